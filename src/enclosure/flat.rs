@@ -1,0 +1,112 @@
+//! Decisive pieces, where f is a constant, a multiple of x or a quotient of floats, or too close to one for f64.
+//!
+//! Every float, every midpoint between floats and every power of two has at most 25 significant bits. Call those
+//! numbers boundaries. If v lies between the same two boundaries as f, it decides everything that f does.
+
+use rug::Float;
+
+use super::{Form, Piece, step_of};
+use crate::exact::{Expr, Interval, Op, Value};
+use crate::float::{Span, pow2};
+
+/// The largest relative distance of f from its exact part. Polynomials resolve anything larger.
+const MAX_EXCESS: f64 = pow2(-47);
+/// The relative distance of v from the exact part: four times what two roundings of 2^-53 can take back.
+const NUDGE: f64 = pow2(-50);
+/// Below this, f is under 2^-25 ulp, and only its sign matters.
+const NEGLIGIBLE: f64 = pow2(-174);
+
+/// A constant piece, from the values of f over `span`.
+pub fn constant(span: Span, value: &Value) -> Option<Piece> {
+    let piece = |v: f64, radius| Piece::new(span, Form::Polynomial).with_polynomial(0, &[v]).with_radius(radius).deciding();
+    if let Some(exact) = value.exact().filter(|exact| !exact.is_normal()) {
+        return Some(piece(exact.to_f64(), [0.0; 3]));
+    }
+    let f = value.interval()?;
+    let (sign, magnitude) = (f.sign()?, f.abs());
+    if magnitude.is_below(NEGLIGIBLE) {
+        Some(piece(sign * NEGLIGIBLE / 2.0, [NEGLIGIBLE / 2.0, 0.0, 0.0]))
+    } else if magnitude.is_within(pow2(128), f64::INFINITY) {
+        Some(piece(sign * pow2(129), [0.0, 1.0, 0.0]))
+    } else {
+        let near = Near::find(&f, 25)?;
+        Some(piece(near.nudged(), near.radius()))
+    }
+}
+
+/// A piece for f(x) = s x, from the values of s over `span`.
+///
+/// The exact part of s has 20 bits, so its product with x has 44, and no other boundary is within 2^-44 of it.
+pub fn multiple(span: Span, slope: &Interval) -> Option<Piece> {
+    let near = Near::find(slope, 20)?;
+    // Both terms have the sign of v, so rounding the first and then their sum moves v by under 2^-52 (1 + 2^-53) of it.
+    let coefficients = [near.nudged() * f64::from(f32::from_bits(span.first)), near.nudged() * step_of(span)];
+    let piece = Piece::new(span, Form::Polynomial).with_polynomial(0, &coefficients).with_radius(near.radius());
+    let proportional = near.exact.abs() == crate::float::binade(near.exact);
+    Some(Piece { proportional, excess: near.excess, ..piece.deciding() })
+}
+
+/// A piece for a quotient of two floats, each x or a constant.
+///
+/// If a / b is not the boundary m, then a - m b is a multiple of the last place of a product of 49 bits. So a / b
+/// is at least 2^-49 from m, relatively, and rounding it to f64 crosses no boundary.
+pub fn quotient(span: Span, expr: &Expr) -> Option<Piece> {
+    let Expr::Arith(Op::Div, a, b) = expr else { return None };
+    let operand = |operand: &Expr| match operand {
+        Expr::Var(_) => Some(vec![f32::from_bits(span.first).into(), step_of(span)]),
+        _ => operand.number().filter(|n| n.is_normal() && **n == n.to_f32()).map(|number| vec![number.to_f64()]),
+    };
+    let piece = Piece::new(span, Form::Quotient).with_polynomial(0, &operand(a)?).with_polynomial(1, &operand(b)?);
+    Some(piece.with_radius([0.0, pow2(-53), 0.0]).deciding())
+}
+
+/// The values of f(x) / x over `x`, if x is a factor of f or of one of its terms.
+pub fn slope(expr: &Expr, x: &Interval) -> Option<Value> {
+    let variables = [Value::Within(x.clone())];
+    let value = |expr: &Expr| expr.eval(&variables, x.precision());
+    match expr {
+        Expr::Var(_) => Some(Value::of(x.precision(), 1)),
+        Expr::Neg(a) => Some(slope(a, x)?.negated()),
+        Expr::Arith(Op::Mul, a, b) => {
+            [(a, b), (b, a)].into_iter().find_map(|(a, b)| Some(slope(a, x)?.apply(Op::Mul, &value(b))))
+        }
+        Expr::Arith(Op::Div, a, b) => Some(slope(a, x)?.apply(Op::Div, &value(b))),
+        Expr::Arith(op, a, b) => {
+            let (p, q) = (slope(a, x), slope(b, x));
+            let ratio = |term: &Expr| value(term).apply(Op::Div, &variables[0]);
+            (p.is_some() || q.is_some())
+                .then(|| p.unwrap_or_else(|| ratio(a)).apply(*op, &q.unwrap_or_else(|| ratio(b))))
+        }
+        _ => None,
+    }
+}
+
+/// An interval that is one short number, or lies just to one side of it.
+struct Near {
+    exact: f64,
+    /// 1 if the members are larger in magnitude, -1 if smaller, 0 if equal.
+    side: f64,
+    /// A bound on the members' relative distance.
+    excess: f64,
+}
+
+impl Near {
+    fn find(interval: &Interval, bits: u32) -> Option<Self> {
+        let exact = Float::with_val(bits, &interval.lo.value).to_f64();
+        (pow2(-300)..pow2(300)).contains(&exact.abs()).then_some(())?;
+        let offset = interval.plus(-exact).over(&interval.lift(exact))?;
+        let side = if offset.is_zero() { 0.0 } else { offset.sign()? };
+        let excess = offset.magnitude_up();
+        (excess <= MAX_EXCESS).then_some(Self { exact, side, excess })
+    }
+
+    /// The stand-in: on the members' side of the exact number. It is off by at most 2^-53 of itself.
+    fn nudged(&self) -> f64 {
+        self.exact * (1.0 + self.side * NUDGE)
+    }
+
+    /// The stand-in's three roundings leave it between 5/8 and 11/8 of [`NUDGE`] from the exact part, on f's side.
+    fn radius(&self) -> [f64; 3] {
+        [0.0, self.side.abs() * self.excess.max(2.0 * NUDGE), 0.0]
+    }
+}

@@ -1,0 +1,96 @@
+//! What a piece says of one output: the heart of the screen. `ptx/screen.cu` is its twin.
+
+use super::{Form, Piece};
+use crate::exact::Bounds;
+use crate::float::{Comparison, Metric, Rules, Span, canonical, pow2};
+
+/// The screen's view of one output.
+#[derive(Clone, Copy, Debug)]
+pub struct Glance {
+    /// Whether r or the binade of f is in doubt. If so, the other fields mean nothing.
+    pub close: bool,
+    pub comparison: Comparison,
+    /// Whether the metric is defined here.
+    pub scored: bool,
+    /// Bounds on the error, before [`Piece::widen`]. The lower may be negative.
+    pub error: Bounds,
+}
+
+/// Correct outputs that a device can recognise by their bits alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The canonical output for the first input.
+    pub output: u32,
+    /// What the bits grow by from one input to the next: 0 or 1.
+    pub stride: u32,
+    /// Bounds on the error of each of those outputs, if the metric is defined for them.
+    pub error: Option<Bounds>,
+}
+
+impl Piece {
+    /// Compares the output `y` with the piece's value `v`. It has no branch that depends on either, so it vectorises.
+    #[inline(always)]
+    pub fn glance(&self, v: f64, y: f32, rules: Rules) -> Glance {
+        let magnitude = v.abs();
+        let radius = self.radius_at(magnitude);
+        let doubt = if !self.decisive & (magnitude < f64::INFINITY) { radius } else { 0.0 };
+        let (least, greatest) = (magnitude - doubt, magnitude + doubt);
+        let rounded = rules.rounding.narrow(greatest.copysign(v));
+        let other = rules.rounding.narrow(least.copysign(v));
+        // A negative `least` differs from `greatest` in the sign bit.
+        let close = (rounded.to_bits() != other.to_bits()) | ((least.to_bits() ^ greatest.to_bits()) >> 52 != 0);
+
+        let comparison = Comparison::new(y, if self.accepts_nan & y.is_nan() { y } else { rounded }, rules.flush);
+        let distance = (f64::from(comparison.output) - v).abs();
+        let scale = |toward: f64| rules.metric.scale(if rules.metric == Metric::Rel { magnitude + toward } else { magnitude });
+        let error = match rules.metric.is_discrete() {
+            true => Bounds::exactly(comparison.steps().into()),
+            false => Bounds { lo: (distance - radius) * scale(radius), hi: (distance + radius) * scale(-radius) },
+        };
+        Glance { close, comparison, scored: rules.metric.scores(&comparison, magnitude), error }
+    }
+
+    /// The relative error of the bounds in a [`Glance`]: at most five roundings of 2^-53 each, and one more to
+    /// apply it. An exact piece rounds once, which is the rounding to f64 that defines the error.
+    pub fn slack(&self, metric: Metric) -> f64 {
+        if metric.is_discrete() || (self.is_exact() && metric != Metric::Rel) { 0.0 } else { pow2(-50) }
+    }
+
+    /// True bounds, from those of a [`Glance`].
+    pub fn widen(&self, error: Bounds, metric: Metric) -> Bounds {
+        let slack = self.slack(metric);
+        Bounds { lo: error.lo.max(0.0) * (1.0 - slack), hi: error.hi * (1.0 + slack) }
+    }
+
+    /// The correct outputs for a span of this piece, if they are all equal or follow the inputs step by step.
+    pub fn run(&self, span: Span, rules: Rules) -> Option<Run> {
+        (self.form == Form::Polynomial && (self.terms[0] == 1 || self.proportional)).then_some(())?;
+        let right = |input| {
+            let v = self.value(input, &[]);
+            self.glance(v, rules.rounding.narrow(v), rules)
+        };
+        let first = right(span.first);
+        let output = canonical(first.comparison.rounded);
+        if !self.proportional {
+            let error = first.scored.then(|| self.widen(first.error, rules.metric));
+            return (!first.close).then_some(Run { output, stride: 0, error });
+        }
+        // Where +-2^k x is a normal float throughout, r is that float, or always the next one to the same side.
+        let last = right(span.last);
+        let inside = |glance: &Glance| (pow2(-125)..pow2(127)).contains(&f64::from(glance.comparison.rounded).abs());
+        (inside(&first) && inside(&last)).then_some(())?;
+        let is_next = (f64::from(first.comparison.rounded) / self.value(span.first, &[]) - 1.0).abs() > pow2(-40);
+        // f is within `excess` of that float, relatively, and less than 2^24 (1 + 2^-40) of its own ulps from zero.
+        let excess = self.excess * (1.0 + pow2(-20));
+        let error = match (rules.metric, is_next) {
+            (Metric::Steps, _) => Some(Bounds::exactly(0.0)),
+            (Metric::InfSteps, _) => None,
+            (Metric::Ulp, false) => Some(Bounds { lo: 0.0, hi: excess * pow2(24) }),
+            (Metric::Ulp, true) => Some(Bounds { lo: (1.0 - excess * pow2(24)).next_down(), hi: 1.0 }),
+            (Metric::Rel, false) => Some(Bounds { lo: 0.0, hi: excess }),
+            (Metric::Abs, false) => Some(Bounds { lo: 0.0, hi: excess * f64::from(last.comparison.rounded).abs() }),
+            (Metric::Rel | Metric::Abs, true) => return None,
+        };
+        Some(Run { output, stride: 1, error })
+    }
+}

@@ -1,0 +1,69 @@
+//! Enclosures: a reference as proved pieces that f64 arithmetic can evaluate. `docs/method.md` has the argument.
+
+mod build;
+mod flat;
+mod glance;
+mod origin;
+mod piece;
+mod smooth;
+mod table;
+mod taylor;
+mod wave;
+
+pub use glance::{Glance, Run};
+pub use piece::{Form, MAX_TERMS, Piece};
+
+use crate::float::{Inputs, Span};
+
+/// Pieces that tile a set of inputs, in order, and the tables that they index.
+#[derive(Clone, Debug)]
+pub struct Enclosure {
+    pub pieces: Vec<Piece>,
+    pub tables: Vec<f64>,
+}
+
+impl Enclosure {
+    /// The inputs that no piece encloses, each of which costs a call to MPFR.
+    pub fn uncovered(&self) -> Inputs {
+        self.pieces.iter().filter(|piece| piece.form == Form::Uncovered).map(Piece::span).collect()
+    }
+
+    /// The parts of `inputs` in each piece, with the index of the piece.
+    pub fn parts<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = (usize, Span)> + 'a {
+        self.pieces.iter().enumerate().flat_map(|(index, piece)| inputs.within(piece.span()).map(move |part| (index, part)))
+    }
+}
+
+/// The precision of ordinary work: the most that MPFR's one-limb routines handle.
+const PRECISION: u32 = 63;
+
+/// The outcome of trying to enclose a span in one piece.
+enum Fit {
+    Done(Box<Draft>),
+    /// The function is smooth, and about this many halvings of the span will do.
+    Halve(u32),
+    /// The span may hold a pole, a jump, or a zero whose sign matters.
+    Rough,
+}
+
+/// A piece, with the angular rate whose rotation tables it still needs, if any.
+struct Draft {
+    piece: Piece,
+    rate: Option<crate::exact::Expr>,
+}
+
+impl From<Piece> for Fit {
+    fn from(piece: Piece) -> Self {
+        Self::Done(Box::new(Draft { piece, rate: None }))
+    }
+}
+
+/// The closed interval of a span of finite floats of one sign.
+fn range_of(span: Span, precision: u32) -> crate::exact::Interval {
+    crate::exact::Interval::between(precision, f32::from_bits(span.first).into(), f32::from_bits(span.last).into())
+}
+
+/// The signed distance from one input of a span to the next.
+fn step_of(span: Span) -> f64 {
+    crate::float::pow2(crate::float::spacing_exponent(span.first)) * if span.is_negative() { -1.0 } else { 1.0 }
+}

@@ -1,0 +1,21 @@
+//! Exact arithmetic on MPFR: intervals, power series, references, and the settling of single inputs.
+
+mod expr;
+mod identities;
+mod interval;
+mod number;
+mod parse;
+pub mod primitive;
+mod reference;
+mod series;
+mod settle;
+mod value;
+
+pub use expr::{Expr, Op, Parity};
+pub use interval::{End, Interval};
+pub use number::{Number, parse_range};
+pub use parse::{MAX_DEPTH, MAX_LENGTH, VARIABLES, is_function, leading_word, parse, starts_number};
+pub use reference::Reference;
+pub use series::{Expansion, Series};
+pub use settle::{Accuracy, Bounds, MAX_PRECISION, Verdict, precisions};
+pub use value::Value;

@@ -1,0 +1,180 @@
+//! Functions of two arguments. In a branch, x and y stand for the first and the second.
+
+use rug::Float;
+use rug::ops::Pow;
+
+use super::elementary::{EXP, LOG, SQRT};
+use super::piecewise::{CEIL, FABS, FLOOR, RINT, TRUNC};
+use super::trig::ATAN;
+use super::{BINARY, Binary, INF, Unary, monotone, precision_of};
+use crate::exact::{Expr, Interval, Op, Series, Value};
+
+pub(super) const ALL: &[&Binary] = &[&POW, &ATAN2, &HYPOT, &FMIN, &FMAX, &FDIM, &COPYSIGN, &FMOD, &REMAINDER];
+
+pub static POW: Binary = Binary {
+    name: "pow",
+    point: |a, b| Value::of(a.prec(), a.pow(b)),
+    branch: |_, b| b.exact().filter(|b| **b == 1).map(|_| Expr::X),
+    range: |a, b| match (a, b) {
+        (Value::Within(a), Value::Exact(b)) => pow_of_base(a, b),
+        (_, Value::Within(b)) => pow_of_exponent(a, b),
+        _ => None,
+    },
+    series: pow_series,
+    ..BINARY
+};
+
+/// a^b for an exact exponent.
+fn pow_of_base(a: &Interval, b: &Float) -> Option<Value> {
+    let at = |a: &Float| (POW.point)(a, b);
+    let odd = b.is_integer() && !(b.clone() >> 1u32).is_integer();
+    if b.is_zero() {
+        Some(Value::of(b.prec(), 1))
+    } else if !b.is_finite() {
+        // The result depends only on the side of 1 that a is on, or |a| if b is infinite.
+        let side = if b.is_nan() { a.plus(-1.0) } else { a.abs().plus(-1.0) }.sign()?;
+        Some(at(&Float::with_val(b.prec(), 1.0 + side / 2.0)))
+    } else if !b.is_integer() && !a.is_within(0.0, INF) {
+        a.is_below(0.0).then(|| Value::nan(b.prec()))
+    } else if odd {
+        (*b > 0 || a.sign().is_some()).then(|| monotone(a, *b > 0, at).into())
+    } else {
+        Some(monotone(&a.abs(), *b > 0, at).into())
+    }
+}
+
+/// a^b for an exponent in an interval.
+fn pow_of_exponent(a: &Value, b: &Interval) -> Option<Value> {
+    let precision = b.precision();
+    if b.is_zero() || a.exact().is_some_and(|a| *a == 1) {
+        return Some(Value::of(precision, 1));
+    }
+    if a.is_nan() {
+        return b.sign().map(|_| a.clone());
+    }
+    let magnitude = || EXP.value(&LOG.value(&FABS.value(a)).apply(Op::Mul, &Value::Within(b.clone())));
+    if !a.sign_bit()? {
+        // exp(b log a) is NaN only for b = 0, where `apply` gives no value.
+        return Some(magnitude());
+    }
+    let holds_no_integer = CEIL.on(b)?.lo.value > FLOOR.on(b)?.hi.value;
+    let is_special = a.exact().is_some_and(|a| !a.is_normal());
+    holds_no_integer.then(|| if is_special { magnitude() } else { Value::nan(precision) })
+}
+
+/// Up to this, an integer power is a product, which stays exact and holds at zero.
+const MAX_PRODUCT: u32 = 16;
+
+fn pow_series(a: &Series, b: &Series, [_, fixed_exponent]: [bool; 2]) -> Option<Series> {
+    let value = POW.value(&a.value().clone().into(), &b.value().clone().into(), a.value().precision()).into_interval()?;
+    if !fixed_exponent {
+        return Some((&LOG.expand(a)? * b).exponential(value));
+    }
+    match (1..=MAX_PRODUCT).find(|&count| b.value().point().is_some_and(|b| *b == count)) {
+        Some(count) => Some((1..count).fold(a.clone(), |product, _| &product * a).with_value(value)),
+        None => a.power(b.value(), value),
+    }
+}
+
+/// The branches hold for special operands too: a quotient by zero is infinite, and its arctangent is pi/2.
+static ATAN2: Binary = Binary {
+    name: "atan2",
+    point: |a, b| Value::of(a.prec(), a.atan2_ref(b)),
+    branch: |a, b| {
+        let pi = a.sign_bit().map(|negative| if negative { -Expr::Pi } else { Expr::Pi });
+        match b.sign_bit() {
+            _ if a.is_nan() || b.is_nan() => Some(Expr::X + Expr::Y),
+            Some(false) => Some((Expr::X / Expr::Y).call(&ATAN)),
+            Some(true) => Some((Expr::X / Expr::Y).call(&ATAN) + pi?),
+            None => Some(pi? / 2.0 - (Expr::Y / Expr::X).call(&ATAN)),
+        }
+    },
+    ..BINARY
+};
+
+/// The larger operand is taken out of the root, so that "just above |x|" shows.
+static HYPOT: Binary = Binary {
+    name: "hypot",
+    point: |a, b| Value::of(a.prec(), a.hypot_ref(b)),
+    branch: |a, b| {
+        let square = |u: Expr| u.call2(&POW, 2.0);
+        let led_by = |u: Expr, v: Expr| u.clone().call(&FABS) * (1.0 + square(v / u)).call(&SQRT);
+        let (Some(p), Some(q)) = (a.interval(), b.interval()) else {
+            // One operand is finite, so the other decides: infinity or NaN.
+            return Some(Expr::X.call(&FABS) + Expr::Y.call(&FABS));
+        };
+        Some(match (&p.abs() - &q.abs()).sign() {
+            Some(1.0) => led_by(Expr::X, Expr::Y),
+            Some(_) => led_by(Expr::Y, Expr::X),
+            None => (square(Expr::X) + square(Expr::Y)).call(&SQRT),
+        })
+    },
+    ..BINARY
+};
+
+/// C leaves the sign open where the operands are opposite zeros.
+pub static FMIN: Binary = Binary {
+    name: "fmin",
+    point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().min(b))),
+    branch: |a, b| choose(a, b, true),
+    range: |a, b| Some(a.interval()?.hull(&*b.interval()?).into()),
+    ..BINARY
+};
+
+pub static FMAX: Binary = Binary {
+    name: "fmax",
+    point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().max(b))),
+    branch: |a, b| choose(a, b, false),
+    range: |a, b| (FMIN.range)(a, b),
+    ..BINARY
+};
+
+fn either_zero(a: &Float, b: &Float) -> Option<Value> {
+    (a.is_zero() && b.is_zero() && a.is_sign_negative() != b.is_sign_negative())
+        .then(|| Value::Within(Interval::of(a.prec(), 0)))
+}
+
+/// The operand that is certainly the smaller or the larger, or else the one that is not NaN.
+fn choose(a: &Value, b: &Value, smaller: bool) -> Option<Expr> {
+    let first = b.is_nan() || (!a.is_nan() && a.apply(Op::Sub, b).sign_bit()? == smaller);
+    Some(if first { Expr::X } else { Expr::Y })
+}
+
+static FDIM: Binary = Binary {
+    name: "fdim",
+    point: |a, b| if a <= b { Value::of(a.prec(), 0) } else { Value::of(a.prec(), a - b) },
+    branch: |a, b| {
+        let difference = a.apply(Op::Sub, b);
+        Some(if !difference.is_nan() && difference.sign_bit()? { 0.0.into() } else { Expr::X - Expr::Y })
+    },
+    range: |a, b| Some(a.apply(Op::Sub, b).interval()?.hull(&Interval::of(precision_of(a), 0)).into()),
+    ..BINARY
+};
+
+/// The sign of a NaN is known only where it is an argument of the subject.
+pub static COPYSIGN: Binary = Binary {
+    name: "copysign",
+    point: |a, b| Value::Exact(a.clone().copysign(b)),
+    branch: |_, b| Some(if b.sign_bit()? { -Expr::X.call(&FABS) } else { Expr::X.call(&FABS) }),
+    ..BINARY
+};
+
+static FMOD: Binary =
+    Binary { name: "fmod", point: |a, b| Value::of(a.prec(), a % b), branch: |a, b| rest(a, b, &TRUNC), ..BINARY };
+
+static REMAINDER: Binary = Binary {
+    name: "remainder",
+    point: |a, b| Value::of(a.prec(), a.remainder_ref(b)),
+    branch: |a, b| rest(a, b, &RINT),
+    ..BINARY
+};
+
+/// x - q y, if the quotient rounds to the same q throughout. An infinite or NaN quotient means a NaN.
+fn rest(a: &Value, b: &Value, round: &Unary) -> Option<Expr> {
+    let quotient = round.value(&a.apply(Op::Div, b));
+    Some(match quotient.exact()? {
+        q if q.is_zero() => Expr::X,
+        q if q.is_finite() => Expr::X - Expr::Y * q.clone(),
+        _ => f64::NAN.into(),
+    })
+}

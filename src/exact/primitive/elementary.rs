@@ -1,0 +1,169 @@
+//! Roots, exponentials, logarithms and the hyperbolic functions.
+
+use rug::Float;
+
+use super::Range::{Falling, Other, Rising};
+use super::{INF, UNARY, Unary, monotone, mpfr, power, precision_of};
+use crate::exact::Parity::{Even, Odd};
+use crate::exact::{Expr, Interval, Series, Value};
+
+pub(super) const ALL: &[&Unary] = &[
+    &SQRT, &RSQRT, &CBRT, &EXP, &EXP2, &EXP10, &EXPM1, &LOG, &LOG2, &LOG10, &LOG1P, &SOFTPLUS, &SINH, &COSH, &TANH,
+    &ASINH, &ACOSH, &ATANH,
+];
+
+pub static SQRT: Unary = Unary {
+    name: "sqrt",
+    point: |x| mpfr(x, Float::sqrt_round),
+    range: Rising(0.0, INF),
+    series: |u, value| u.power(&value.lift(0.5), value),
+    ..UNARY
+};
+
+/// IEEE 754 has rsqrt(-0) = -inf, where MPFR has +inf.
+static RSQRT: Unary = Unary {
+    name: "rsqrt",
+    point: |x| mpfr(x, if x.is_zero() { Float::recip_round } else { Float::recip_sqrt_round }),
+    range: Falling(0.0, INF),
+    series: |u, value| u.power(&value.lift(-0.5), value),
+    ..UNARY
+};
+
+static CBRT: Unary = Unary {
+    name: "cbrt",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::cbrt_round),
+    series: |u, value| u.power(&value.lift(1.0).per(3), value),
+    ..UNARY
+};
+
+pub static EXP: Unary =
+    Unary { name: "exp", point: |x| mpfr(x, Float::exp_round), series: |u, value| Some(u.exponential(value)), ..UNARY };
+
+static EXP2: Unary = Unary {
+    name: "exp2",
+    point: |x| mpfr(x, Float::exp2_round),
+    series: |u, value| Some(u.scaled(&LOG.on(&value.lift(2.0))?).exponential(value)),
+    ..UNARY
+};
+
+static EXP10: Unary = Unary {
+    name: "exp10",
+    point: |x| mpfr(x, Float::exp10_round),
+    series: |u, value| Some(u.scaled(&LOG.on(&value.lift(10.0))?).exponential(value)),
+    ..UNARY
+};
+
+static EXPM1: Unary = Unary {
+    name: "expm1",
+    point: |x| mpfr(x, Float::exp_m1_round),
+    series: |u, value| Some(EXP.expand(u)?.with_value(value)),
+    ..UNARY
+};
+
+pub static LOG: Unary = Unary {
+    name: "log",
+    point: |x| mpfr(x, Float::ln_round),
+    range: Rising(0.0, INF),
+    series: |u, value| Some(u.integral(&u.recip()?, value)),
+    ..UNARY
+};
+
+static LOG2: Unary =
+    Unary { name: "log2", point: |x| mpfr(x, Float::log2_round), series: |u, value| log_to(2.0, u, value), ..LOGS };
+
+static LOG10: Unary =
+    Unary { name: "log10", point: |x| mpfr(x, Float::log10_round), series: |u, value| log_to(10.0, u, value), ..LOGS };
+
+const LOGS: Unary = Unary { range: Rising(0.0, INF), ..UNARY };
+
+fn log_to(base: f64, u: &Series, value: Interval) -> Option<Series> {
+    Some(u.integral(&u.scaled(&LOG.on(&value.lift(base))?).recip()?, value))
+}
+
+pub static LOG1P: Unary = Unary {
+    name: "log1p",
+    point: |x| mpfr(x, Float::ln_1p_round),
+    range: Rising(-1.0, INF),
+    series: |u, value| Some(u.integral(&u.plus(1.0).recip()?, value)),
+    ..UNARY
+};
+
+/// log(1 + exp(x)), in whichever form cannot overflow.
+pub static SOFTPLUS: Unary = Unary {
+    name: "softplus",
+    point: |x| {
+        let argument = [Value::Exact(x.clone())];
+        softplus(*x > 0).eval(&argument, precision_of(&argument[0]))
+    },
+    branch: |x| Some(softplus(x.is_above(0.0))),
+    ..UNARY
+};
+
+fn softplus(positive: bool) -> Expr {
+    if positive { Expr::X + (-Expr::X).call(&EXP).call(&LOG1P) } else { Expr::X.call(&EXP).call(&LOG1P) }
+}
+
+static SINH: Unary = Unary {
+    name: "sinh",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::sinh_round),
+    series: |u, value| Some(u.oscillation(1.0, value, COSH.on(u.value())?)),
+    ..UNARY
+};
+
+static COSH: Unary = Unary {
+    name: "cosh",
+    parity: Some(Even),
+    point: |x| mpfr(x, Float::cosh_round),
+    range: Other(|x| monotone(&x.abs(), true, COSH.point).into()),
+    series: |u, value| Some(u.oscillation(1.0, value, SINH.on(u.value())?)),
+    ..UNARY
+};
+
+/// For either sign s, tanh(u) = s (2 / (1 + exp(-2 s u)) - 1). The sign of u keeps the exponential small.
+pub static TANH: Unary = Unary {
+    name: "tanh",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::tanh_round),
+    series: |u, value| {
+        let sign = u.value().sign().unwrap_or(1.0);
+        Some(EXP.expand(&u.times(-2.0 * sign))?.plus(1.0).recip()?.times(2.0 * sign).with_value(value))
+    },
+    ..UNARY
+};
+
+static ASINH: Unary = Unary {
+    name: "asinh",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::asinh_round),
+    series: |u, value| Some(u.integral(&inverse_root(u, 1.0)?, value)),
+    ..UNARY
+};
+
+static ACOSH: Unary = Unary {
+    name: "acosh",
+    point: |x| mpfr(x, Float::acosh_round),
+    range: Rising(1.0, INF),
+    series: |u, value| Some(u.integral(&inverse_root(u, -1.0)?, value)),
+    ..UNARY
+};
+
+/// 1 / sqrt(u^2 + c). For large u, the form (1 / |u|) / sqrt(1 + c / u^2) gives narrower intervals.
+fn inverse_root(u: &Series, c: f64) -> Option<Series> {
+    if u.value().abs().is_above(4.0) {
+        let inverse = u.recip()?.times(u.value().sign()?);
+        Some(&inverse * &power(&inverse.square().times(c).plus(1.0), -0.5)?)
+    } else {
+        power(&u.square().plus(c), -0.5)
+    }
+}
+
+static ATANH: Unary = Unary {
+    name: "atanh",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::atanh_round),
+    range: Rising(-1.0, 1.0),
+    series: |u, value| Some(u.integral(&(&u.plus(1.0).recip()? - &u.plus(-1.0).recip()?).times(0.5), value)),
+    ..UNARY
+};

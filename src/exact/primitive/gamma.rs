@@ -1,0 +1,103 @@
+//! The gamma function and its logarithm. Negative arguments are reflected.
+
+use rug::Float;
+
+use super::Range::Other;
+use super::elementary::{EXP, LOG};
+use super::piecewise::FABS;
+use super::trig::SINPI;
+use super::{UNARY, Unary, by_slope, monotone, mpfr};
+use crate::exact::{Expr, Interval, Series};
+
+pub(super) const ALL: &[&Unary] = &[&LGAMMA, &TGAMMA];
+
+pub static LGAMMA: Unary = Unary {
+    name: "lgamma",
+    point: |x| mpfr(x, |x, round| x.ln_abs_gamma_round(round).1),
+    branch: |x| x.is_below(0.0).then(|| lgamma_smooth_part() + lgamma_periodic_part()),
+    range: Other(|x| lgamma_on(x).into()),
+    series: lgamma_series,
+    ..UNARY
+};
+
+pub static TGAMMA: Unary = Unary {
+    name: "tgamma",
+    point: |x| mpfr(x, Float::gamma_round),
+    branch: |x| x.is_below(0.0).then(|| Expr::Pi / (Expr::X.call(&SINPI) * (1.0 - Expr::X).call(&TGAMMA))),
+    range: Other(|x| lgamma_on(x).and_then(|logarithm| EXP.on(&logarithm)).into()),
+    series: |u, value| Some(lgamma_series(u, value.lift(0.0))?.exponential(value)),
+    ..UNARY
+};
+
+/// With [`lgamma_periodic_part`], the two terms of lgamma(x) for x < 0.
+pub fn lgamma_smooth_part() -> Expr {
+    Expr::Pi.call(&LOG) - (1.0 - Expr::X).call(&LGAMMA)
+}
+
+pub fn lgamma_periodic_part() -> Expr {
+    -Expr::X.call(&SINPI).call(&FABS).call(&LOG)
+}
+
+/// For x > 0, lgamma is convex, with its minimum at 1.46163.
+fn lgamma_on(x: &Interval) -> Option<Interval> {
+    if !x.is_above(0.0) {
+        None
+    } else if x.is_below(1.461) || x.is_above(1.462) {
+        monotone(x, x.is_above(1.462), LGAMMA.point)
+    } else {
+        by_slope(x, &digamma_on(x)?, LGAMMA.point)
+    }
+}
+
+/// For x > 0.
+fn digamma_on(x: &Interval) -> Option<Interval> {
+    let point = |x: &Float| mpfr(x, Float::digamma_round);
+    x.point().map_or_else(|| monotone(x, true, point), |x| point(x).into_interval())
+}
+
+/// Coefficient 1 of lgamma at x is digamma(x), and coefficient k >= 2 is (-1)^k zeta(k, x) / k.
+fn lgamma_series(u: &Series, value: Interval) -> Option<Series> {
+    let x = u.value().is_above(0.0).then_some(u.value())?;
+    let zetas = hurwitz_zetas(x, u.order())?;
+    let higher = zetas.iter().zip(2..).map(|(zeta, k)| if k % 2 == 0 { zeta.per(k) } else { -zeta.per(k) });
+    Some(u.compose(&[value, digamma_on(x)?].into_iter().chain(higher).collect::<Vec<_>>()))
+}
+
+/// The Bernoulli numbers B_2 to B_16, as fractions.
+const BERNOULLI: [(i32, usize); 8] = [(1, 6), (-1, 30), (1, 42), (-1, 30), (5, 66), (-691, 2730), (7, 6), (-3617, 510)];
+
+/// From here on, the last term of the Euler-Maclaurin sum for zeta(2, z) is below 2^-65.
+const FAR: f64 = 16.0;
+
+/// zeta(k, x), the sum of (x + j)^-k over j >= 0, for k from 2 to `order` and x > 0.
+///
+/// The terms from z = x + n on are summed by Euler-Maclaurin: z^(1-k) times the sum of 1/(k-1), 1/(2z), and
+/// B_2m k (k+1) ... (k+2m-2) / ((2m)! z^2m). As t^-k is completely monotone, the rest after any of these lies
+/// between zero and the next.
+fn hurwitz_zetas(x: &Interval, order: usize) -> Option<Vec<Interval>> {
+    let mut sums = vec![x.lift(0.0); order.saturating_sub(1)];
+    let near = (FAR - x.lower()).ceil().max(0.0) as u32;
+    for j in 0..near {
+        let inverse = x.plus(j.into()).recip()?;
+        let mut power = inverse.clone();
+        for sum in &mut sums {
+            power = &power * &inverse;
+            *sum += &power;
+        }
+    }
+    let inverse = x.plus(near.into()).recip()?;
+    let (square, mut power) = (inverse.square(), x.lift(1.0));
+    let bernoulli = BERNOULLI.map(|(numerator, denominator)| x.lift(numerator.into()).per(denominator));
+    for (sum, k) in sums.iter_mut().zip(2usize..) {
+        let mut tail = &x.lift(1.0).per(k - 1) + &inverse.per(2);
+        let mut factor = square.times(k as f64).per(2);
+        for (number, m) in bernoulli.iter().zip(1..) {
+            let term = number * &factor;
+            tail += &if m < BERNOULLI.len() { term } else { term.hull(&x.lift(0.0)) };
+            factor = (&factor * &square).times(((k + 2 * m - 1) * (k + 2 * m)) as f64).per((2 * m + 1) * (2 * m + 2));
+        }
+        power = &power * &inverse;
+        *sum += &(&tail * &power);
+    }
+    Some(sums)
+}

@@ -1,0 +1,127 @@
+//! The trigonometric functions and their inverses.
+
+use std::cmp::Ordering;
+
+use rug::Float;
+use rug::float::Round;
+
+use super::Range::{Falling, Other, Rising};
+use super::{UNARY, Unary, monotone, mpfr, power};
+use crate::exact::Parity::{Even, Odd};
+use crate::exact::{Interval, Series, Value};
+
+pub(super) const ALL: &[&Unary] = &[&SIN, &COS, &TAN, &SINPI, &COSPI, &ASIN, &ACOS, &ATAN];
+
+/// Reducing an argument takes as many bits of pi as its exponent. Above 2^this, only the range is given.
+const MAX_EXPONENT: i32 = 1 << 14;
+
+/// Widths below the distance between two extremes: pi for sin and cos, and 1 for sinpi and cospi.
+const WITHIN_PI: f64 = 3.0;
+const WITHIN_ONE: f64 = 1.0 - f64::EPSILON;
+
+pub static SIN: Unary = Unary {
+    name: "sin",
+    parity: Some(Odd),
+    point: |x| bounded(x, Float::sin_round),
+    range: Other(|x| wave(x, WITHIN_PI, SIN.point, COS.point).into()),
+    series: |u, value| Some(u.oscillation(-1.0, value, COS.on(u.value())?)),
+    ..UNARY
+};
+
+pub static COS: Unary = Unary {
+    name: "cos",
+    parity: Some(Even),
+    point: |x| bounded(x, Float::cos_round),
+    range: Other(|x| wave(x, WITHIN_PI, COS.point, |x| (SIN.point)(x).negated()).into()),
+    series: |u, value| Some(u.oscillation(-1.0, value, -SIN.on(u.value())?)),
+    ..UNARY
+};
+
+pub static TAN: Unary = Unary {
+    name: "tan",
+    parity: Some(Odd),
+    point: |x| if is_reducible(x) { mpfr(x, Float::tan_round) } else { Value::Unknown },
+    range: Other(|x| COS.on(x).and_then(|cos| cos.sign()).and_then(|_| monotone(x, true, TAN.point)).into()),
+    series: |u, value| Some(u.integral(&power(&COS.expand(u)?, -2.0)?, value)),
+    ..UNARY
+};
+
+pub static SINPI: Unary = Unary {
+    name: "sinpi",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::sin_pi_round),
+    range: Other(|x| wave(x, WITHIN_ONE, SINPI.point, COSPI.point).into()),
+    series: |u, value| Some(times_pi(u).oscillation(-1.0, value, COSPI.on(u.value())?)),
+    ..UNARY
+};
+
+pub static COSPI: Unary = Unary {
+    name: "cospi",
+    parity: Some(Even),
+    point: |x| mpfr(x, Float::cos_pi_round),
+    range: Other(|x| wave(x, WITHIN_ONE, COSPI.point, |x| (SINPI.point)(x).negated()).into()),
+    series: |u, value| Some(times_pi(u).oscillation(-1.0, value, -SINPI.on(u.value())?)),
+    ..UNARY
+};
+
+static ASIN: Unary = Unary {
+    name: "asin",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::asin_round),
+    range: Rising(-1.0, 1.0),
+    series: |u, value| Some(u.integral(&asin_slope(u)?, value)),
+    ..UNARY
+};
+
+static ACOS: Unary = Unary {
+    name: "acos",
+    point: |x| mpfr(x, Float::acos_round),
+    range: Falling(-1.0, 1.0),
+    series: |u, value| Some(u.integral(&-&asin_slope(u)?, value)),
+    ..UNARY
+};
+
+pub static ATAN: Unary = Unary {
+    name: "atan",
+    parity: Some(Odd),
+    point: |x| mpfr(x, Float::atan_round),
+    series: |u, value| Some(u.integral(&u.square().plus(1.0).recip()?, value)),
+    ..UNARY
+};
+
+/// 1 / sqrt(1 - u^2), for |u| <= 1.
+fn asin_slope(u: &Series) -> Option<Series> {
+    power(&u.square().plus(-1.0), -0.5)
+}
+
+fn times_pi(u: &Series) -> Series {
+    u.scaled(&Interval::pi(u.value().precision()))
+}
+
+fn is_reducible(x: &Float) -> bool {
+    x.get_exp().is_none_or(|exponent| exponent <= MAX_EXPONENT)
+}
+
+fn bounded(x: &Float, function: fn(&mut Float, Round) -> Ordering) -> Value {
+    if is_reducible(x) { mpfr(x, function) } else { Interval::between(x.prec(), -1.0, 1.0).into() }
+}
+
+/// The image of `x` under a sine or cosine, given a function with the sign of its slope. On an interval no wider
+/// than `narrow` the slope has at most one zero, which is inside only if its signs at the ends are opposite.
+fn wave(x: &Interval, narrow: f64, point: fn(&Float) -> Value, slope: fn(&Float) -> Value) -> Interval {
+    let image = || {
+        (x.is_bounded() && (x - x).magnitude_up() <= narrow).then_some(())?;
+        let sign = |at: &Float| {
+            let slope = slope(at).into_interval()?;
+            if slope.is_zero() { Some(0.0) } else { slope.sign() }
+        };
+        let (first, last) = (sign(&x.lo.value)?, sign(&x.hi.value)?);
+        if first * last < 0.0 {
+            let ends = point(&x.lo.value).into_interval()?.hull(&point(&x.hi.value).into_interval()?);
+            Some(ends.hull(&x.lift(first)))
+        } else {
+            monotone(x, first + last >= 0.0, point)
+        }
+    };
+    image().unwrap_or_else(|| Interval::between(x.precision(), -1.0, 1.0))
+}

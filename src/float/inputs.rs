@@ -1,0 +1,174 @@
+//! Sets of inputs, as runs of bit patterns.
+
+use super::{INFINITY, MIN_NORMAL, SIGN};
+
+/// The number of rows in an error map: one for each sign and exponent field.
+pub const ROWS: usize = 512;
+
+/// The bit patterns from `first` to `last`, inclusive. Never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Span {
+    pub fn new(first: u32, last: u32) -> Self {
+        assert!(first <= last, "a span is never empty");
+        Self { first, last }
+    }
+
+    pub fn single(bits: u32) -> Self {
+        Self::new(bits, bits)
+    }
+
+    /// All the patterns of one row of the error map.
+    pub fn of_row(row: usize) -> Self {
+        let first = row as u32 * MIN_NORMAL;
+        Self::new(first, first + (MIN_NORMAL - 1))
+    }
+
+    pub fn count(self) -> u64 {
+        u64::from(self.last - self.first) + 1
+    }
+
+    /// The row of the first pattern.
+    pub fn row(self) -> usize {
+        (self.first / MIN_NORMAL) as usize
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.first & SIGN != 0
+    }
+
+    /// The same magnitudes with the other sign, for a span of one sign.
+    pub fn mirrored(self) -> Self {
+        Self::new(self.first ^ SIGN, self.last ^ SIGN)
+    }
+
+    pub fn intersect(self, other: Self) -> Option<Self> {
+        let (first, last) = (self.first.max(other.first), self.last.min(other.last));
+        (first <= last).then_some(Self { first, last })
+    }
+
+    /// The parts that remain after cutting at every multiple of `size`, a power of two.
+    pub fn cut(self, size: u32) -> impl Iterator<Item = Self> {
+        (self.first / size..=self.last / size)
+            .map(move |index| Self::new(self.first.max(index * size), self.last.min(index * size + (size - 1))))
+    }
+}
+
+/// A set of bit patterns: sorted spans that neither overlap nor touch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs(Vec<Span>);
+
+impl Inputs {
+    /// All 2^32 patterns, NaNs included.
+    pub fn all() -> Self {
+        Span::new(0, u32::MAX).into()
+    }
+
+    /// The floats from `low` to `high`, inclusive: both zeros if either, and no NaN.
+    pub fn between(low: f32, high: f32) -> Self {
+        let side = |sign: u32, near: f32, far: f32| {
+            (low <= high && far >= 0.0)
+                .then(|| Span::new(sign | near.max(0.0).abs().to_bits(), sign | far.abs().to_bits()))
+        };
+        side(0, low, high).into_iter().chain(side(SIGN, -high, -low)).collect()
+    }
+
+    /// The subnormal floats of both signs.
+    pub fn subnormals() -> Self {
+        Self::both_signs(Span::new(1, MIN_NORMAL - 1))
+    }
+
+    /// The NaNs of both signs.
+    pub fn nans() -> Self {
+        Self::both_signs(Span::new(INFINITY + 1, SIGN - 1))
+    }
+
+    fn both_signs(positive: Span) -> Self {
+        Self(vec![positive, positive.mirrored()])
+    }
+
+    pub fn spans(&self) -> &[Span] {
+        &self.0
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|span| span.count()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The parts of the set that lie in `span`.
+    pub fn within(&self, span: Span) -> impl Iterator<Item = Span> + '_ {
+        let start = self.0.partition_point(|own| own.last < span.first);
+        self.0[start..].iter().map_while(move |own| own.intersect(span))
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        self.0.iter().chain(&other.0).copied().collect()
+    }
+
+    pub fn intersect(&self, other: &Self) -> Self {
+        other.0.iter().flat_map(|&span| self.within(span)).collect()
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let starts = std::iter::once(Some(0)).chain(other.0.iter().map(|span| span.last.checked_add(1)));
+        let ends = other.0.iter().map(|span| span.first.checked_sub(1)).chain([Some(u32::MAX)]);
+        self.intersect(&starts.zip(ends).filter_map(|(first, last)| Some(Span::new(first?, last?))).collect())
+    }
+
+    /// The rows of the error map that the set touches, in order.
+    pub fn rows(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..ROWS).filter(|&row| self.within(Span::of_row(row)).next().is_some())
+    }
+}
+
+impl From<Span> for Inputs {
+    fn from(span: Span) -> Self {
+        Self(vec![span])
+    }
+}
+
+impl FromIterator<Span> for Inputs {
+    fn from_iter<I: IntoIterator<Item = Span>>(spans: I) -> Self {
+        let mut spans: Vec<Span> = spans.into_iter().collect();
+        spans.sort_unstable();
+        spans.dedup_by(|next, kept| {
+            let joins = next.first <= kept.last.saturating_add(1);
+            if joins {
+                kept.last = kept.last.max(next.last);
+            }
+            joins
+        });
+        Self(spans)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_that_holds_zero_holds_both_zeros() {
+        let zeros: Inputs = [Span::single(0), Span::single(SIGN)].into_iter().collect();
+        assert_eq!(Inputs::between(0.0, 0.0), zeros);
+        assert_eq!(Inputs::between(-1.0, -0.0).intersect(&zeros), zeros);
+        assert_eq!(Inputs::between(1.0, 2.0).count(), (1 << 23) + 1);
+        assert!(Inputs::between(2.0, 1.0).is_empty());
+    }
+
+    #[test]
+    fn the_numbers_and_the_nans_make_up_all_inputs() {
+        let numbers = Inputs::between(f32::NEG_INFINITY, f32::INFINITY);
+        assert_eq!(Inputs::all().without(&numbers), Inputs::nans());
+        assert_eq!(numbers.union(&Inputs::nans()), Inputs::all());
+        assert_eq!(Inputs::all().count(), 1 << 32);
+        assert!(numbers.without(&Inputs::all()).is_empty());
+    }
+}

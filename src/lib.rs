@@ -1,0 +1,4 @@
+pub mod error;
+pub mod exact;
+pub mod float;
+pub mod enclosure;
