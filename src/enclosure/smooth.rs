@@ -12,7 +12,7 @@ const GOALS: [f64; 2] = [pow2(-47), pow2(-53)];
 const ACCEPTED: f64 = pow2(-44);
 /// A further radius, over the number of inputs, that costs some eight close calls: less than two more pieces do.
 const ALLOWANCE: f64 = pow2(-22);
-/// The precision at which the correction to a multiple of x is bounded, so that it is small even as an absolute error.
+/// A precision that shows a tiny correction to f's exact part, and bounds it well even as an absolute error.
 const FINE_PRECISION: u32 = 255;
 
 /// `span` holds finite inputs other than zero, and `origin` is that of `expr` on their side.
@@ -36,9 +36,14 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
     if let Some(fit) = wave::fit(&expr, frame, &x) {
         return fit;
     }
-    match origin.and_then(|origin| origin.model(frame)).or_else(|| Model::of(&expr, frame)) {
-        Some(model) => polynomial(&model, value.sign_bit().is_some(), rounding),
-        None => Fit::Rough,
+    let model = origin.and_then(|origin| origin.model(frame)).or_else(|| value.interval().and_then(|_| Model::of(&expr, frame)));
+    match model.map_or(Fit::Rough, |model| polynomial(&model, value.sign_bit().is_some(), rounding)) {
+        // f may be all but constant, on a side of a boundary that only more precision shows.
+        Fit::Halve(halvings) if value.interval().is_some_and(|f| f.distance_up(f.middle()) < f.middle().abs() * GOALS[0]) => {
+            let fine = expr.eval(&[Value::Within(range_of(span, FINE_PRECISION))], FINE_PRECISION);
+            flat::constant(span, &fine).map_or(Fit::Halve(halvings), Fit::from)
+        }
+        fit => fit,
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{Fit, Form, PRECISION, Piece, smooth};
 use crate::exact::primitive::binary::{COPYSIGN, POW};
 use crate::exact::primitive::gamma::{LGAMMA, TGAMMA, lgamma_periodic_part, lgamma_smooth_part};
-use crate::exact::primitive::piecewise::{CEIL, FABS, FLOOR, MODF, RINT, ROUND, TRUNC};
+use crate::exact::primitive::piecewise::{CEIL, FLOOR, MODF, RINT, ROUND, TRUNC};
 use crate::exact::primitive::trig::{COSPI, SINPI};
 use crate::exact::{Expr, Interval, Value, precisions};
 use crate::float::{Inputs, Rounding, Span, pow2, spacing_exponent};
@@ -46,7 +46,9 @@ fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
             // Here |gamma(x)| = pi / (|sinpi(x)| gamma(1 - x)) < 2^12 / 2048!, and its sign is that of sinpi(x).
             let mut tiny = Interval::between(PRECISION, 0.0, pow2(-1000));
             tiny.lo.open = true;
-            rule(Shape::Signed(tiny.into()), Expr::X.call(&SINPI) / Expr::X.call(&SINPI).call(&FABS))
+            // The last term is NaN at the poles, and zero elsewhere.
+            let sine = Expr::X.call(&SINPI);
+            rule(Shape::Signed(tiny.into()), Expr::from(1.0).call2(&COPYSIGN, sine.clone()) + 0.0 / sine)
         }
         Expr::Binary(function, base, exponent) if function.name == POW.name && **exponent == Expr::X => {
             let base = base.number().filter(|base| base.is_sign_negative() && !base.is_nan())?;

@@ -165,7 +165,7 @@ impl Interval {
 
     /// An f64 that no member's distance from `number` is above.
     pub fn distance_up(&self, number: f64) -> f64 {
-        (self - &Self::of(53, number)).magnitude_up()
+        self.plus(-number).magnitude_up()
     }
 
     pub fn hull(&self, other: &Self) -> Self {
@@ -207,12 +207,21 @@ impl Interval {
 
     /// The product with a finite `factor`.
     pub fn times(&self, factor: f64) -> Self {
-        self * &Self::of(53, factor)
+        if factor == 0.0 {
+            return self.lift(0.0);
+        }
+        let scale = |end: &End, round| match factor as i64 {
+            whole if whole as f64 == factor && whole < i64::MAX => End::rounded(self.precision(), &end.value * whole, round, end.open),
+            _ => End::rounded(self.precision(), &end.value * factor, round, end.open),
+        };
+        let (lo, hi) = if factor > 0.0 { (&self.lo, &self.hi) } else { (&self.hi, &self.lo) };
+        Self { lo: scale(lo, Round::Down), hi: scale(hi, Round::Up) }
     }
 
     /// The sum with a finite `term`.
     pub fn plus(&self, term: f64) -> Self {
-        self + &Self::of(53, term)
+        let add = |end: &End, round| End::rounded(self.precision(), &end.value + term, round, end.open);
+        Self { lo: add(&self.lo, Round::Down), hi: add(&self.hi, Round::Up) }
     }
 
     /// The quotient by a positive integer.

@@ -14,7 +14,7 @@ mod value;
 pub use expr::{Expr, Op, Parity};
 pub use interval::{End, Interval};
 pub use number::{Number, parse_range};
-pub use parse::{MAX_DEPTH, MAX_LENGTH, VARIABLES, is_function, leading_word, parse, starts_number};
+pub use parse::{MAX_DEPTH, MAX_LENGTH, VARIABLES, is_function, parse, starts_number, variable, words};
 pub use reference::Reference;
 pub use series::{Expansion, Series};
 pub use settle::{Accuracy, Bounds, MAX_PRECISION, Verdict, precisions};

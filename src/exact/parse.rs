@@ -161,13 +161,27 @@ fn count(arguments: usize) -> String {
     format!("{arguments} argument{}", if arguments == 1 { "" } else { "s" })
 }
 
+/// The index of the variable that `word` names.
+pub fn variable(word: &str) -> Option<usize> {
+    VARIABLES.iter().position(|name| *name == word)
+}
+
+/// All of `text`, cut into names, literals and single other characters.
+pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let word;
+        (word, text) = text.split_at(leading_word(text).len().max(text.chars().next()?.len_utf8()));
+        Some(word)
+    })
+}
+
 /// Whether a word is meant as a literal.
 pub fn starts_number(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_digit() || first == '.')
 }
 
 /// The name or literal at the start of `text`. In a literal, a sign after the exponent's letter is part of it.
-pub fn leading_word(text: &str) -> &str {
+fn leading_word(text: &str) -> &str {
     let marker = if text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("0x")) { 'p' } else { 'e' };
     let mut before = ' ';
     let ends = |next: char| {

@@ -137,6 +137,10 @@ impl Series {
 
     /// The series of g(u), from the Taylor `coefficients` of g at u's value, up to the order of `self`.
     pub fn compose(&self, coefficients: &[Interval]) -> Self {
+        if let [_, slope] = &self.terms[..] {
+            let powers = std::iter::successors(Some(slope.lift(1.0)), |power| Some(power * slope));
+            return Self::new(coefficients.iter().zip(powers).map(|(term, power)| term * &power).collect(), self.order);
+        }
         let offset = self.clone().with_value(self.value().lift(0.0));
         let (mut power, mut sum) = (offset.clone(), self.constant(coefficients[0].clone()));
         for coefficient in &coefficients[1..=self.order] {

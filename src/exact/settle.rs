@@ -15,7 +15,7 @@ pub fn precisions() -> impl Iterator<Item = u32> {
 }
 
 /// Bounds on an error, after it is rounded to f64.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Bounds {
     pub lo: f64,
     pub hi: f64,

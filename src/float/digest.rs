@@ -1,4 +1,4 @@
-//! An order-independent digest of outputs: the wrapping sum of one term per input. `ptx/digest.cuh` is its twin.
+//! An order-independent digest of outputs: the wrapping sum of one term per input. `ptx/loop.cuh` has its twin.
 
 /// The bits of `output`, with all NaNs made equal.
 #[inline(always)]

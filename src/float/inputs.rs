@@ -1,6 +1,10 @@
 //! Sets of inputs, as runs of bit patterns.
 
-use super::{INFINITY, MIN_NORMAL, SIGN};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bits, INFINITY, MIN_NORMAL, SIGN};
 
 /// The number of rows in an error map: one for each sign and exponent field.
 pub const ROWS: usize = 512;
@@ -59,7 +63,8 @@ impl Span {
 }
 
 /// A set of bit patterns: sorted spans that neither overlap nor touch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<[Bits; 2]>", try_from = "Vec<[Bits; 2]>")]
 pub struct Inputs(Vec<Span>);
 
 impl Inputs {
@@ -126,6 +131,40 @@ impl Inputs {
     /// The rows of the error map that the set touches, in order.
     pub fn rows(&self) -> impl Iterator<Item = usize> + '_ {
         (0..ROWS).filter(|&row| self.within(Span::of_row(row)).next().is_some())
+    }
+}
+
+/// As `--range` reads it: `all`, or ranges of bits in the order of their values. NaNs are left out unless it is `all`.
+impl fmt::Display for Inputs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if *self == Self::all() {
+            return out.write_str("all");
+        }
+        let mut ranges: Vec<(u32, u32)> = self.within(Span::new(SIGN, SIGN | INFINITY)).map(|span| (span.last, span.first)).collect();
+        ranges.reverse();
+        for span in self.within(Span::new(0, INFINITY)) {
+            match ranges.last_mut() {
+                Some((_, high @ SIGN)) if span.first == 0 => *high = span.last,
+                _ => ranges.push((span.first, span.last)),
+            }
+        }
+        let texts: Vec<String> = ranges.into_iter().map(|(low, high)| format!("{}:{}", Bits(low), Bits(high))).collect();
+        out.write_str(&texts.join(","))
+    }
+}
+
+impl From<Inputs> for Vec<[Bits; 2]> {
+    fn from(inputs: Inputs) -> Self {
+        inputs.0.iter().map(|span| [Bits(span.first), Bits(span.last)]).collect()
+    }
+}
+
+impl TryFrom<Vec<[Bits; 2]>> for Inputs {
+    type Error = &'static str;
+
+    fn try_from(pairs: Vec<[Bits; 2]>) -> Result<Self, Self::Error> {
+        let span = |[first, last]: [Bits; 2]| (first <= last).then(|| Span::new(first.0, last.0));
+        pairs.into_iter().map(span).collect::<Option<_>>().ok_or("a span ends before it starts")
     }
 }
 

@@ -45,59 +45,61 @@ fn lgamma_on(x: &Interval) -> Option<Interval> {
     } else if x.is_below(1.461) || x.is_above(1.462) {
         monotone(x, x.is_above(1.462), LGAMMA.point)
     } else {
-        by_slope(x, &digamma_on(x)?, LGAMMA.point)
+        by_slope(x, &-&hurwitz_zetas(x, 1)?[0], LGAMMA.point)
     }
 }
 
-/// For x > 0.
-fn digamma_on(x: &Interval) -> Option<Interval> {
-    let point = |x: &Float| mpfr(x, Float::digamma_round);
-    x.point().map_or_else(|| monotone(x, true, point), |x| point(x).into_interval())
-}
-
-/// Coefficient 1 of lgamma at x is digamma(x), and coefficient k >= 2 is (-1)^k zeta(k, x) / k.
+/// Coefficient k >= 1 of lgamma at x is (-1)^k zeta(k, x) / k.
 fn lgamma_series(u: &Series, value: Interval) -> Option<Series> {
     let x = u.value().is_above(0.0).then_some(u.value())?;
     let zetas = hurwitz_zetas(x, u.order())?;
-    let higher = zetas.iter().zip(2..).map(|(zeta, k)| if k % 2 == 0 { zeta.per(k) } else { -zeta.per(k) });
-    Some(u.compose(&[value, digamma_on(x)?].into_iter().chain(higher).collect::<Vec<_>>()))
+    let higher = zetas.iter().zip(1..).map(|(zeta, k)| if k % 2 == 0 { zeta.per(k) } else { -zeta.per(k) });
+    Some(u.compose(&std::iter::once(value).chain(higher).collect::<Vec<_>>()))
 }
 
 /// The Bernoulli numbers B_2 to B_16, as fractions.
 const BERNOULLI: [(i32, usize); 8] = [(1, 6), (-1, 30), (1, 42), (-1, 30), (5, 66), (-691, 2730), (7, 6), (-3617, 510)];
 
-/// From here on, the last term of the Euler-Maclaurin sum for zeta(2, z) is below 2^-65.
+/// From here on, the last term of the Euler-Maclaurin sum for zeta(1, z) is below 2^-65.
 const FAR: f64 = 16.0;
 
-/// zeta(k, x), the sum of (x + j)^-k over j >= 0, for k from 2 to `order` and x > 0.
+/// zeta(k, x), the sum of (x + j)^-k over j >= 0, for k from 1 to `order` and x > 0. For k = 1 it is -digamma(x).
 ///
-/// The terms from z = x + n on are summed by Euler-Maclaurin: z^(1-k) times the sum of 1/(k-1), 1/(2z), and
-/// B_2m k (k+1) ... (k+2m-2) / ((2m)! z^2m). As t^-k is completely monotone, the rest after any of these lies
-/// between zero and the next.
+/// The terms from z = x + n on are summed by Euler-Maclaurin: z^(1-k) times the sum of 1/(k-1) (or -log z for k = 1),
+/// 1/(2z), and B_2m k (k+1) ... (k+2m-2) / ((2m)! z^2m). As t^-k is completely monotone, the rest after any of these
+/// lies between zero and the next (DLMF 2.10(i), 5.11(ii)).
 fn hurwitz_zetas(x: &Interval, order: usize) -> Option<Vec<Interval>> {
-    let mut sums = vec![x.lift(0.0); order.saturating_sub(1)];
+    let mut sums = vec![x.lift(0.0); order];
     let near = (FAR - x.lower()).ceil().max(0.0) as u32;
     for j in 0..near {
         let inverse = x.plus(j.into()).recip()?;
-        let mut power = inverse.clone();
-        for sum in &mut sums {
-            power = &power * &inverse;
-            *sum += &power;
-        }
+        let powers = std::iter::successors(Some(inverse.clone()), |power| Some(power * &inverse));
+        sums.iter_mut().zip(powers).for_each(|(sum, power)| *sum += &power);
     }
-    let inverse = x.plus(near.into()).recip()?;
-    let (square, mut power) = (inverse.square(), x.lift(1.0));
-    let bernoulli = BERNOULLI.map(|(numerator, denominator)| x.lift(numerator.into()).per(denominator));
-    for (sum, k) in sums.iter_mut().zip(2usize..) {
-        let mut tail = &x.lift(1.0).per(k - 1) + &inverse.per(2);
-        let mut factor = square.times(k as f64).per(2);
-        for (number, m) in bernoulli.iter().zip(1..) {
-            let term = number * &factor;
-            tail += &if m < BERNOULLI.len() { term } else { term.hull(&x.lift(0.0)) };
-            factor = (&factor * &square).times(((k + 2 * m - 1) * (k + 2 * m)) as f64).per((2 * m + 1) * (2 * m + 2));
+    let z = x.plus(near.into());
+    let inverse = z.recip()?;
+    // B_2m / ((2m)! z^2m). A wide x gains nothing from more than two.
+    let count = if (&(x - x) * &inverse).magnitude_up() < 1e-9 { BERNOULLI.len() } else { 2 };
+    let mut factor = x.lift(1.0);
+    let weights: Vec<Interval> = (BERNOULLI.iter().zip(1..=count))
+        .map(|(&(numerator, denominator), m)| {
+            factor = (&factor * &inverse.square()).per((2 * m - 1) * 2 * m);
+            let weight = factor.times(numerator.into()).per(denominator);
+            if m < count { weight } else { weight.hull(&x.lift(0.0)) }
+        })
+        .collect();
+    let mut power = x.lift(1.0);
+    for (sum, k) in sums.iter_mut().zip(1usize..) {
+        // Horner's rule in the rising factorials.
+        let mut tail = weights[count - 1].clone();
+        for m in (1..count).rev() {
+            tail = tail.times(((k + 2 * m - 1) * (k + 2 * m)) as f64);
+            tail += &weights[m - 1];
         }
-        power = &power * &inverse;
+        tail = &tail.times(k as f64) + &inverse.per(2);
+        tail += &if k == 1 { -LOG.on(&z)? } else { x.lift(1.0).per(k - 1) };
         *sum += &(&tail * &power);
+        power = &power * &inverse;
     }
     Some(sums)
 }

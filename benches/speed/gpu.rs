@@ -1,0 +1,77 @@
+//! On the GPU: ulpmap against the unproved double harness, against the subject alone, and as a whole process.
+
+use std::process::Command;
+
+use ulpmap::device::cuda::Gpu;
+use ulpmap::device::{BLOCK, Device, Probe};
+use ulpmap::error::Result;
+use ulpmap::float::{Inputs, Rounding, Span};
+use ulpmap::record::Bench;
+use ulpmap::subject::{Mode, Subject, catalogue};
+
+use crate::{Options, process, table};
+
+/// The timing set is the first so many functions of the catalogue: the elementary and special ones, and 1/x.
+const TIMING_SET: usize = 42;
+
+/// Builds the harness for these subjects with the nvcc on the path. Its argument is the runs of each kernel.
+fn build_harness(subjects: &[Subject], folder: &std::path::Path) -> Command {
+    let (mut source, mut calls) = (include_str!("../double_harness.cu").to_owned(), String::new());
+    for (index, entry) in subjects.iter().filter_map(Subject::entry).enumerate() {
+        source += &format!("PAIR(Pair{index}, {}, {})\n", entry.cuda, entry.reference);
+        calls += &format!("measure<Pair{index}>(atoi(arguments[1]));\n");
+    }
+    std::fs::write(folder.join("harness.cu"), format!("{source}int main(int, char** arguments) {{\n{calls}}}\n")).expect("the folder is writable");
+    let status = Command::new("nvcc").args(["-O3", "-arch=native", "harness.cu", "-o", "harness"]).current_dir(folder).status();
+    assert!(status.is_ok_and(|status| status.success()), "nvcc builds the harness");
+    Command::new(folder.join("harness"))
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let usual = catalogue()[..TIMING_SET].iter().map(|entry| entry.name.clone()).collect();
+    let names: Vec<String> = if options.subjects.is_empty() { usual } else { options.subjects.clone() };
+    let subjects = names.iter().map(|name| Subject::named(name)).collect::<Result<Vec<_>>>()?.concat();
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let printed = build_harness(&subjects, folder.path()).arg("3").output().expect("the harness runs").stdout;
+    let harness: Vec<f64> = String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect();
+
+    let gpu = Gpu::new(0, Mode::Default, Default::default())?;
+    // The least milliseconds of three for which `work` holds the GPU, its transfers included.
+    let busy = |work: &mut dyn FnMut() -> Result<()>| {
+        (0..3).try_fold(f64::INFINITY, |least, _| {
+            let before = gpu.busy();
+            work().map(|()| least.min((gpu.busy() - before).as_secs_f64() * 1e3))
+        })
+    };
+    let every: Vec<Probe> = Span::new(0, u32::MAX).cut(BLOCK).map(|span| Probe { span, expected: None }).collect();
+    let mut rows = Vec::new();
+    for (subject, harness) in subjects.iter().zip(harness.chunks(2)) {
+        let (runner, mut record) = (gpu.load(subject)?, None);
+        let alone = busy(&mut || runner.probe(&every).map(drop))?;
+        let ours = busy(&mut || Bench::new(&gpu).record(subject, &Inputs::all(), &[]).map(|new| record = Some(new)))?;
+        let record = record.expect("there was a run");
+        let miscount = (harness[0] - (record.misrounded - record.nan_mismatches.count - record.inf_mismatches.count) as f64).abs();
+        rows.push((subject.name.clone(), vec![harness[1], alone, ours, ours / harness[1], record.seconds * 1e3, record.mpfr_calls as f64, miscount]));
+    }
+    let sum = |column: usize| rows.iter().map(|row| row.1[column]).sum::<f64>();
+    rows.push(("all".into(), vec![sum(0), sum(1), sum(2), sum(2) / sum(0), sum(4), sum(5), sum(6)]));
+    println!("{}\n", ulpmap::report::describe(gpu.platform(), Rounding::Nearest));
+    table("function", &["harness ms", "subject and digest ms", "ulpmap ms", "ratio", "with CPU work ms", "MPFR calls", "harness miscounts"], &rows);
+    drop(gpu);
+
+    let set: Vec<&str> = ["sweep"].into_iter().chain(names.iter().map(String::as_str)).collect();
+    let cold = [("CUDA_CACHE_DISABLE", "1")];
+    let both = |name: &str, arguments: &[&str]| (name.to_owned(), vec![options.run(3, arguments, &[]), options.run(1, arguments, &cold)]);
+    let slowest = rows[..subjects.len()].iter().max_by(|a, b| a.1[4].total_cmp(&b.1[4])).expect("there is a subject");
+    let processes = [
+        ("the harness, these functions".into(), vec![process(Command::new(folder.path().join("harness")).arg("1"))]),
+        both("sweep, these functions", &set),
+        both("sweep expf", &["sweep", "expf"]),
+        both(&format!("sweep {}, the slowest", slowest.0), &["sweep", &slowest.0]),
+        both("sweep, the whole catalogue", &["sweep"]),
+        both("sweep --mode fast, the whole catalogue", &["sweep", "--mode", "fast"]),
+        both("check", &["check"]),
+    ];
+    table("whole process", &["seconds", "without the driver's cache"], &processes);
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! On the host: a sweep against the bare calls and against `--mpfr-only`, and the small commands.
+
+use rayon::prelude::*;
+use ulpmap::device::host::Host;
+use ulpmap::device::{BLOCK, Device};
+use ulpmap::enclosure::Enclosure;
+use ulpmap::error::Result;
+use ulpmap::float::{Inputs, Rules, Span};
+use ulpmap::subject::Subject;
+use ulpmap::sweep::{Goal, Sweep, Tally};
+
+use crate::{Options, table, timed};
+
+/// A seeded run of `length` inputs from each stretch of `every` times as many.
+fn sample(length: u32, every: u32) -> Inputs {
+    let mut random = fastrand::Rng::with_seed(8);
+    let pick = |stretch: Span| {
+        let first = stretch.first + length * random.u32(..every);
+        Span::new(first, first + (length - 1))
+    };
+    Span::new(0, u32::MAX).cut(length * every).map(pick).collect()
+}
+
+/// Times are nanoseconds per input and core. The enclosure and the audit are for all inputs, and count in full.
+pub fn sweeps(options: &Options) -> Result<()> {
+    let host = Host::new(options.round)?;
+    let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
+    let subjects = if named.is_empty() { Subject::all() } else { named.concat() };
+    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(256, 1 << 15));
+    let each = |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
+    let goal = Goal::from(Rules { rounding: options.round, ..Rules::default() });
+    let mut rows = Vec::new();
+    for subject in subjects.iter().filter(|subject| host.has(subject)) {
+        let (runner, reference) = (host.runner(subject)?, subject.reference_under(options.round));
+        let sweep = Sweep::new(&runner, &reference, &goal);
+        let (building, enclosure) = timed(|| Enclosure::new(&reference, &Inputs::all(), options.round));
+        let (auditing, audit) = timed(|| sweep.audit(&enclosure));
+        let bare = each(timed(|| inputs.spans().par_iter().for_each(|&span| runner.call_only(span))).0, &inputs);
+        let mut tally = Tally::default();
+        let (screening, added) = timed(|| sweep.add(&mut tally, &inputs, Some(&enclosure)));
+        let (finishing, figures) = timed(|| sweep.figures(tally));
+        let (plain, plainly) = timed(|| sweep.add(&mut Tally::default(), &few, None));
+        audit.and(added).and(figures).and(plainly)?;
+        let whole = each(screening, &inputs) + each(building + auditing + finishing, &Inputs::all());
+        rows.push((subject.name.clone(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
+    }
+    println!("{}\n", ulpmap::report::describe(host.platform(), options.round));
+    table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);
+    Ok(())
+}
+
+pub fn commands(options: &Options) {
+    let commands = [
+        "list",
+        "sweep expf --on host --range 1:1.00011909",
+        "sweep sinf --on host --range 1e20:1.0000879e20",
+        "sweep lgammaf --on host --range -100.00763:-100",
+        "sweep logf --on host --range 1:2",
+    ];
+    let time = |command: &str| (command.to_owned(), vec![1e3 * options.run(11, &command.split(' ').collect::<Vec<_>>(), &[])]);
+    table("command", &["ms"], &commands.map(time));
+}

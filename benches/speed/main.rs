@@ -1,0 +1,79 @@
+//! The benchmark: ulpmap beside its baselines, in one run. `docs/performance.md` has the current figures.
+
+#[cfg(feature = "cuda")]
+mod gpu;
+mod host;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use clap::Parser;
+use ulpmap::report::{Cell, Format, Sheet};
+
+#[derive(Parser)]
+struct Options {
+    /// host, commands or gpu
+    part: String,
+    /// The subjects [default: the part's usual set]
+    subjects: Vec<String>,
+    /// On the host, time one block of inputs in this many
+    #[arg(long, default_value_t = 16)]
+    every: u32,
+    #[arg(long, value_enum, default_value_t)]
+    round: ulpmap::float::Rounding,
+    /// The program to time
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_ulpmap"))]
+    program: PathBuf,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// The seconds that `work` takes, and its result.
+fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let start = Instant::now();
+    let result = work();
+    (start.elapsed().as_secs_f64(), result)
+}
+
+/// The seconds that a process takes. It may find a broken bound, but must not fail.
+fn process(command: &mut Command) -> f64 {
+    let (seconds, output) = timed(|| command.stdout(Stdio::null()).output().expect("the program starts"));
+    assert!(matches!(output.status.code(), Some(0 | 1)), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    seconds
+}
+
+impl Options {
+    /// The median seconds of `runs` runs of the program, each in a fresh folder.
+    fn run<S: AsRef<std::ffi::OsStr>>(&self, runs: usize, arguments: &[S], environment: &[(&str, &str)]) -> f64 {
+        let program = self.program.canonicalize().expect("the program exists");
+        let once = |_| {
+            let folder = tempfile::tempdir().expect("there is a temporary folder");
+            process(Command::new(&program).args(arguments).envs(environment.iter().copied()).current_dir(folder.path()))
+        };
+        let mut times: Vec<f64> = (0..runs).map(once).collect();
+        times.sort_by(f64::total_cmp);
+        times[runs / 2]
+    }
+}
+
+/// Prints rows of a name and some figures.
+fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
+    let sheet = Sheet::default().column(title, rows, |row| Cell::text(&row.0));
+    let figure = |figure: f64| if figure.fract() == 0.0 { Cell::Count(figure as u64) } else { Cell::Error(figure) };
+    let sheet = columns.iter().enumerate().fold(sheet, |sheet, (index, name)| sheet.column(name, rows, |row| row.1.get(index).copied().map(figure)));
+    println!("{}", sheet.render(Format::Markdown));
+}
+
+fn main() -> ulpmap::error::Result<()> {
+    let options = Options::parse();
+    match options.part.as_str() {
+        "host" => host::sweeps(&options)?,
+        "commands" => host::commands(&options),
+        #[cfg(feature = "cuda")]
+        "gpu" => gpu::run(&options)?,
+        other => return Err(ulpmap::error::Error::input(format!("no part '{other}' in this build"))),
+    }
+    Ok(())
+}

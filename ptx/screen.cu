@@ -1,0 +1,260 @@
+// The screen: the twin of src/enclosure/piece.rs, src/enclosure/glance.rs and src/device/host/screen.rs, where the
+// reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
+#include "loop.cuh"
+
+using namespace ulpmap;
+
+enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT };
+enum Rounding : u32 { NEAREST, UP, DOWN, ZERO };
+enum Metric : u32 { ULP, ABS, REL, STEPS, INF_STEPS };
+enum Mismatch : u32 { NAN_MISMATCH, INF_MISMATCH, ZERO_SIGN_MISMATCH, MISMATCHES };
+
+constexpr u32 SIGN = 0x80000000u, INF_BITS = 0x7f800000u, MIN_NORMAL = 0x00800000u, TURNS = 256, BUCKETS = 34;
+
+// These layouts are those of src/enclosure/piece.rs and src/device/cuda/abi.rs.
+struct Piece {
+  u32 first, last, centre;
+  Form form;
+  u32 terms[3], table[3];
+  bool decisive, accepts_nan, proportional;
+  double excess, radius[3], coefficients[3][12];
+};
+struct Rules { Rounding rounding; u32 flush; Metric metric; };
+struct Block { u32 piece; double floor; };
+struct Findings { double lo, hi; u32 misrounded, calls; };
+struct Call { u32 input, output, block, close; double lo, hi; };
+// All start at zero. `first_mismatch` holds the complement of an input.
+struct Totals { u64 calls, worst_steps, histogram[BUCKETS], mismatches[MISMATCHES]; u32 first_mismatch[MISMATCHES]; };
+static_assert(sizeof(Piece) == 368 && sizeof(Totals) == 328, "the Rust side asserts the same sizes");
+
+// ---- A piece's values, at the N inputs first, first + THREADS, and so on.
+
+#define EACH _Pragma("unroll") for (int j = 0; j < N; ++j)
+
+template <int N> __device__ inline void horner(const Piece& piece, int index, const double (&t)[N], double (&sum)[N]) {
+  int k = piece.terms[index] - 1;
+  EACH sum[j] = piece.coefficients[index][k];
+#pragma unroll 1
+  while (k--) {
+    const double coefficient = piece.coefficients[index][k];
+    EACH sum[j] = __fma_rn(sum[j], t[j], coefficient);
+  }
+}
+
+__device__ inline double2 rotate(double2 p, double2 q) {
+  return {__fma_rn(p.x, q.x, -__dmul_rn(p.y, q.y)), __fma_rn(p.x, q.y, __dmul_rn(p.y, q.x))};
+}
+
+__device__ inline double2 turn(const Piece& piece, const double* tables, u32 input, int byte) {
+  const double* entry = tables + piece.table[byte] + ((input | MIN_NORMAL) >> 8 * byte & 255);
+  return {__ldg(entry), __ldg(entry + TURNS)};
+}
+
+// The inputs of a block share their high byte. Those beyond its end read within the tables, and are not used.
+template <int N> __device__ inline void values(const Piece& piece, const double* tables, u32 first, double (&v)[N]) {
+  double t[N], factor[N];
+  const double start = (int)(first - piece.centre);
+  EACH t[j] = __dadd_rn(start, j * THREADS);
+  horner(piece, 0, t, v);
+  if (piece.form <= POLYNOMIAL) return;
+  horner(piece, 1, t, factor);
+  if (piece.form == QUOTIENT) {
+    EACH v[j] = __ddiv_rn(v[j], factor[j]);
+  } else if (piece.form == TABLE) {
+    EACH {
+      const u32 place = piece.table[0] + (((first + j * THREADS) & piece.table[1]) << piece.table[2]);
+      v[j] = __fma_rn(factor[j], __ldg(tables + place), v[j]);
+    }
+  } else {
+    const double2 outer = rotate(turn(piece, tables, first, 2), turn(piece, tables, first, 0));
+    const auto rotation = [&](int j) { return rotate(outer, turn(piece, tables, first + j * THREADS, 1)); };
+    if (piece.form == TANGENT) {
+      EACH v[j] = __dmul_rn(v[j], __ddiv_rn(rotation(j).y, __dadd_rn(rotation(j).x, 0x1p-200)));
+    } else {
+      EACH v[j] = __fma_rn(factor[j], rotation(j).x, v[j]);
+      horner(piece, 2, t, factor);
+      EACH v[j] = __fma_rn(factor[j], rotation(j).y, v[j]);
+    }
+  }
+}
+
+__device__ inline double radius_at(const Piece& piece, double magnitude) {
+  return __fma_rn(__fma_rn(piece.radius[2], magnitude, piece.radius[1]), magnitude, piece.radius[0]);
+}
+
+// v and the radius at each point, which is an input and the index of its piece: for the audit.
+extern "C" __global__ void evaluate(const Piece* pieces, const double* tables, const uint2* points, u32 count, double2* out) {
+  const u32 i = blockIdx.x * THREADS + threadIdx.x;
+  if (i >= count) return;
+  const Piece& piece = pieces[points[i].y];
+  double v[1];
+  values(piece, tables, points[i].x, v);
+  out[i] = {v[0], radius_at(piece, fabs(v[0]))};
+}
+
+// ---- One output.
+
+// The bits of a magnitude rounded to float, for a number with this sign bit.
+__device__ inline u32 narrow(double magnitude, u32 sign, Rounding rounding) {
+  if (rounding == NEAREST) return __float_as_uint(__double2float_rn(magnitude));
+  const bool outward = rounding == (sign ? DOWN : UP);
+  return __float_as_uint(outward ? __double2float_ru(magnitude) : __double2float_rz(magnitude));
+}
+
+__device__ inline u32 steps_between(u32 a, u32 b) {
+  const u32 p = a & ~SIGN, q = b & ~SIGN;
+  return (a ^ b) & SIGN ? p + q : __usad(p, q, 0);
+}
+
+// What a thread has seen. Rarer counts are kept for the block, in `Shared`.
+struct Seen {
+  double lo = -1, hi = -1;
+  u32 one_step = 0, worst_steps = 0, worst_input = 0;  // worst_steps is one too large, so that zero means none
+};
+
+struct Shared {
+  Piece piece;
+  u32 counts[BUCKETS + MISMATCHES][32];  // a column for each lane, so that no warp conflicts with itself
+  u32 first_mismatch[MISMATCHES], calls;
+  u64 worst_steps;
+  long long lo, hi;
+};
+
+struct Sink {
+  Totals* totals;
+  Call* calls;
+  u32 capacity, block;
+
+  // Calls that do not fit are still counted, and the host asks again for fewer blocks.
+  __device__ __noinline__ void emit(Shared& shared, u32 input, u32 output, bool close, double lo, double hi) const {
+    atomicAdd(&shared.calls, 1);
+    if (*(volatile u64*)&totals->calls > capacity) return;
+    const u64 slot = atomicAdd(&totals->calls, 1);
+    if (slot < capacity) calls[slot] = {input, output, block, close, lo, hi};
+  }
+};
+
+// Any output, and any v.
+__device__ __forceinline__ void glance(Shared& shared, const Rules rules, double floor, const Sink& sink, Seen& seen,
+                                       u32 input, u32 output, double v) {
+  const Piece& piece = shared.piece;
+  const double magnitude = fabs(v), radius = radius_at(piece, magnitude);
+  const u32 sign = __double2hiint(v) & SIGN, exponent = __double2hiint(v) & 0x7ff00000;
+  const double doubt = !piece.decisive && exponent != 0x7ff00000 ? radius : 0;
+  const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
+  const u32 size = narrow(greatest, sign, rules.rounding);
+  if (size != narrow(least, sign, rules.rounding) || (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
+    return sink.emit(shared, input, output, true, 0, 0);
+  }
+
+  u32 y = output, r = size | sign;
+  bool finite = true, inf_mismatch = false;
+  const u32 lane = threadIdx.x % 32;
+  // Zeros, infinities, NaNs and overflows are rare where a block is screened at all.
+  if ((y & ~SIGN) - 1 >= INF_BITS - 1 || (size & ~SIGN) >= INF_BITS - 1) {
+    if (rules.flush && !(y & ~SIGN) && size - 1 < INF_BITS - 1) y = sign | min(size, MIN_NORMAL - 1);
+    const bool y_nan = (y & ~SIGN) > INF_BITS, r_nan = (size & ~SIGN) > INF_BITS || (y_nan && piece.accepts_nan);
+    finite = (y & ~SIGN) < INF_BITS && size < INF_BITS;
+    inf_mismatch = !y_nan && !r_nan && !finite && y != r;
+    const u32 kind = y_nan != r_nan ? NAN_MISMATCH : inf_mismatch ? INF_MISMATCH
+                   : !y_nan && (y ^ r) == SIGN && !size ? ZERO_SIGN_MISMATCH : MISMATCHES;
+    if (kind != MISMATCHES) {
+      atomicAdd(&shared.counts[BUCKETS + kind][lane], 1);
+      if (~input > shared.first_mismatch[kind]) atomicMax(&shared.first_mismatch[kind], ~input);
+    }
+    if (y_nan || r_nan) return;
+    finite &= magnitude < 0x1p128;
+  }
+
+  const u32 steps = steps_between(y, r);
+  seen.one_step += steps == 1;
+  if (steps > 1) atomicAdd(&shared.counts[33 - __clz(steps - 1)][lane], 1);
+  if (steps >= seen.worst_steps) seen.worst_steps = steps + 1, seen.worst_input = input;
+
+  double lo = steps, hi = steps;
+  if (rules.metric < STEPS) {
+    if (!finite || (rules.metric == REL && magnitude < 0x1p-126)) return;
+    const double distance = fabs(__dsub_rn(__uint_as_float(y), v));
+    double lo_scale = 1, hi_scale = 1;
+    if (rules.metric == ULP) lo_scale = hi_scale = __hiloint2double(((2 * 1023u + 23) << 20) - max(exponent, (1023u - 126) << 20), 0);
+    if (rules.metric == REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
+    lo = __dmul_rn(__dsub_rn(distance, radius), lo_scale);
+    hi = __dmul_rn(__dadd_rn(distance, radius), hi_scale);
+  } else if (rules.metric == INF_STEPS && !inf_mismatch) {
+    return;
+  }
+  if (lo > seen.lo) seen.lo = lo;
+  if (hi > seen.hi) seen.hi = hi;
+  if (hi >= floor) sink.emit(shared, input, output, false, lo, hi);
+}
+
+// ---- One block.
+
+template <class T> __device__ inline T warp_max(T value) {
+  for (int lanes = 16; lanes; lanes /= 2) value = max(value, __shfl_down_sync(~0u, value, lanes));
+  return value;
+}
+
+// N outputs of a thread share each coefficient that is fetched.
+template <int N>
+__device__ __forceinline__ void screen(const Stretch* stretches, const Block* blocks, const u32* outputs, const Piece* pieces,
+                                       const double* tables, const Rules rules, Sink sink, Findings* findings) {
+  __shared__ Shared shared;
+  const Stretch stretch = stretches[blockIdx.x];
+  const Block block = blocks[blockIdx.x];
+  sink.block += blockIdx.x;
+  for (u32 word = threadIdx.x; word < sizeof(Shared) / 4; word += THREADS) {
+    ((u32*)&shared)[word] = word < sizeof(Piece) / 4 ? ((const u32*)&pieces[block.piece])[word] : 0;
+  }
+  __syncthreads();
+
+  Seen seen;
+  outputs += stretch.offset;
+  for (u32 i = threadIdx.x; i < stretch.count; i += N * THREADS) {
+    u32 y[N];
+    double v[N];
+    EACH y[j] = i + j * THREADS < stretch.count ? outputs[i + j * THREADS] : 0;
+    values(shared.piece, tables, stretch.first + i, v);
+    EACH {
+      const u32 input = stretch.first + i + j * THREADS;
+      if (i + j * THREADS >= stretch.count) break;
+      if (shared.piece.form == UNCOVERED) sink.emit(shared, input, y[j], true, 0, 0);
+      else glance(shared, rules, block.floor, sink, seen, input, y[j], v[j]);
+    }
+  }
+
+  // As integers, one more than the bits of a bound: zero means none, and a negative lower bound counts as zero.
+  const auto key = [](double bound) { return bound < 0 ? 0 : __double_as_longlong(fabs(bound)) + 1; };
+  const long long lo = warp_max(key(seen.lo)), hi = warp_max(key(seen.hi));
+  const u64 worst = warp_max(seen.worst_steps ? (u64)seen.worst_steps << 32 | ~seen.worst_input : 0);
+  atomicAdd(&shared.counts[1][threadIdx.x % 32], seen.one_step);
+  if (threadIdx.x % 32 == 0) atomicMax(&shared.lo, lo), atomicMax(&shared.hi, hi), atomicMax(&shared.worst_steps, worst);
+  __syncthreads();
+
+  Findings& own = findings[blockIdx.x];
+  if (const u32 row = threadIdx.x; row < BUCKETS + MISMATCHES) {
+    u32 count = 0;
+    for (u32 lane = 0; lane < 32; ++lane) count += shared.counts[row][(lane + row) % 32];
+    if (count) atomicAdd(row < BUCKETS ? &sink.totals->histogram[row] : &sink.totals->mismatches[row - BUCKETS], count);
+    if (count && row >= BUCKETS) atomicMax(&sink.totals->first_mismatch[row - BUCKETS], shared.first_mismatch[row - BUCKETS]);
+    if (count && row <= BUCKETS + NAN_MISMATCH) atomicAdd(&own.misrounded, count);
+  } else if (row == THREADS - 1) {
+    atomicMax(&sink.totals->worst_steps, shared.worst_steps);
+    own.lo = __longlong_as_double(max(shared.lo, 1ll) - 1);
+    own.hi = shared.hi ? __longlong_as_double(shared.hi - 1) : -1;
+    own.calls = shared.calls;
+  }
+}
+
+#define PARAMETERS                                                                                                  \
+  const Stretch *stretches, const Block *blocks, const u32 *outputs, const Piece *pieces, const double *tables, \
+      Rules rules, Sink sink, Findings *findings
+
+// The same code twice: with the usual rounding and metric as constants, and for any.
+extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_usual(PARAMETERS) {
+  screen<8>(stretches, blocks, outputs, pieces, tables, {NEAREST, rules.flush, ULP}, sink, findings);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_any(PARAMETERS) {
+  screen<4>(stretches, blocks, outputs, pieces, tables, rules, sink, findings);
+}

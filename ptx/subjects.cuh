@@ -1,0 +1,15 @@
+// What the expressions of the catalogue (src/subject/catalogue.rs) are compiled in.
+#pragma once
+
+#define CUDA_RELEASE (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+
+#define PTX1(instruction) ({ asm(instruction " %0, %1;" : "=f"(first) : "f"(x)); first; })
+#define PTX2(instruction) ({ asm(instruction " %0, %1, %2;" : "=f"(first) : "f"(x), "f"(y)); first; })
+
+// `first`, `second` and `integer` take the results that a function stores.
+#define SUBJECT(name, ...)                                                \
+  extern "C" __device__ float name(float x, float y, float z, float w) { \
+    [[maybe_unused]] float first, second;                                 \
+    [[maybe_unused]] int integer;                                         \
+    return __VA_ARGS__;                                                   \
+  }

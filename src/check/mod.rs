@@ -1,0 +1,9 @@
+//! Checking documented bounds: each on its own domain, in its own metric.
+
+mod file;
+mod judge;
+mod plan;
+
+pub use file::{Bound, Bounds};
+pub use judge::{Finding, Verdict};
+pub use plan::{Case, plan};

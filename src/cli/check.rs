@@ -1,0 +1,77 @@
+//! `ulpmap check`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::batch::Progress;
+use super::place::Place;
+use super::subjects::Subjects;
+use super::{Output, complain, say};
+use crate::check::{Bounds, Finding, Verdict, plan};
+use crate::error::Result;
+use crate::record::{self, Bench, Method};
+use crate::report;
+
+/// Measure documented error bounds, and exit with 1 if one is broken
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ulpmap check
+  ulpmap check __cosf __expf
+  ulpmap check expf logf --on host --bounds opencl
+  ulpmap check --bounds my-bounds.csv --format csv")]
+pub struct Check {
+    #[command(flatten)]
+    subjects: Subjects,
+    /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain
+    #[arg(long, default_value = "cuda", value_name = "TABLE")]
+    bounds: PathBuf,
+    /// Also measure the rows for which the table gives no bound
+    #[arg(long)]
+    unbounded: bool,
+    /// Take figures from the records in this folder, where they are of the same code, device and inputs
+    #[arg(long, value_name = "DIR", conflicts_with = "mpfr_only")]
+    records: Option<PathBuf>,
+    /// Send every output to MPFR: the same figures, far more slowly
+    #[arg(long)]
+    mpfr_only: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Check {
+    pub fn run(self) -> Result<u8> {
+        let (named, bounds) = (self.subjects.named()?, Bounds::open(&self.bounds)?);
+        let known = self.records.as_deref().map_or(Ok(vec![]), record::read_folder)?.into_iter().collect::<Result<Vec<_>>>()?;
+        let device = self.place.open()?;
+        let cases = plan(&bounds, &named, &*device, self.unbounded)?;
+        let sizes = cases.iter().filter(|case| case.subject.is_ok()).map(|case| Ok(case.bound.inputs()?.count()));
+        let progress = Progress::new(sizes.sum::<Result<u64>>()?);
+        self.output.remark(&report::describe(device.platform(), self.place.round))?;
+        if !bounds.ignored.is_empty() {
+            say(format_args!("note: these columns of {} are not used: {}", self.bounds.display(), bounds.ignored.join(", ")));
+        }
+
+        let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
+        let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
+        let results = progress.each(&cases, device.overlap(), |case| &case.function, |case| case.judge(&bench, &known));
+        let mut errors = Vec::new();
+        let findings: Vec<Finding> = (cases.iter().zip(results))
+            .map(|(case, result)| {
+                result.unwrap_or_else(|error| {
+                    errors.push(error.at(&case.function));
+                    case.skipped("failed")
+                })
+            })
+            .collect();
+
+        let count = |verdict| findings.iter().filter(|finding| finding.verdict == Some(verdict)).count();
+        let verdicts = [Verdict::Ok, Verdict::Broken, Verdict::NotRefuted, Verdict::NotMeasured];
+        let totals: Vec<String> = verdicts.into_iter().filter(|&verdict| count(verdict) > 0).map(|verdict| format!("{} {verdict}", count(verdict))).collect();
+        self.output.table(&report::verdicts(&findings, self.output.format), &[totals.join(", ")])?;
+        Ok(errors.iter().map(complain).max().unwrap_or(u8::from(count(Verdict::Broken) > 0)))
+    }
+}

@@ -1,0 +1,118 @@
+//! An NVIDIA GPU, through the driver alone.
+
+mod abi;
+mod driver;
+mod runner;
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use cust::context::{Context, CurrentContext};
+use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
+use cust::error::CudaError;
+
+use self::driver::Module;
+use self::runner::{CudaRunner, Workspace};
+use super::{Device, Platform, Runner};
+use crate::error::{Error, Result};
+use crate::subject::{Build, Code, Kernels, Mode, Release, Subject};
+
+/// The sizes of a GPU's buffers. Tests shrink them.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The outputs in each of the two chunks that are in flight: a power of two, and at least a block.
+    pub chunk: usize,
+    /// The calls that one batch can return: at least a block.
+    pub calls: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { chunk: 1 << 27, calls: 1 << 20 }
+    }
+}
+
+/// One GPU, with one build of the catalogue.
+pub struct Gpu {
+    workspace: Mutex<Workspace>,
+    screen: Module,
+    kernels: Kernels,
+    build: Build,
+    platform: Platform,
+    /// The last field, since the others are freed in it.
+    context: Context,
+}
+
+impl Gpu {
+    pub fn new(ordinal: u32, mode: Mode, limits: Limits) -> Result<Self> {
+        cust::init(cust::CudaFlags::empty()).map_err(|error| match error {
+            CudaError::NoDevice => Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host"),
+            _ => Error::system(format!("cannot start the NVIDIA driver ({error:?}); check that nvidia-smi works, or use --on host")),
+        })?;
+        let count = cust::device::Device::num_devices()?;
+        if ordinal >= count {
+            return Err(Error::input(format!("there is no cuda:{ordinal}; this machine has {count}, numbered from 0")));
+        }
+        let (card, version) = (cust::device::Device::get_device(ordinal)?, cust::CudaApiVersion::get()?);
+        let supported = Release(version.major() as u32, version.minor() as u32);
+        let (major, minor) = (card.get_attribute(ComputeCapabilityMajor)?, card.get_attribute(ComputeCapabilityMinor)?);
+        let kernels = Kernels::embedded();
+        let build = kernels.choose(supported, (10 * major + minor) as u32, mode)?.clone();
+        let platform = Platform {
+            device: card.name()?,
+            capability: Some(format!("{major}.{minor}")),
+            driver: Some(driver_version().map_or(format!("CUDA {supported}"), |version| format!("{version} (CUDA {supported})"))),
+            toolkit: build.toolkit.to_string(),
+            compiler: Some(format!("nvcc {}", build.compiler)),
+            arch: format!("sm_{}", build.arch),
+            mode,
+            flags: mode.flag().into_iter().map(String::from).collect(),
+        };
+        let context = Context::new(card)?;
+        let screen = Module::load(include_bytes!("../../../ptx/screen.ptx"))?;
+        Ok(Self { workspace: Mutex::new(Workspace::new(limits)?), screen, kernels, build, platform, context })
+    }
+
+    /// The time for which the GPU has been held for kernels and transfers.
+    pub fn busy(&self) -> Duration {
+        self.workspace.lock().unwrap_or_else(std::sync::PoisonError::into_inner).busy
+    }
+
+    fn enter(&self) -> Result<()> {
+        Ok(CurrentContext::set_current(&self.context)?)
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        _ = self.enter();
+    }
+}
+
+fn driver_version() -> Option<String> {
+    let banner = std::fs::read_to_string("/proc/driver/nvidia/version").ok()?;
+    let is_version = |word: &&str| word.contains('.') && word.split('.').all(|part| part.parse::<u32>().is_ok());
+    banner.split_whitespace().find(is_version).map(String::from)
+}
+
+impl Device for Gpu {
+    fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    fn has(&self, subject: &Subject) -> bool {
+        subject.entry().is_none_or(|entry| self.build.functions.contains_key(&entry.name))
+    }
+
+    fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
+        let Code::Catalogue(entry) = subject.code;
+        let image = (self.kernels.module(&self.build, &entry.name))
+            .ok_or_else(|| Error::input(format!("{} has no {}", self.platform.library(), entry.name)))?;
+        self.enter()?;
+        Ok(Box::new(CudaRunner::new(self, &image, subject.arguments.into())?))
+    }
+
+    fn overlap(&self) -> usize {
+        6
+    }
+}

@@ -1,0 +1,60 @@
+//! The floating-point environment: a subject runs in its own, and nothing else ever does.
+
+use std::ffi::c_int;
+
+use crate::error::{Error, Result};
+use crate::float::Rounding;
+
+/// Room for C's `fenv_t`, which is at most 32 bytes on Linux.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Environment([u8; 64]);
+
+unsafe extern "C" {
+    fn fegetenv(environment: *mut Environment) -> c_int;
+    fn fesetenv(environment: *const Environment) -> c_int;
+    fn fesetround(mode: c_int) -> c_int;
+}
+
+/// C's `FE_TONEAREST`, `FE_UPWARD`, `FE_DOWNWARD` and `FE_TOWARDZERO`.
+const MODES: Option<[c_int; 4]> = if cfg!(target_arch = "x86_64") {
+    Some([0, 0x800, 0x400, 0xc00])
+} else if cfg!(target_arch = "aarch64") {
+    Some([0, 0x40_0000, 0x80_0000, 0xc0_0000])
+} else {
+    None
+};
+
+impl Environment {
+    pub fn current() -> Self {
+        let mut environment = Self([0; 64]);
+        // SAFETY: the buffer is large and aligned enough for an fenv_t.
+        unsafe { fegetenv(&mut environment) };
+        environment
+    }
+
+    /// Runs `foreign` in this environment and restores the thread's own.
+    ///
+    /// `foreign` must do no floating-point arithmetic in Rust, which assumes the default environment. It may move
+    /// floats and call C functions.
+    pub fn run<T>(&self, foreign: impl FnOnce() -> T) -> T {
+        let own = Self::current();
+        // SAFETY: both values came from fegetenv, and no Rust arithmetic runs between the two calls.
+        unsafe {
+            fesetenv(self);
+            let result = foreign();
+            fesetenv(&own);
+            result
+        }
+    }
+
+    /// The same environment, but for the direction of rounding.
+    pub fn rounding(&self, rounding: Rounding) -> Result<Self> {
+        if rounding == Rounding::Nearest {
+            return Ok(*self);
+        }
+        // SAFETY: the mode is one of this architecture's, and `run` undoes it.
+        let set = |modes: [c_int; 4]| self.run(|| (unsafe { fesetround(modes[rounding as usize]) } == 0).then(Self::current));
+        MODES.and_then(set).ok_or_else(|| Error::system("cannot set the rounding mode on this CPU; leave --round out"))
+    }
+}

@@ -1,0 +1,132 @@
+//! The host's libm, loaded at run time.
+
+use std::ffi::{CStr, c_char, c_int, c_long};
+
+use libloading::Library;
+
+use super::environment::Environment;
+use super::{Fill, HostRunner, fill_with};
+use crate::device::{Device, Platform, Runner};
+use crate::error::{Error, Result};
+use crate::float::Rounding;
+use crate::subject::{Arguments, Code, Entry, Native, Signature, Subject};
+
+/// The host, with its libm and one rounding mode.
+pub struct Host {
+    libm: Library,
+    environment: Environment,
+    platform: Platform,
+}
+
+type Address = unsafe extern "C" fn();
+
+impl Host {
+    pub fn new(rounding: Rounding) -> Result<Self> {
+        // SAFETY: the system's libm has no initialiser with conditions of its own.
+        let libm = unsafe { Library::new("libm.so.6") }
+            .map_err(|cause| Error::system(format!("cannot load the host's libm.so.6: {cause}")))?;
+        // SAFETY: where glibc's function exists, it has this type and returns a static string.
+        let glibc = unsafe { libm.get::<unsafe extern "C" fn() -> *const c_char>("gnu_get_libc_version").map(|get| CStr::from_ptr(get())) };
+        let platform = Platform {
+            device: cpu_model().unwrap_or("unknown CPU".into()),
+            toolkit: glibc.map_or("libm".into(), |version| format!("glibc {}", version.to_string_lossy())),
+            arch: std::env::consts::ARCH.into(),
+            ..Platform::default()
+        };
+        Ok(Self { libm, environment: Environment::current().rounding(rounding)?, platform })
+    }
+
+    fn symbol(&self, name: &str) -> Option<Address> {
+        // SAFETY: the address is called only as the type that the catalogue gives, and while `self` lives.
+        unsafe { self.libm.get::<Address>(name) }.ok().map(|symbol| *symbol)
+    }
+
+    pub fn has_entry(&self, entry: &Entry) -> bool {
+        match entry.host {
+            Native::Absent => false,
+            Native::Symbol(name, _) => self.symbol(name).is_some(),
+            Native::Operator(_) => true,
+        }
+    }
+
+    /// The subject, as a runner of the concrete type.
+    pub fn runner(&self, subject: &Subject) -> Result<HostRunner<'_>> {
+        let Code::Catalogue(entry) = subject.code;
+        let absent = || Error::input(format!("{} has no {}", self.platform.library(), entry.name));
+        let (environment, arguments) = (self.environment, subject.arguments);
+        Ok(HostRunner::filling(match entry.host {
+            Native::Absent => return Err(absent()),
+            Native::Operator(operator) => calls(environment, arguments, move |[x, y, ..]| operator(x, y)),
+            Native::Symbol(name, signature) => {
+                // SAFETY: the catalogue states the C standard's signature, and the runner borrows the library.
+                unsafe { bind(self.symbol(name).ok_or_else(absent)?, signature, entry.arity, environment, arguments) }
+            }
+        }))
+    }
+}
+
+/// The loop that calls the function at `address`.
+///
+/// # Safety
+/// The function has this signature, and stays loaded while the result lives.
+unsafe fn bind<'a>(address: Address, signature: Signature, arity: usize, environment: Environment, arguments: Arguments) -> Fill<'a> {
+    macro_rules! call {
+        (fn($($type:ty),*) -> $result:ty, |$function:ident, $arguments:pat_param| $body:expr) => {{
+            // SAFETY: the caller vouches for the signature.
+            let $function = unsafe { std::mem::transmute::<Address, extern "C" fn($($type),*) -> $result>(address) };
+            calls(environment, arguments, move |$arguments| $body)
+        }};
+    }
+    // The slice checked that an integer argument is one.
+    let [order, exponent] = [0, 1].map(|place| arguments.constants[place] as c_int);
+    match (signature, arity) {
+        (Signature::Floats, 1) => call!(fn(f32) -> f32, |f, [x, ..]| f(x)),
+        (Signature::Floats, 2) => call!(fn(f32, f32) -> f32, |f, [x, y, ..]| f(x, y)),
+        (Signature::Floats, _) => call!(fn(f32, f32, f32) -> f32, |f, [x, y, z, _]| f(x, y, z)),
+        (Signature::Order, _) => call!(fn(c_int, f32) -> f32, |f, [_, y, ..]| f(order, y)),
+        (Signature::Exponent, _) => call!(fn(f32, c_int) -> f32, |f, [x, ..]| f(x, exponent)),
+        (Signature::LongExponent, _) => call!(fn(f32, c_long) -> f32, |f, [x, ..]| f(x, exponent.into())),
+        (Signature::Returned, 1) => call!(fn(f32, *mut u32) -> f32, |f, [x, ..]| f(x, &mut 0)),
+        (Signature::Returned, _) => call!(fn(f32, f32, *mut u32) -> f32, |f, [x, y, ..]| f(x, y, &mut 0)),
+        (Signature::Stored(index), _) => call!(fn(f32, *mut f32, *mut f32) -> (), |f, [x, ..]| {
+            let [mut first, mut second] = [0.0; 2];
+            f(x, &mut first, &mut second);
+            if index == 0 { first } else { second }
+        }),
+    }
+}
+
+/// The loop that calls `function` in `environment`, with x in its place among the arguments.
+fn calls<'a>(environment: Environment, arguments: Arguments, function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a) -> Fill<'a> {
+    let Arguments { swept, constants: [a, b, c, d] } = arguments;
+    Box::new(move |first, outputs| {
+        environment.run(|| match swept {
+            0 => fill_with(first, outputs, move |x| function([x, b, c, d])),
+            1 => fill_with(first, outputs, move |x| function([a, x, c, d])),
+            _ => fill_with(first, outputs, move |x| function(if swept == 2 { [a, b, x, d] } else { [a, b, c, x] })),
+        });
+    })
+}
+
+fn cpu_model() -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    Some(info.lines().find(|line| line.starts_with("model name"))?.split_once(':')?.1.trim().into())
+}
+
+impl Device for Host {
+    fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    fn has(&self, subject: &Subject) -> bool {
+        subject.entry().is_none_or(|entry| self.has_entry(entry))
+    }
+
+    fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
+        Ok(Box::new(self.runner(subject)?))
+    }
+
+    fn overlap(&self) -> usize {
+        1
+    }
+}

@@ -1,0 +1,190 @@
+//! The screen on the host, vectorised for whichever instruction set the CPU has.
+//!
+//! A tile of outputs first goes through a loop without branches. If it holds anything unusual, that loop's result is
+//! dropped and the tile is screened one output at a time. Both use `Piece::glance`.
+
+use multiversion::multiversion;
+
+use crate::device::{Block, Call, Counts, Summary};
+use crate::enclosure::{Enclosure, Form, Piece};
+use crate::exact::Bounds;
+use crate::float::{Metric, Rounding, Rules, canonical, digest, pow2};
+
+const TILE: usize = 256;
+/// The values that are computed together: enough to fill the FMA pipelines, and few enough to stay in registers.
+const LANES: usize = 32;
+
+/// Compiles a function for each instruction set, and picks one at run time.
+macro_rules! vectorised {
+    ($function:item) => {
+        #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw+avx2+fma", "x86_64+avx2+fma"))]
+        $function
+    };
+}
+
+vectorised! {
+    /// The digest of some outputs, and whether they differ from the pattern that starts at `expected`.
+    pub fn outline(first: u32, outputs: &[f32], mut expected: u32, stride: u32) -> (u64, bool) {
+        let (mut sum, mut differs, mut input) = (0u64, 0, first);
+        for &output in outputs {
+            sum = sum.wrapping_add(digest(input, canonical(output)));
+            differs |= canonical(output) ^ expected;
+            (input, expected) = (input.wrapping_add(1), expected.wrapping_add(stride));
+        }
+        (sum, differs != 0)
+    }
+}
+
+vectorised! {
+    /// v for the aligned tile from `first`.
+    fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE]) {
+        for (index, lanes) in values.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            *lanes = piece.values(first + (index * LANES) as u32, tables);
+        }
+    }
+}
+
+pub fn evaluate(piece: &Piece, tables: &[f64], input: u32) -> (f64, f64) {
+    let (mut tile, place) = ([0.0; TILE], input % TILE as u32);
+    values(piece, tables, input - place, &mut tile);
+    (tile[place as usize], piece.radius_at(tile[place as usize].abs()))
+}
+
+/// The largest figures of a tile in which every output is finite, scored and not a close call, and none is a zero
+/// but for the right one.
+struct Peaks {
+    error: Bounds,
+    steps: u32,
+    misrounded: u32,
+}
+
+#[inline(always)]
+fn peaks_under(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+    // Bounds that are not negative are in the order of their bits, and the others are below all of those.
+    let (mut lo, mut hi, mut most, mut misrounded, mut unusual) = (0i64, 0i64, 0, 0u32, 0u32);
+    for ((&v, &y), steps) in values.iter().zip(outputs).zip(steps) {
+        let glance = piece.glance(v, y, rules);
+        let rounded = glance.comparison.rounded;
+        let odd_zero = (y == 0.0) & (y.to_bits() != rounded.to_bits());
+        let extreme = !((y.abs() < f32::MAX) & (rounded.abs() < f32::MAX));
+        let unscored = (rules.metric == Metric::InfSteps) | ((rules.metric == Metric::Rel) & (v.abs() < pow2(-126)));
+        unusual |= u32::from(glance.close | odd_zero | extreme | unscored);
+        *steps = crate::float::steps(y, rounded);
+        (lo, hi) = (lo.max(glance.error.lo.to_bits() as i64), hi.max(glance.error.hi.to_bits() as i64));
+        (most, misrounded) = (most.max(*steps), misrounded.wrapping_add(u32::from(*steps != 0)));
+    }
+    let error = Bounds { lo: f64::from_bits(lo as u64), hi: f64::from_bits(hi as u64) };
+    (unusual == 0).then_some(Peaks { error, steps: most, misrounded })
+}
+
+vectorised! {
+    /// The loop is compiled apart for each common case. Flushing concerns only the outputs that it leaves out.
+    fn peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+        macro_rules! under {
+            ($rounding:expr, $metric:expr) => {
+                peaks_under(Rules { rounding: $rounding, metric: $metric, flush: false }, piece, values, outputs, steps)
+            };
+        }
+        match (rules.rounding, rules.metric) {
+            (Rounding::Nearest, Metric::Ulp) => under!(Rounding::Nearest, Metric::Ulp),
+            (Rounding::Up, Metric::Ulp) => under!(Rounding::Up, Metric::Ulp),
+            (Rounding::Down, Metric::Ulp) => under!(Rounding::Down, Metric::Ulp),
+            (Rounding::Zero, Metric::Ulp) => under!(Rounding::Zero, Metric::Ulp),
+            (Rounding::Nearest, Metric::Abs) => under!(Rounding::Nearest, Metric::Abs),
+            (Rounding::Nearest, Metric::Rel) => under!(Rounding::Nearest, Metric::Rel),
+            (Rounding::Nearest, Metric::Steps) => under!(Rounding::Nearest, Metric::Steps),
+            (rounding, metric) => under!(rounding, metric),
+        }
+    }
+}
+
+vectorised! {
+    /// Adds `misrounded` outputs with these steps to the histogram, from the `top` bucket down.
+    fn count_buckets(steps: &[u32], top: usize, misrounded: u32, histogram: &mut [u64]) {
+        let mut counted = 0;
+        for bucket in (2..=top).rev() {
+            let limit = 1 << (bucket - 2);
+            let above = steps.iter().fold(0u32, |count, &steps| count.wrapping_add(u32::from(steps > limit)));
+            histogram[bucket] += u64::from(above - counted);
+            counted = above;
+            if counted == misrounded {
+                return;
+            }
+        }
+        histogram[1] += u64::from(misrounded - counted);
+    }
+}
+
+/// The screening of one block.
+pub struct Screen<'a> {
+    piece: &'a Piece,
+    tables: &'a [f64],
+    rules: Rules,
+    floor: f64,
+    index: usize,
+    pub summary: Summary,
+    pub counts: Counts,
+    pub calls: Vec<Call>,
+}
+
+impl<'a> Screen<'a> {
+    pub fn new(enclosure: &'a Enclosure, rules: Rules, block: &Block, index: usize) -> Self {
+        let (piece, tables, floor) = (&enclosure.pieces[block.piece], &enclosure.tables, block.floor);
+        Self { piece, tables, rules, floor, index, summary: Summary::default(), counts: Counts::default(), calls: vec![] }
+    }
+
+    /// Screens the outputs for consecutive inputs from `first`.
+    pub fn add(&mut self, mut first: u32, mut outputs: &[f32]) {
+        self.summary.digest = self.summary.digest.wrapping_add(outline(first, outputs, 0, 0).0);
+        let (mut tile, mut steps) = ([0.0; TILE], [0; TILE]);
+        while !outputs.is_empty() {
+            let (skipped, own);
+            skipped = first as usize % TILE;
+            (own, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
+            values(self.piece, self.tables, first - skipped as u32, &mut tile);
+            let (values, steps) = (&tile[skipped..][..own.len()], &mut steps[..own.len()]);
+            match peaks(self.rules, self.piece, values, own, steps) {
+                Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => self.add_peaks(first, &peaks, steps),
+                _ => one_by_one(self, first, values, own),
+            }
+            first = first.wrapping_add(own.len() as u32);
+        }
+    }
+
+    fn add_peaks(&mut self, first: u32, peaks: &Peaks, steps: &[u32]) {
+        self.note_error(peaks.error);
+        self.summary.misrounded += peaks.misrounded;
+        if self.counts.is_worse(peaks.steps, first) {
+            let place = steps.iter().position(|&steps| steps == peaks.steps).expect("the maximum is attained");
+            self.counts.note_steps(peaks.steps, first + place as u32);
+        }
+        if peaks.steps > 0 {
+            count_buckets(steps, Counts::bucket(peaks.steps), peaks.misrounded, &mut self.counts.histogram);
+        }
+    }
+
+    fn note_error(&mut self, error: Bounds) {
+        let error = Bounds { lo: error.lo.max(0.0), ..error };
+        self.summary.error = Some(self.summary.error.map_or(error, |largest| largest.max(error)));
+    }
+}
+
+vectorised! {
+    fn one_by_one(screen: &mut Screen<'_>, first: u32, values: &[f64], outputs: &[f32]) {
+        for (place, (&v, &output)) in values.iter().zip(outputs).enumerate() {
+            let (input, glance) = (first + place as u32, screen.piece.glance(v, output, screen.rules));
+            if glance.close || screen.piece.form == Form::Uncovered {
+                screen.calls.push(Call { input, output, block: screen.index, error: None });
+                continue;
+            }
+            screen.counts.add(input, &glance.comparison);
+            screen.summary.misrounded += u32::from(glance.comparison.is_misrounded());
+            if glance.scored {
+                screen.note_error(glance.error);
+                if glance.error.hi >= screen.floor {
+                    screen.calls.push(Call { input, output, block: screen.index, error: Some(glance.error) });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Results as tables, for people and for programs.
+
+mod bounds;
+mod sheet;
+mod summary;
+
+pub use bounds::verdicts;
+pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
+pub use summary::{describe, notes, summary, update_summary};

@@ -1,0 +1,186 @@
+//! One table, in each of the four formats. Text from users stays text in all of them.
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::{Map, Value};
+
+use crate::float::Bits;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+    Markdown,
+}
+
+impl Format {
+    /// Whether the format is for people: it has fewer columns, and errors rounded up to three digits.
+    pub fn is_brief(self) -> bool {
+        matches!(self, Self::Table | Self::Markdown)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    Empty,
+    Text(String),
+    Count(u64),
+    /// An error, which people see rounded up.
+    Error(f64),
+    /// A number that everyone sees in full.
+    Number(f64),
+    Flag(bool),
+}
+
+impl Cell {
+    pub fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    fn brief(&self) -> String {
+        match self {
+            Self::Count(count) => grouped(*count),
+            Self::Error(error) => rounded_up(*error),
+            Self::Text(text) => text.replace(char::is_control, " "),
+            _ => self.full(),
+        }
+    }
+
+    fn full(&self) -> String {
+        match self {
+            Self::Empty => String::new(),
+            // A spreadsheet would run such text as a formula. The apostrophe is its own mark for text.
+            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+            Self::Text(text) => text.clone(),
+            Self::Count(count) => count.to_string(),
+            Self::Error(number) | Self::Number(number) => format!("{number:?}").trim_end_matches(".0").into(),
+            Self::Flag(flag) => flag.to_string(),
+        }
+    }
+
+    fn json(&self) -> Value {
+        match self {
+            Self::Empty => Value::Null,
+            Self::Text(text) => text.as_str().into(),
+            Self::Count(count) => (*count).into(),
+            Self::Error(number) | Self::Number(number) if number.is_finite() => (*number).into(),
+            Self::Error(_) | Self::Number(_) => self.full().into(),
+            Self::Flag(flag) => (*flag).into(),
+        }
+    }
+}
+
+impl From<Bits> for Cell {
+    fn from(bits: Bits) -> Self {
+        Self::text(bits)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}
+
+/// Named columns of equal length.
+#[derive(Clone, Debug, Default)]
+pub struct Sheet {
+    columns: Vec<(String, Vec<Cell>)>,
+}
+
+impl Sheet {
+    /// Adds a column with a cell for each of `rows`.
+    pub fn column<'a, T, C: Into<Cell>>(mut self, name: &str, rows: &'a [T], cell: impl Fn(&'a T) -> C) -> Self {
+        self.columns.push((name.into(), rows.iter().map(|row| cell(row).into()).collect()));
+        self
+    }
+
+    /// Only the columns in `always`, and those in `if_used` that have a cell other than empty or zero, in that order.
+    pub fn select(self, always: &[&str], if_used: &[&str]) -> Self {
+        let is_used = |cells: &[Cell]| cells.iter().any(|cell| !matches!(cell, Cell::Empty | Cell::Count(0)));
+        let wanted = |(name, cells): &(String, Vec<Cell>)| always.contains(&&**name) || (if_used.contains(&&**name) && is_used(cells));
+        Self { columns: self.columns.into_iter().filter(wanted).collect() }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(name, _)| name.as_str())
+    }
+
+    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Cell>> {
+        let count = self.columns.first().map_or(0, |(_, cells)| cells.len());
+        (0..count).map(|row| self.columns.iter().map(move |(_, cells)| &cells[row]))
+    }
+
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Csv => {
+                let mut writer = csv::Writer::from_writer(Vec::new());
+                let records = std::iter::once(self.names().map(String::from).collect()).chain(self.rows().map(|row| row.map(Cell::full).collect::<Vec<_>>()));
+                records.for_each(|record| writer.write_record(record).expect("memory takes any write"));
+                String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the cells are text")
+            }
+            Format::Json => {
+                let objects: Vec<Map<String, Value>> = self.rows().map(|row| self.names().map(String::from).zip(row.map(Cell::json)).collect()).collect();
+                serde_json::to_string_pretty(&objects).expect("cells are plain data") + "\n"
+            }
+            Format::Table => self.aligned(presets::NOTHING, |text| text).trim_fmt() + "\n",
+            Format::Markdown => self.aligned(presets::ASCII_MARKDOWN, |text| escape_markdown(&text)).to_string() + "\n",
+        }
+    }
+
+    fn aligned(&self, style: comfy_table::TableStyle, escape: fn(String) -> String) -> Table {
+        let mut table = Table::new();
+        table.load_style(style).set_header(self.names().map(|name| escape(name.replace('_', " "))));
+        table.add_rows(self.rows().map(|row| row.map(|cell| escape(cell.brief())).collect::<Vec<_>>()));
+        for (column, (_, cells)) in table.column_iter_mut().zip(&self.columns) {
+            if cells.iter().any(|cell| matches!(cell, Cell::Count(_) | Cell::Error(_) | Cell::Number(_))) {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        table
+    }
+}
+
+/// `text`, so that Markdown shows it as it is.
+pub fn escape_markdown(text: &str) -> String {
+    let escaped = |letter: char| "\\`*_[]<>|&~$!#".contains(letter).then_some('\\').into_iter().chain([letter]);
+    text.replace(char::is_control, " ").chars().flat_map(escaped).collect()
+}
+
+/// A count with commas between its thousands.
+pub fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+/// The least number of three digits that is not below `error`.
+pub fn rounded_up(error: f64) -> String {
+    let nearest = format!("{error:.2e}");
+    let Some((digits, exponent)) = nearest.split_once('e').filter(|_| error > 0.0) else { return error.to_string() };
+    let (digits, exponent): (u32, i32) = (digits.replace('.', "").parse().unwrap_or(0), exponent.parse().unwrap_or(0));
+    let digits = digits + u32::from(nearest.parse::<f64>().is_ok_and(|nearest| nearest < error));
+    let (digits, exponent) = if digits == 1000 { (100, exponent + 1) } else { (digits, exponent) };
+    match exponent {
+        -3..=2 => format!("{:.*}", (2 - exponent) as usize, f64::from(digits) * 10f64.powi(exponent - 2)),
+        _ => format!("{:.2}e{exponent}", f64::from(digits) / 100.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_are_rounded_up_to_three_digits() {
+        let shown = [1.93098694, 0.5, 0.499999993, 0.9991, 133.95, 13473901.9, 4.04e-7, 0.0].map(rounded_up);
+        assert_eq!(shown, ["1.94", "0.500", "0.500", "1.00", "134", "1.35e7", "4.04e-7", "0"]);
+    }
+
+    #[test]
+    fn text_stays_text_in_a_spreadsheet_and_in_markdown() {
+        let sheet = Sheet::default().column("function", &["=1+x|<b>"], Cell::text);
+        assert_eq!(sheet.render(Format::Csv), "function\n'=1+x|<b>\n");
+        assert!(sheet.render(Format::Markdown).contains(r"=1+x\|\<b\>"));
+        assert!(sheet.render(Format::Json).contains("\"=1+x|<b>\""));
+    }
+}

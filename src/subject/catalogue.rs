@@ -1,0 +1,184 @@
+//! The catalogue of subjects. The kernels, `list` and the tests all derive from it.
+
+use std::sync::LazyLock;
+
+use crate::exact;
+use crate::float::Rounding;
+
+/// How a function of the host's libm is called. x, y and z are floats, n an integer.
+#[derive(Clone, Copy, Debug)]
+pub enum Signature {
+    /// `float f(x)`, `float f(x, y)` or `float f(x, y, z)`, by the arity.
+    Floats,
+    /// `float f(int n, x)`.
+    Order,
+    /// `float f(x, int n)`.
+    Exponent,
+    /// `float f(x, long n)`.
+    LongExponent,
+    /// `float f(x, void *unused)`, or `float f(x, y, void *unused)`, with a word that the function may write.
+    Returned,
+    /// `f(x, float *first, float *second)`: the result that is stored at this index. `f` may ignore the second.
+    Stored(usize),
+}
+
+/// The host's version of a function.
+#[derive(Clone, Copy, Debug)]
+pub enum Native {
+    Absent,
+    Symbol(&'static str, Signature),
+    /// An operation of the processor.
+    Operator(extern "C" fn(f32, f32) -> f32),
+}
+
+/// When a function is built to flush subnormals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flush {
+    /// In the modes `ftz` and `fast`.
+    ByMode,
+    Always,
+    Never,
+}
+
+/// One function. Its arguments are x, y, z and w, in this order.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    /// A CUDA C++ expression, which may use `PTX1`, `PTX2` and the variables of `ptx/subjects.cuh`.
+    pub cuda: String,
+    /// A preprocessor condition for the builds that have the function.
+    pub requires: &'static str,
+    pub reference: String,
+    pub arity: usize,
+    pub host: Native,
+    /// The argument that must be an integer.
+    pub integer: Option<usize>,
+    /// The direction in which the function itself rounds, if it has one.
+    pub rounding: Option<Rounding>,
+    pub flush: Flush,
+}
+
+/// The slices that a sweep of the whole catalogue includes.
+pub const STANDARD_SLICES: [&str; 2] = ["powf(x,2.2)", "powf(10,x)"];
+
+pub fn catalogue() -> &'static [Entry] {
+    static CATALOGUE: LazyLock<Vec<Entry>> = LazyLock::new(|| [library(), intrinsics(), instructions()].concat());
+    &CATALOGUE
+}
+
+fn entry(name: &str, cuda: &str, reference: &str) -> Entry {
+    Entry {
+        name: name.into(),
+        cuda: cuda.into(),
+        requires: "1",
+        reference: reference.into(),
+        arity: exact::words(reference).filter_map(exact::variable).max().map_or(0, |last| last + 1),
+        host: Native::Absent,
+        integer: None,
+        rounding: None,
+        flush: Flush::ByMode,
+    }
+}
+
+/// A function that CUDA calls by its name.
+fn called(name: &str, reference: &str) -> Entry {
+    let entry = entry(name, "", reference);
+    Entry { cuda: format!("{name}({})", exact::VARIABLES[..entry.arity].join(", ")), ..entry }
+}
+
+/// A function that a libm may have too.
+fn standard(name: &'static str, reference: &str) -> Entry {
+    called(name, reference).on_host(name, Signature::Floats)
+}
+
+fn operator(name: &str, cuda: &str, host: extern "C" fn(f32, f32) -> f32) -> Entry {
+    Entry { host: Native::Operator(host), ..entry(name, cuda, name) }
+}
+
+impl Entry {
+    fn on_host(self, symbol: &'static str, signature: Signature) -> Self {
+        Self { host: Native::Symbol(symbol, signature), ..self }
+    }
+
+    fn with_integer(self, index: usize) -> Self {
+        Self { integer: Some(index), ..self }
+    }
+}
+
+fn library() -> Vec<Entry> {
+    use Signature::{Exponent, LongExponent, Order, Returned, Stored};
+    let named = |names: &'static str, arguments: &'static str| {
+        names.split_whitespace().map(move |name| standard(name, &format!("{}({arguments})", &name[..name.len() - 1])))
+    };
+    let mut entries: Vec<Entry> = named(
+        "expf exp2f exp10f expm1f logf log2f log10f log1pf sinf cosf tanf sinpif cospif asinf acosf atanf
+         sinhf coshf tanhf asinhf acoshf atanhf sqrtf rsqrtf cbrtf rcbrtf
+         erff erfcf erfcxf erfinvf erfcinvf normcdff normcdfinvf tgammaf j0f j1f y0f y1f cyl_bessel_i0f cyl_bessel_i1f",
+        "x",
+    )
+    .collect();
+    extern "C" fn reciprocal(x: f32, _: f32) -> f32 {
+        1.0 / x
+    }
+    entries.extend([
+        // lgammaf writes the global signgam, which threads must not share.
+        called("lgammaf", "lgamma(x)").on_host("lgammaf_r", Returned),
+        operator("1/x", "1.0f / x", reciprocal),
+        entry("sincosf.sin", "(sincosf(x, &first, &second), first)", "sin(x)").on_host("sincosf", Stored(0)),
+        entry("sincosf.cos", "(sincosf(x, &first, &second), second)", "cos(x)").on_host("sincosf", Stored(1)),
+        entry("sincospif.sin", "(sincospif(x, &first, &second), first)", "sinpi(x)"),
+        entry("sincospif.cos", "(sincospif(x, &first, &second), second)", "cospi(x)"),
+    ]);
+    entries.extend(named("fabsf floorf ceilf truncf roundf rintf nearbyintf logbf", "x"));
+    entries.extend([
+        entry("frexpf", "frexpf(x, &integer)", "frexp(x)").on_host("frexpf", Returned),
+        entry("modff.fraction", "modff(x, &first)", "modf(x)").on_host("modff", Returned),
+        entry("modff.integer", "(modff(x, &first), first)", "trunc(x)").on_host("modff", Stored(0)),
+        standard("powf", "pow(x, y)"),
+        entry("jnf", "jnf((int)x, y)", "jn(x, y)").on_host("jnf", Order).with_integer(0),
+        entry("ynf", "ynf((int)x, y)", "yn(x, y)").on_host("ynf", Order).with_integer(0),
+        entry("ldexpf", "ldexpf(x, (int)y)", "x * 2^y").on_host("ldexpf", Exponent).with_integer(1),
+        entry("scalbnf", "scalbnf(x, (int)y)", "x * 2^y").on_host("scalbnf", Exponent).with_integer(1),
+        entry("scalblnf", "scalblnf(x, (long)y)", "x * 2^y").on_host("scalblnf", LongExponent).with_integer(1),
+    ]);
+    entries
+}
+
+fn intrinsics() -> Vec<Entry> {
+    let mut entries: Vec<Entry> = ["exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan"]
+        .iter()
+        .map(|name| called(&format!("__{name}f"), &format!("{name}(x)")))
+        .collect();
+    entries.extend([
+        Entry { requires: "__CUDA_ARCH__ >= 750 && CUDA_RELEASE >= 1208", flush: Flush::Never, ..called("__tanhf", "tanh(x)") },
+        entry("__sincosf.sin", "(__sincosf(x, &first, &second), first)", "sin(x)"),
+        entry("__sincosf.cos", "(__sincosf(x, &first, &second), second)", "cos(x)"),
+        called("__frsqrt_rn", "rsqrt(x)"),
+    ]);
+    for (name, reference) in [("__fsqrt", "sqrt(x)"), ("__frcp", "1/x")] {
+        let directed = |(suffix, rounding)| Entry { rounding: Some(rounding), ..called(&format!("{name}_{suffix}"), reference) };
+        entries.extend(["rn", "ru", "rd", "rz"].into_iter().zip(Rounding::ALL).map(directed));
+    }
+    entries
+}
+
+fn instructions() -> Vec<Entry> {
+    let instruction = |name: String, reference: &str, flush| {
+        let entry = Entry { flush, ..entry(&name, "", reference) };
+        Entry { cuda: format!("PTX{}(\"{name}\")", entry.arity), ..entry }
+    };
+    let both = |(stem, reference)| {
+        [instruction(format!("{stem}.f32"), reference, Flush::Never), instruction(format!("{stem}.ftz.f32"), reference, Flush::Always)]
+    };
+    let approximations = [
+        ("rcp.approx", "1/x"),
+        ("sqrt.approx", "sqrt(x)"),
+        ("rsqrt.approx", "rsqrt(x)"),
+        ("sin.approx", "sin(x)"),
+        ("cos.approx", "cos(x)"),
+        ("lg2.approx", "log2(x)"),
+        ("ex2.approx", "exp2(x)"),
+    ];
+    let tanh = Entry { requires: "__CUDA_ARCH__ >= 750", ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never) };
+    approximations.into_iter().flat_map(both).chain([tanh]).collect()
+}

@@ -1,0 +1,71 @@
+//! Subjects: the code under test, with its reference.
+
+mod catalogue;
+pub mod compile;
+mod kernels;
+mod name;
+
+pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue};
+pub use kernels::{Build, Kernels, Mode, Release};
+
+use crate::error::Result;
+use crate::exact::Reference;
+use crate::float::Rounding;
+
+/// What is run.
+#[derive(Clone, Debug)]
+pub enum Code {
+    Catalogue(&'static Entry),
+}
+
+/// The arguments of a call: x in one place, and constants in the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arguments {
+    /// The place of x.
+    pub swept: usize,
+    pub constants: [f32; 4],
+}
+
+/// A function of one float, to be measured.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub name: String,
+    pub code: Code,
+    pub arguments: Arguments,
+    pub reference: Reference,
+}
+
+impl Subject {
+    /// The subjects that a name stands for: one, or each result of a function such as `sincosf`.
+    pub fn named(name: &str) -> Result<Vec<Self>> {
+        name::resolve(name)
+    }
+
+    /// Every function of one argument, and the standard slices.
+    pub fn all() -> Vec<Self> {
+        let functions = catalogue().iter().filter(|entry| entry.arity == 1).map(|entry| entry.name.as_str());
+        functions.chain(STANDARD_SLICES).flat_map(|name| Self::named(name).expect("the catalogue is valid")).collect()
+    }
+
+    pub fn entry(&self) -> Option<&'static Entry> {
+        match self.code {
+            Code::Catalogue(entry) => Some(entry),
+        }
+    }
+
+    /// The reference when the host rounds in this direction: rint and nearbyint follow the rounding mode.
+    pub fn reference_under(&self, rounding: Rounding) -> Reference {
+        let follows = self.entry().is_some_and(|entry| ["rintf", "nearbyintf"].contains(&entry.name.as_str()));
+        let text = [None, Some("ceil(x)"), Some("floor(x)"), Some("trunc(x)")][rounding as usize].filter(|_| follows);
+        text.map_or(self.reference.clone(), |text| Reference::parse(text).expect("these references are valid"))
+    }
+
+    /// Whether the subject is built to flush subnormals in this mode.
+    pub fn flushes(&self, mode: Mode) -> bool {
+        match self.entry().map_or(Flush::Never, |entry| entry.flush) {
+            Flush::ByMode => mode != Mode::Default,
+            Flush::Always => true,
+            Flush::Never => false,
+        }
+    }
+}
