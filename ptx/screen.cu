@@ -1,10 +1,12 @@
-// The screen: the twin of src/enclosure/piece.rs, src/enclosure/glance.rs and src/device/host/screen.rs, where the
+// The screen: the twin of src/enclosure/piece.rs, src/enclosure/glance.rs and src/device/host/quick.rs, where the
 // reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
+#include <cstddef>
+
 #include "loop.cuh"
 
 using namespace ulpmap;
 
-enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT };
+enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY };
 enum Rounding : u32 { NEAREST, UP, DOWN, ZERO };
 enum Metric : u32 { ULP, ABS, REL, STEPS, INF_STEPS };
 enum Mismatch : u32 { NAN_MISMATCH, INF_MISMATCH, ZERO_SIGN_MISMATCH, MISMATCHES };
@@ -32,12 +34,19 @@ static_assert(sizeof(Piece) == 368 && sizeof(Totals) == 328, "the Rust side asse
 #define EACH _Pragma("unroll") for (int j = 0; j < N; ++j)
 
 template <int N> __device__ inline void horner(const Piece& piece, int index, const double (&t)[N], double (&sum)[N]) {
+  const double* coefficients = piece.coefficients[index];
   int k = piece.terms[index] - 1;
-  EACH sum[j] = piece.coefficients[index][k];
+  const double leading = coefficients[k];
+  if (k % 2) {
+    const double next = coefficients[--k];
+    EACH sum[j] = __fma_rn(leading, t[j], next);
+  } else {
+    EACH sum[j] = leading;
+  }
 #pragma unroll 1
-  while (k--) {
-    const double coefficient = piece.coefficients[index][k];
-    EACH sum[j] = __fma_rn(sum[j], t[j], coefficient);
+  for (; k; k -= 2) {
+    const double upper = coefficients[k - 1], lower = coefficients[k - 2];
+    EACH sum[j] = __fma_rn(__fma_rn(sum[j], t[j], upper), t[j], lower);
   }
 }
 
@@ -50,27 +59,35 @@ __device__ inline double2 turn(const Piece& piece, const double* tables, u32 inp
   return {__ldg(entry), __ldg(entry + TURNS)};
 }
 
-// The inputs of a block share their high byte. Those beyond its end read within the tables, and are not used.
-template <int N> __device__ inline void values(const Piece& piece, const double* tables, u32 first, double (&v)[N]) {
+// The product of the rotations for the two upper bytes of an input.
+__device__ inline double2 upper_turn(const Piece& piece, const double* tables, u32 input) {
+  return rotate(turn(piece, tables, input, 2), turn(piece, tables, input, 1));
+}
+
+// `upper(input)` gives `upper_turn`. The piece has the form FORM, unless that is ANY.
+template <Form FORM, int N, class Upper>
+__device__ __forceinline__ void values(const Piece& piece, const double* tables, Upper upper, u32 first, double (&v)[N]) {
+  const Form form = FORM == ANY ? piece.form : FORM;
   double t[N], factor[N];
   const double start = (int)(first - piece.centre);
   EACH t[j] = __dadd_rn(start, j * THREADS);
   horner(piece, 0, t, v);
-  if (piece.form <= POLYNOMIAL) return;
-  horner(piece, 1, t, factor);
-  if (piece.form == QUOTIENT) {
+  if (form == QUOTIENT) {
+    horner(piece, 1, t, factor);
     EACH v[j] = __ddiv_rn(v[j], factor[j]);
-  } else if (piece.form == TABLE) {
+  } else if (form == TABLE) {
+    horner(piece, 1, t, factor);
     EACH {
       const u32 place = piece.table[0] + (((first + j * THREADS) & piece.table[1]) << piece.table[2]);
       v[j] = __fma_rn(factor[j], __ldg(tables + place), v[j]);
     }
-  } else {
-    const double2 outer = rotate(turn(piece, tables, first, 2), turn(piece, tables, first, 0));
-    const auto rotation = [&](int j) { return rotate(outer, turn(piece, tables, first + j * THREADS, 1)); };
-    if (piece.form == TANGENT) {
+  } else if (form == WAVE || form == TANGENT) {
+    const double2 low = turn(piece, tables, first, 0);
+    const auto rotation = [&](int j) { return rotate(upper(first + j * THREADS), low); };
+    if (form == TANGENT) {
       EACH v[j] = __dmul_rn(v[j], __ddiv_rn(rotation(j).y, __dadd_rn(rotation(j).x, 0x1p-200)));
     } else {
+      horner(piece, 1, t, factor);
       EACH v[j] = __fma_rn(factor[j], rotation(j).x, v[j]);
       horner(piece, 2, t, factor);
       EACH v[j] = __fma_rn(factor[j], rotation(j).y, v[j]);
@@ -88,7 +105,7 @@ extern "C" __global__ void evaluate(const Piece* pieces, const double* tables, c
   if (i >= count) return;
   const Piece& piece = pieces[points[i].y];
   double v[1];
-  values(piece, tables, points[i].x, v);
+  values<ANY>(piece, tables, [&](u32 input) { return upper_turn(piece, tables, input); }, points[i].x, v);
   out[i] = {v[0], radius_at(piece, fabs(v[0]))};
 }
 
@@ -109,7 +126,8 @@ __device__ inline u32 steps_between(u32 a, u32 b) {
 // What a thread has seen. Rarer counts are kept for the block, in `Shared`.
 struct Seen {
   double lo = -1, hi = -1;
-  u32 one_step = 0, worst_steps = 0, worst_input = 0;  // worst_steps is one too large, so that zero means none
+  u32 sum = 0, squares = 0;  // of the steps up to 2, which gives the count of each
+  u32 worst_steps = 0, worst_input = 0;  // worst_steps is one too large, so that zero means none
 };
 
 struct Shared {
@@ -118,6 +136,7 @@ struct Shared {
   u32 first_mismatch[MISMATCHES], calls;
   u64 worst_steps;
   long long lo, hi;
+  double2 upper[TURNS];  // by the middle byte: the inputs of a block share their high one
 };
 
 struct Sink {
@@ -126,13 +145,65 @@ struct Sink {
   u32 capacity, block;
 
   // Calls that do not fit are still counted, and the host asks again for fewer blocks.
-  __device__ __noinline__ void emit(Shared& shared, u32 input, u32 output, bool close, double lo, double hi) const {
+  __device__ void emit(Shared& shared, u32 input, u32 output, bool close, double lo, double hi) const {
     atomicAdd(&shared.calls, 1);
     if (*(volatile u64*)&totals->calls > capacity) return;
     const u64 slot = atomicAdd(&totals->calls, 1);
     if (slot < capacity) calls[slot] = {input, output, block, close, lo, hi};
   }
 };
+
+__device__ inline void count(Shared& shared, Seen& seen, u32 steps) {
+  if (steps > 2) atomicAdd(&shared.counts[33 - __clz(steps - 1)][threadIdx.x % 32], 1);
+  else seen.sum += steps, seen.squares += steps * steps;
+}
+
+// A thread's inputs come in rising order.
+__device__ inline void note_steps(Seen& seen, u32 steps, u32 input) {
+  if (steps >= seen.worst_steps) seen.worst_steps = steps + 1, seen.worst_input = input;
+}
+
+// The quick look at N ordinary outputs, in ulps. Unless it returns true, it has changed nothing.
+// Sums and products stand in for comparisons where they can, since the GPU has twice as many units for them.
+template <int N>
+__device__ __forceinline__ bool quick(Shared& shared, const Rules rules, double floor, Seen& seen, u32 first,
+                                      const u32 (&y)[N], const double (&v)[N]) {
+  const Piece& piece = shared.piece;
+  const u32 factor = piece.decisive ? 8 : 16, offset = piece.decisive ? SIGN : 0;
+  u32 clearance = ~0u, most = 0, sum = 0, squares = 0, rounded[N];
+  float lowest = INFINITY, high = 0, error = 0;  // `high` is a sum, and NaN if a difference is not finite
+  EACH {
+    const float nearest = __double2float_rn(v[j]);
+    const int rest = __double2loint(v[j]) << 3;
+    const u32 bits = __float_as_uint(nearest), truncated = bits + (rest >> 31);
+    clearance = min(clearance, __sad(__double2loint(v[j]) * factor + offset, 0, 0));
+    const float inverse = __uint_as_float(0x7f000000 - (truncated & (SIGN | INF_BITS)));
+    const float scaled = __fmaf_rn(__uint_as_float(y[j]), inverse, -__fmul_rn(nearest, inverse));
+    const float difference = __fmaf_rn(__int2float_rn(rest), -0x1p-55f, scaled);
+    lowest = fminf(lowest, fabsf(nearest)), error = fmaxf(error, fabsf(difference));
+    high = __fmaf_rn(difference, 0, __fadd_rn(high, fabsf(nearest)));
+    rounded[j] = rules.rounding == NEAREST ? bits : truncated + (rest && rules.rounding == (bits & SIGN ? DOWN : UP));
+    const u32 steps = __usad(y[j], rounded[j], 0);
+    most = max(most, steps), sum += steps, squares += steps * steps;
+  }
+  const double inverse_low = __hiloint2double(((1023u + 127) << 20) - (((__float_as_uint(lowest) - 1) & INF_BITS) >> 3), 0);
+  const double relative = __fma_rn(4, __dmul_rn(high, piece.radius[2]), __dmul_rn(2, piece.radius[1]));
+  const double radius = __dmul_rn(__fma_rn(piece.radius[0], inverse_low, relative), 1.01 * 0x1p23);
+  const double lo = __fma_rn(error, 0x1p23 - 1.01, -radius), hi = __fma_rn(error, 0x1p23 + 1.01, radius);
+  if (!((lowest > 0x1p-125f) & (high < 0x1p127f) & (!rules.flush | (error < 1)) & (radius <= 0x1p-13) &
+        (clearance > __dmul_rn(radius, piece.decisive ? 0 : 0x1p33)) & (hi < floor))) {
+    return false;
+  }
+  if (lo > seen.lo) seen.lo = lo;
+  if (hi > seen.hi) seen.hi = hi;
+  if (most <= 2) seen.sum += sum, seen.squares += squares;
+  if (most > 2 || most >= seen.worst_steps) EACH {
+    const u32 steps = steps_between(y[j], rounded[j]);
+    if (most > 2) count(shared, seen, steps);
+    note_steps(seen, steps, first + j * THREADS);
+  }
+  return true;
+}
 
 // Any output, and any v.
 __device__ __forceinline__ void glance(Shared& shared, const Rules rules, double floor, const Sink& sink, Seen& seen,
@@ -143,7 +214,8 @@ __device__ __forceinline__ void glance(Shared& shared, const Rules rules, double
   const double doubt = !piece.decisive && exponent != 0x7ff00000 ? radius : 0;
   const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
   const u32 size = narrow(greatest, sign, rules.rounding);
-  if (size != narrow(least, sign, rules.rounding) || (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
+  if (piece.form == UNCOVERED || size != narrow(least, sign, rules.rounding) ||
+      (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
     return sink.emit(shared, input, output, true, 0, 0);
   }
 
@@ -167,9 +239,8 @@ __device__ __forceinline__ void glance(Shared& shared, const Rules rules, double
   }
 
   const u32 steps = steps_between(y, r);
-  seen.one_step += steps == 1;
-  if (steps > 1) atomicAdd(&shared.counts[33 - __clz(steps - 1)][lane], 1);
-  if (steps >= seen.worst_steps) seen.worst_steps = steps + 1, seen.worst_input = input;
+  count(shared, seen, steps);
+  note_steps(seen, steps, input);
 
   double lo = steps, hi = steps;
   if (rules.metric < STEPS) {
@@ -195,39 +266,58 @@ template <class T> __device__ inline T warp_max(T value) {
   return value;
 }
 
-// N outputs of a thread share each coefficient that is fetched.
-template <int N>
+// A thread's share of a block, N outputs at a time, which share each coefficient that is fetched.
+template <Form FORM, int N>
+__device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, const u32* outputs, const double* tables,
+                                     const Rules rules, double floor, const Sink& sink, Seen& seen) {
+  const auto upper = [&](u32 input) { return shared.upper[input >> 8 & 255]; };
+  for (u32 i = threadIdx.x; i < stretch.count; i += N * THREADS) {
+    if (i + (N - 1) * THREADS < stretch.count && (FORM != ANY || shared.piece.form != UNCOVERED)) {
+      u32 y[N];
+      double v[N];
+      EACH y[j] = __ldcs(outputs + i + j * THREADS);
+      values<FORM>(shared.piece, tables, upper, stretch.first + i, v);
+      if (rules.metric != ULP) {
+        EACH glance(shared, rules, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
+        continue;
+      }
+      if (quick(shared, rules, floor, seen, stretch.first + i, y, v)) continue;
+    }
+#pragma unroll 1
+    for (u32 k = i; k < min(stretch.count, i + N * THREADS); k += THREADS) {
+      double v[1];
+      values<FORM>(shared.piece, tables, upper, stretch.first + k, v);
+      glance(shared, rules, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
+    }
+  }
+}
+
+template <bool USUAL>
 __device__ __forceinline__ void screen(const Stretch* stretches, const Block* blocks, const u32* outputs, const Piece* pieces,
                                        const double* tables, const Rules rules, Sink sink, Findings* findings) {
   __shared__ Shared shared;
   const Stretch stretch = stretches[blockIdx.x];
   const Block block = blocks[blockIdx.x];
+  const Piece& piece = pieces[block.piece];
   sink.block += blockIdx.x;
-  for (u32 word = threadIdx.x; word < sizeof(Shared) / 4; word += THREADS) {
-    ((u32*)&shared)[word] = word < sizeof(Piece) / 4 ? ((const u32*)&pieces[block.piece])[word] : 0;
+  for (u32 word = threadIdx.x; word < offsetof(Shared, upper) / 4; word += THREADS) {
+    ((u32*)&shared)[word] = word < sizeof(Piece) / 4 ? ((const u32*)&piece)[word] : 0;
   }
+  if (piece.form >= WAVE) shared.upper[threadIdx.x] = upper_turn(piece, tables, (stretch.first & ~0xffffu) | threadIdx.x << 8);
   __syncthreads();
 
+  // The commonest form has a loop of its own, which needs fewer registers for each output.
   Seen seen;
   outputs += stretch.offset;
-  for (u32 i = threadIdx.x; i < stretch.count; i += N * THREADS) {
-    u32 y[N];
-    double v[N];
-    EACH y[j] = i + j * THREADS < stretch.count ? outputs[i + j * THREADS] : 0;
-    values(shared.piece, tables, stretch.first + i, v);
-    EACH {
-      const u32 input = stretch.first + i + j * THREADS;
-      if (i + j * THREADS >= stretch.count) break;
-      if (shared.piece.form == UNCOVERED) sink.emit(shared, input, y[j], true, 0, 0);
-      else glance(shared, rules, block.floor, sink, seen, input, y[j], v[j]);
-    }
-  }
+  if (USUAL && piece.form == POLYNOMIAL) walk<POLYNOMIAL, 8>(shared, stretch, outputs, tables, rules, block.floor, sink, seen);
+  else walk<ANY, 4>(shared, stretch, outputs, tables, rules, block.floor, sink, seen);
 
   // As integers, one more than the bits of a bound: zero means none, and a negative lower bound counts as zero.
   const auto key = [](double bound) { return bound < 0 ? 0 : __double_as_longlong(fabs(bound)) + 1; };
   const long long lo = warp_max(key(seen.lo)), hi = warp_max(key(seen.hi));
   const u64 worst = warp_max(seen.worst_steps ? (u64)seen.worst_steps << 32 | ~seen.worst_input : 0);
-  atomicAdd(&shared.counts[1][threadIdx.x % 32], seen.one_step);
+  atomicAdd(&shared.counts[1][threadIdx.x % 32], 2 * seen.sum - seen.squares);
+  atomicAdd(&shared.counts[2][threadIdx.x % 32], (seen.squares - seen.sum) / 2);
   if (threadIdx.x % 32 == 0) atomicMax(&shared.lo, lo), atomicMax(&shared.hi, hi), atomicMax(&shared.worst_steps, worst);
   __syncthreads();
 
@@ -251,10 +341,10 @@ __device__ __forceinline__ void screen(const Stretch* stretches, const Block* bl
       Rules rules, Sink sink, Findings *findings
 
 // The same code twice: with the usual rounding and metric as constants, and for any.
-extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_usual(PARAMETERS) {
-  screen<8>(stretches, blocks, outputs, pieces, tables, {NEAREST, rules.flush, ULP}, sink, findings);
+extern "C" __global__ void __launch_bounds__(THREADS, 4) screen_usual(PARAMETERS) {
+  screen<true>(stretches, blocks, outputs, pieces, tables, {NEAREST, rules.flush, ULP}, sink, findings);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_any(PARAMETERS) {
-  screen<4>(stretches, blocks, outputs, pieces, tables, rules, sink, findings);
+  screen<false>(stretches, blocks, outputs, pieces, tables, rules, sink, findings);
 }

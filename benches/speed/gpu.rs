@@ -21,8 +21,10 @@ fn build_harness(subjects: &[Subject], folder: &std::path::Path) -> Command {
         source += &format!("PAIR(Pair{index}, {}, {})\n", entry.cuda, entry.reference);
         calls += &format!("measure<Pair{index}>(atoi(arguments[1]));\n");
     }
-    std::fs::write(folder.join("harness.cu"), format!("{source}int main(int, char** arguments) {{\n{calls}}}\n")).expect("the folder is writable");
-    let status = Command::new("nvcc").args(["-O3", "-arch=native", "harness.cu", "-o", "harness"]).current_dir(folder).status();
+    std::fs::write(folder.join("harness.cu"), format!("{source}int main(int, char** arguments) {{\n{calls}}}\n"))
+        .expect("the folder is writable");
+    let status =
+        Command::new("nvcc").args(["-O3", "-arch=native", "harness.cu", "-o", "harness"]).current_dir(folder).status();
     assert!(status.is_ok_and(|status| status.success()), "nvcc builds the harness");
     Command::new(folder.join("harness"))
 }
@@ -33,7 +35,8 @@ pub fn run(options: &Options) -> Result<()> {
     let subjects = names.iter().map(|name| Subject::named(name)).collect::<Result<Vec<_>>>()?.concat();
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     let printed = build_harness(&subjects, folder.path()).arg("3").output().expect("the harness runs").stdout;
-    let harness: Vec<f64> = String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    let harness: Vec<f64> =
+        String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect();
 
     let gpu = Gpu::new(0, Mode::Default, Default::default())?;
     // The least milliseconds of three for which `work` holds the GPU, its transfers included.
@@ -50,18 +53,39 @@ pub fn run(options: &Options) -> Result<()> {
         let alone = busy(&mut || runner.probe(&every).map(drop))?;
         let ours = busy(&mut || Bench::new(&gpu).record(subject, &Inputs::all(), &[]).map(|new| record = Some(new)))?;
         let record = record.expect("there was a run");
-        let miscount = (harness[0] - (record.misrounded - record.nan_mismatches.count - record.inf_mismatches.count) as f64).abs();
-        rows.push((subject.name.clone(), vec![harness[1], alone, ours, ours / harness[1], record.seconds * 1e3, record.mpfr_calls as f64, miscount]));
+        let miscount =
+            (harness[0] - (record.misrounded - record.nan_mismatches.count - record.inf_mismatches.count) as f64).abs();
+        rows.push((
+            subject.name.clone(),
+            vec![harness[1], alone, ours, ours / harness[1], record.seconds * 1e3, record.mpfr_calls as f64, miscount],
+        ));
     }
     let sum = |column: usize| rows.iter().map(|row| row.1[column]).sum::<f64>();
     rows.push(("all".into(), vec![sum(0), sum(1), sum(2), sum(2) / sum(0), sum(4), sum(5), sum(6)]));
     println!("{}\n", ulpmap::report::describe(gpu.platform(), Rounding::Nearest));
-    table("function", &["harness ms", "subject and digest ms", "ulpmap ms", "ratio", "with CPU work ms", "MPFR calls", "harness miscounts"], &rows);
+    table(
+        "function",
+        &[
+            "harness ms",
+            "subject and digest ms",
+            "ulpmap ms",
+            "ratio",
+            "with CPU work ms",
+            "MPFR calls",
+            "harness miscounts",
+        ],
+        &rows,
+    );
     drop(gpu);
+    if !options.subjects.is_empty() {
+        return Ok(());
+    }
 
     let set: Vec<&str> = ["sweep"].into_iter().chain(names.iter().map(String::as_str)).collect();
     let cold = [("CUDA_CACHE_DISABLE", "1")];
-    let both = |name: &str, arguments: &[&str]| (name.to_owned(), vec![options.run(3, arguments, &[]), options.run(1, arguments, &cold)]);
+    let both = |name: &str, arguments: &[&str]| {
+        (name.to_owned(), vec![options.run(3, arguments, &[]), options.run(1, arguments, &cold)])
+    };
     let slowest = rows[..subjects.len()].iter().max_by(|a, b| a.1[4].total_cmp(&b.1[4])).expect("there is a subject");
     let processes = [
         ("the harness, these functions".into(), vec![process(Command::new(folder.path().join("harness")).arg("1"))]),

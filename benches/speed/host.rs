@@ -27,7 +27,8 @@ pub fn sweeps(options: &Options) -> Result<()> {
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
     let subjects = if named.is_empty() { Subject::all() } else { named.concat() };
     let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(256, 1 << 15));
-    let each = |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
+    let each =
+        |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let goal = Goal::from(Rules { rounding: options.round, ..Rules::default() });
     let mut rows = Vec::new();
     for subject in subjects.iter().filter(|subject| host.has(subject)) {
@@ -57,6 +58,7 @@ pub fn commands(options: &Options) {
         "sweep lgammaf --on host --range -100.00763:-100",
         "sweep logf --on host --range 1:2",
     ];
-    let time = |command: &str| (command.to_owned(), vec![1e3 * options.run(11, &command.split(' ').collect::<Vec<_>>(), &[])]);
+    let time =
+        |command: &str| (command.to_owned(), vec![1e3 * options.run(11, &command.split(' ').collect::<Vec<_>>(), &[])]);
     table("command", &["ms"], &commands.map(time));
 }

@@ -62,7 +62,10 @@ impl Options {
 fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
     let sheet = Sheet::default().column(title, rows, |row| Cell::text(&row.0));
     let figure = |figure: f64| if figure.fract() == 0.0 { Cell::Count(figure as u64) } else { Cell::Error(figure) };
-    let sheet = columns.iter().enumerate().fold(sheet, |sheet, (index, name)| sheet.column(name, rows, |row| row.1.get(index).copied().map(figure)));
+    let sheet = columns
+        .iter()
+        .enumerate()
+        .fold(sheet, |sheet, (index, name)| sheet.column(name, rows, |row| row.1.get(index).copied().map(figure)));
     println!("{}", sheet.render(Format::Markdown));
 }
 

@@ -123,14 +123,20 @@ impl Case {
             witness: limit.and(breach).or(maximum.map(|maximum| maximum.witness)),
             max_steps: figures.max_steps.map(|maximum| maximum.value),
             max_ulp: figures.maximum.filter(|_| in_ulps),
-            note: note(&figures, ratio.and(maximum).map(|maximum| value.divisor_at(maximum.witness.input.value())), nan, infinity),
+            note: note(
+                &figures,
+                ratio.and(maximum).map(|maximum| value.divisor_at(maximum.witness.input.value())),
+                nan,
+                infinity,
+            ),
             ..self.skipped("")
         })
     }
 }
 
 fn note(figures: &Figures, bound_there: Option<f64>, nan: Option<Witness>, infinity: Option<Witness>) -> String {
-    let mismatch = |Witness { input, output, rounded }| format!("gives {:?} for {:?} at {input}", output.value(), rounded.value());
+    let mismatch =
+        |Witness { input, output, rounded }| format!("gives {:?} for {:?} at {input}", output.value(), rounded.value());
     let parts = [
         bound_there.map(|bound| format!("the bound there is {bound:?}").trim_end_matches(".0").into()),
         nan.map(mismatch),

@@ -22,7 +22,8 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(inputs: u64) -> Self {
-        let style = ProgressStyle::with_template("{msg:20!} {wide_bar} {percent:>3}%  {eta} left").expect("the template is valid");
+        let style = ProgressStyle::with_template("{msg:20!} {wide_bar} {percent:>3}%  {eta} left")
+            .expect("the template is valid");
         let plain = (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
         Self { bar: ProgressBar::new(inputs).with_style(style), plain }
     }
@@ -33,7 +34,13 @@ impl Progress {
     }
 
     /// Does `work` on each job, `overlap` at a time, and gives the results in order.
-    pub fn each<J: Sync, R: Send>(&self, jobs: &[J], overlap: usize, name: fn(&J) -> &str, work: impl Fn(&J) -> R + Sync) -> Vec<R> {
+    pub fn each<J: Sync, R: Send>(
+        &self,
+        jobs: &[J],
+        overlap: usize,
+        name: fn(&J) -> &str,
+        work: impl Fn(&J) -> R + Sync,
+    ) -> Vec<R> {
         let next = AtomicUsize::new(0);
         let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
         let run = |index: usize| {
@@ -43,7 +50,10 @@ impl Progress {
         let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
             let spawn = |_| scope.spawn(|| std::iter::from_fn(take).map(run).collect::<Vec<_>>());
             let workers: Vec<_> = (0..overlap.min(jobs.len())).map(spawn).collect();
-            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+            workers
+                .into_iter()
+                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
         });
         self.bar.finish_and_clear();
         results.sort_unstable_by_key(|(index, _)| *index);
@@ -54,16 +64,26 @@ impl Progress {
 impl Observer for Progress {
     fn advance(&self, inputs: u64) {
         self.bar.inc(inputs);
-        if let Some(mut last) = self.plain.as_ref().and_then(|last| last.try_lock().ok()).filter(|last| last.elapsed() >= PLAIN_INTERVAL) {
+        if let Some(mut last) =
+            self.plain.as_ref().and_then(|last| last.try_lock().ok()).filter(|last| last.elapsed() >= PLAIN_INTERVAL)
+        {
             *last = Instant::now();
             let percent = (100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1)).min(100);
-            say(format_args!("{}: {percent}% of the run is done, about {} left", self.bar.message(), HumanDuration(self.bar.eta())));
+            say(format_args!(
+                "{}: {percent}% of the run is done, about {} left",
+                self.bar.message(),
+                HumanDuration(self.bar.eta())
+            ));
         }
     }
 
     fn slow_inputs(&self, subject: &str, inputs: u64, time: Duration) {
         if time >= Duration::from_secs(1) {
-            self.say(format_args!("{subject}: no enclosure covers {} inputs; MPFR will take about {} for them", grouped(inputs), HumanDuration(time)));
+            self.say(format_args!(
+                "{subject}: no enclosure covers {} inputs; MPFR will take about {} for them",
+                grouped(inputs),
+                HumanDuration(time)
+            ));
         }
     }
 }

@@ -45,14 +45,19 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<u8> {
         let (named, bounds) = (self.subjects.named()?, Bounds::open(&self.bounds)?);
-        let known = self.records.as_deref().map_or(Ok(vec![]), record::read_folder)?.into_iter().collect::<Result<Vec<_>>>()?;
+        let known =
+            self.records.as_deref().map_or(Ok(vec![]), record::read_folder)?.into_iter().collect::<Result<Vec<_>>>()?;
         let device = self.place.open()?;
         let cases = plan(&bounds, &named, &*device, self.unbounded)?;
         let sizes = cases.iter().filter(|case| case.subject.is_ok()).map(|case| Ok(case.bound.inputs()?.count()));
         let progress = Progress::new(sizes.sum::<Result<u64>>()?);
         self.output.remark(&report::describe(device.platform(), self.place.round))?;
         if !bounds.ignored.is_empty() {
-            say(format_args!("note: these columns of {} are not used: {}", self.bounds.display(), bounds.ignored.join(", ")));
+            say(format_args!(
+                "note: these columns of {} are not used: {}",
+                self.bounds.display(),
+                bounds.ignored.join(", ")
+            ));
         }
 
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
@@ -70,7 +75,11 @@ impl Check {
 
         let count = |verdict| findings.iter().filter(|finding| finding.verdict == Some(verdict)).count();
         let verdicts = [Verdict::Ok, Verdict::Broken, Verdict::NotRefuted, Verdict::NotMeasured];
-        let totals: Vec<String> = verdicts.into_iter().filter(|&verdict| count(verdict) > 0).map(|verdict| format!("{} {verdict}", count(verdict))).collect();
+        let totals: Vec<String> = verdicts
+            .into_iter()
+            .filter(|&verdict| count(verdict) > 0)
+            .map(|verdict| format!("{} {verdict}", count(verdict)))
+            .collect();
         self.output.table(&report::verdicts(&findings, self.output.format), &[totals.join(", ")])?;
         Ok(errors.iter().map(complain).max().unwrap_or(u8::from(count(Verdict::Broken) > 0)))
     }

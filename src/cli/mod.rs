@@ -17,7 +17,10 @@ use crate::report::{Format, Sheet, escape_markdown};
 
 /// Exact error figures for single-precision math functions, over all 2^32 inputs.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done; 1 a bound is broken; 2 bad usage or input; 3 a device or system failure.")]
+#[command(
+    version,
+    after_help = "Exit status: 0 done; 1 a bound is broken; 2 bad usage or input; 3 a device or system failure."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -86,7 +89,9 @@ impl Output {
 fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::system(format!("cannot write the output: {cause}"))),
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::system(format!("cannot write the output: {cause}")))
+        }
         _ => Ok(()),
     }
 }

@@ -45,9 +45,14 @@ pub struct Place {
 
 /// Whether the machine shows an NVIDIA GPU to this process: natively, or under WSL.
 fn has_gpu() -> bool {
-    let hidden = std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|devices| ["", "-1", "NoDevFiles"].contains(&devices.as_str()));
+    let hidden =
+        std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|devices| ["", "-1", "NoDevFiles"].contains(&devices.as_str()));
     let cards = std::fs::read_dir("/proc/driver/nvidia/gpus").is_ok_and(|mut cards| cards.next().is_some());
-    !hidden && (cards || ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"].iter().any(|path| std::path::Path::new(path).exists()))
+    !hidden
+        && (cards
+            || ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"]
+                .iter()
+                .any(|path| std::path::Path::new(path).exists()))
 }
 
 impl Place {
@@ -57,7 +62,10 @@ impl Place {
 
     pub fn open(&self) -> Result<Box<dyn Device>> {
         match self.device() {
-            Where::Host if self.mode != Mode::Default => Err(Error::input(format!("--mode {} is a build of CUDA, and this run is on the host; leave it out", self.mode))),
+            Where::Host if self.mode != Mode::Default => Err(Error::input(format!(
+                "--mode {} is a build of CUDA, and this run is on the host; leave it out",
+                self.mode
+            ))),
             Where::Host => Ok(Box::new(Host::new(self.round)?)),
             Where::Cuda(_) if self.round != Rounding::Nearest => {
                 Err(Error::input("a GPU has no rounding mode; add --on host, or name an intrinsic such as __fsqrt_rz"))
@@ -74,8 +82,12 @@ impl Place {
     #[cfg(not(feature = "cuda"))]
     fn open_gpu(&self, _: u32) -> Result<Box<dyn Device>> {
         Err(Error::system(match has_gpu() {
-            true => "this machine has an NVIDIA GPU, but this ulpmap was built without the cuda feature; run it through scripts/run or build it with --features cuda, or use --on host",
-            false => "no NVIDIA driver with a GPU was found; install the driver and build with --features cuda (scripts/run does), or use --on host",
+            true => {
+                "this machine has an NVIDIA GPU, but this ulpmap was built without the cuda feature; run it through scripts/run or build it with --features cuda, or use --on host"
+            }
+            false => {
+                "no NVIDIA driver with a GPU was found; install the driver and build with --features cuda (scripts/run does), or use --on host"
+            }
         }))
     }
 }

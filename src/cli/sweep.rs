@@ -54,28 +54,46 @@ impl Sweep {
     pub fn run(self) -> Result<u8> {
         let named = self.subjects.named()?;
         let inputs = if self.range.is_empty() { Inputs::all() } else { parse_range(&self.range.join(","))? };
-        let asked = [(Extra::Abs, Metric::Abs), (Extra::Rel, Metric::Rel)].into_iter().filter(|(extra, _)| self.metric.contains(extra));
+        let asked = [(Extra::Abs, Metric::Abs), (Extra::Rel, Metric::Rel)]
+            .into_iter()
+            .filter(|(extra, _)| self.metric.contains(extra));
         let extra: Vec<Metric> = asked.map(|(_, metric)| metric).collect();
         let device = self.place.open()?;
         let platform = device.platform();
         if let Some(subject) = named.iter().find(|subject| !device.has(subject)) {
-            return Err(Error::input(format!("{} has no {}; `ulpmap list` shows where it is available", platform.library(), subject.name)));
+            return Err(Error::input(format!(
+                "{} has no {}; `ulpmap list` shows where it is available",
+                platform.library(),
+                subject.name
+            )));
         }
         let (subjects, absent): (Vec<Subject>, Vec<Subject>) =
             if named.is_empty() { Subject::all() } else { named }.into_iter().partition(|subject| device.has(subject));
-        let folder = Folder::open(&self.out.clone().unwrap_or_else(|| Path::new("results").join(Folder::name(platform))))?;
-        let scope = if self.range.is_empty() { "all 2^32 inputs".into() } else { format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(",")) };
+        let folder =
+            Folder::open(&self.out.clone().unwrap_or_else(|| Path::new("results").join(Folder::name(platform))))?;
+        let scope = if self.range.is_empty() {
+            "all 2^32 inputs".into()
+        } else {
+            format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(","))
+        };
         self.output.remark(&format!("{}; {scope}", report::describe(platform, self.place.round)))?;
 
         let progress = Progress::new(inputs.count() * (subjects.len() * (1 + extra.len())) as u64);
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
         let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
-        let results = progress.each(&subjects, device.overlap(), |subject| &subject.name, |subject| {
-            let record = bench.record(subject, &inputs, &extra).map_err(|error| error.at(&subject.name))?;
-            // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
-            let stored = folder.save(&record).and_then(|_| if record.seconds > 2.0 { report::update_summary(&folder).map(drop) } else { Ok(()) });
-            Ok((record, stored))
-        });
+        let results = progress.each(
+            &subjects,
+            device.overlap(),
+            |subject| &subject.name,
+            |subject| {
+                let record = bench.record(subject, &inputs, &extra).map_err(|error| error.at(&subject.name))?;
+                // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
+                let stored = folder.save(&record).and_then(|_| {
+                    if record.seconds > 2.0 { report::update_summary(&folder).map(drop) } else { Ok(()) }
+                });
+                Ok((record, stored))
+            },
+        );
 
         let (mut records, mut errors): (Vec<Record>, Vec<Error>) = Default::default();
         for result in results {
@@ -88,7 +106,9 @@ impl Sweep {
             }
         }
         match report::update_summary(&folder) {
-            Ok(unread) => unread.iter().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}"))),
+            Ok(unread) => {
+                unread.iter().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")))
+            }
             Err(error) => errors.push(error),
         }
         self.output.table(&report::summary(&records, self.output.format), &notes(&records, &absent))?;
@@ -105,7 +125,10 @@ fn notes(records: &[Record], absent: &[Subject]) -> Vec<String> {
         notes.push("Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal.".into());
     }
     if !absent.is_empty() {
-        notes.push(format!("Absent here: {}", absent.iter().map(|subject| subject.name.as_str()).collect::<Vec<_>>().join(", ")));
+        notes.push(format!(
+            "Absent here: {}",
+            absent.iter().map(|subject| subject.name.as_str()).collect::<Vec<_>>().join(", ")
+        ));
     }
     notes
 }

@@ -49,6 +49,11 @@ impl Platform {
 pub trait Device: Sync {
     fn platform(&self) -> &Platform;
 
+    /// The platform as it applies to one subject: the user's own code brings its own compiler and flags.
+    fn platform_of(&self, _: &Subject) -> Platform {
+        self.platform().clone()
+    }
+
     /// Whether the device has the subject at all.
     fn has(&self, subject: &Subject) -> bool;
 

@@ -32,7 +32,10 @@ impl Enclosure {
         let (expr, mut tables) = (reference.expr(rounding), Vec::new());
         let sides = [0, SIGN].map(|sign| {
             let has_tiny = inputs.within(Span::new(sign + 1, sign | 1f32.to_bits())).next().is_some();
-            (has_tiny.then(|| Origin::new(expr, sign != 0)).flatten(), Periodic::new(expr, sign != 0, inputs, &mut tables))
+            (
+                has_tiny.then(|| Origin::new(expr, sign != 0)).flatten(),
+                Periodic::new(expr, sign != 0, inputs, &mut tables),
+            )
         });
         let builder = Builder { reference, rounding, sides };
 

@@ -18,7 +18,8 @@ const NEGLIGIBLE: f64 = pow2(-174);
 
 /// A constant piece, from the values of f over `span`.
 pub fn constant(span: Span, value: &Value) -> Option<Piece> {
-    let piece = |v: f64, radius| Piece::new(span, Form::Polynomial).with_polynomial(0, &[v]).with_radius(radius).deciding();
+    let piece =
+        |v: f64, radius| Piece::new(span, Form::Polynomial).with_polynomial(0, &[v]).with_radius(radius).deciding();
     if let Some(exact) = value.exact().filter(|exact| !exact.is_normal()) {
         return Some(piece(exact.to_f64(), [0.0; 3]));
     }

@@ -42,7 +42,8 @@ impl Piece {
 
         let comparison = Comparison::new(y, if self.accepts_nan & y.is_nan() { y } else { rounded }, rules.flush);
         let distance = (f64::from(comparison.output) - v).abs();
-        let scale = |toward: f64| rules.metric.scale(if rules.metric == Metric::Rel { magnitude + toward } else { magnitude });
+        let scale =
+            |toward: f64| rules.metric.scale(if rules.metric == Metric::Rel { magnitude + toward } else { magnitude });
         let error = match rules.metric.is_discrete() {
             true => Bounds::exactly(comparison.steps().into()),
             false => Bounds { lo: (distance - radius) * scale(radius), hi: (distance + radius) * scale(-radius) },

@@ -30,7 +30,10 @@ impl Enclosure {
 
     /// The parts of `inputs` in each piece, with the index of the piece.
     pub fn parts<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = (usize, Span)> + 'a {
-        self.pieces.iter().enumerate().flat_map(|(index, piece)| inputs.within(piece.span()).map(move |part| (index, part)))
+        self.pieces
+            .iter()
+            .enumerate()
+            .flat_map(|(index, piece)| inputs.within(piece.span()).map(move |part| (index, part)))
     }
 }
 

@@ -51,7 +51,8 @@ impl Origin {
     pub fn model(&self, frame: Frame) -> Option<Model> {
         let range = range_of(frame.span, PRECISION);
         let powers = std::iter::successors(Some(range.lift(1.0)), |power| Some(power * &range));
-        let sizes: Vec<f64> = self.terms.iter().zip(powers).map(|(term, power)| (term * &power).magnitude_up()).collect();
+        let sizes: Vec<f64> =
+            self.terms.iter().zip(powers).map(|(term, power)| (term * &power).magnitude_up()).collect();
         let (total, tail) = (sizes.iter().sum::<f64>(), |count: usize| sizes[count..].iter().sum::<f64>());
         let count = (1..sizes.len()).find(|&count| tail(count) <= total * pow2(-58))?;
         let x = frame.variable(count, PRECISION).at;

@@ -130,63 +130,91 @@ impl Piece {
     }
 
     pub fn value(&self, input: u32, tables: &[f64]) -> f64 {
-        self.values::<1>(input, tables)[0]
+        let mut v = [0.0];
+        self.values::<1, 1>(input, tables, &mut v, &mut [0.0]);
+        v[0]
     }
 
-    /// v at `N` inputs from `first`, which is a multiple of `N`. `N` divides 256.
+    /// Writes v for `N` inputs from `first`, which is a multiple of `N`. `N` divides 256, and `LANES` divides `N`.
     #[inline(always)]
-    pub fn values<const N: usize>(&self, first: u32, tables: &[f64]) -> [f64; N] {
-        let start = f64::from(first.wrapping_sub(self.centre) as i32);
-        let t: [f64; N] = array::from_fn(|lane| start + lane as f64);
-        let mut v = self.horner(0, &t);
+    pub fn values<const N: usize, const LANES: usize>(
+        &self,
+        first: u32,
+        tables: &[f64],
+        v: &mut [f64; N],
+        factor: &mut [f64; N],
+    ) {
+        if self.form == Form::Quotient {
+            // Both polynomials are linear at most, and the coefficients beyond their terms are zeros.
+            let start = first.wrapping_sub(self.centre) as i32;
+            let line = |[c0, c1, ..]: [f64; MAX_TERMS], i: usize| c1.mul_add(start.wrapping_add(i as i32).into(), c0);
+            return (0..N).for_each(|i| v[i] = line(self.coefficients[0], i) / line(self.coefficients[1], i));
+        }
+        self.horner::<LANES>(0, first, v);
         match self.form {
-            Form::Uncovered | Form::Polynomial => {}
-            Form::Quotient => {
-                let divisor = self.horner(1, &t);
-                (0..N).for_each(|lane| v[lane] /= divisor[lane]);
-            }
+            Form::Uncovered | Form::Polynomial | Form::Quotient => {}
             Form::Table => {
-                let (factor, [offset, mask, shift]) = (self.horner(1, &t), self.table);
-                let entry = |lane: usize| tables[(offset + (((first + lane as u32) & mask) << shift)) as usize];
-                (0..N).for_each(|lane| v[lane] = factor[lane].mul_add(entry(lane), v[lane]));
+                self.horner::<LANES>(1, first, factor);
+                let [offset, mask, shift] = self.table;
+                let entry = |i: usize| tables[(offset + (((first + i as u32) & mask) << shift)) as usize];
+                (0..N).for_each(|i| v[i] = factor[i].mul_add(entry(i), v[i]));
             }
             Form::Wave => {
-                let (a, b, (c, s)) = (self.horner(1, &t), self.horner(2, &t), self.rotations::<N>(first, tables));
-                (0..N).for_each(|lane| v[lane] = b[lane].mul_add(s[lane], a[lane].mul_add(c[lane], v[lane])));
+                let rotation = self.rotations::<N>(first, tables);
+                self.horner::<LANES>(1, first, factor);
+                (0..N).for_each(|i| v[i] = factor[i].mul_add(rotation.at(i).0, v[i]));
+                self.horner::<LANES>(2, first, factor);
+                (0..N).for_each(|i| v[i] = factor[i].mul_add(rotation.at(i).1, v[i]));
             }
             Form::Tangent => {
                 // The added term keeps v finite, and changes no cosine above 2^-140.
-                let (c, s) = self.rotations::<N>(first, tables);
-                (0..N).for_each(|lane| v[lane] *= s[lane] / (c[lane] + pow2(-200)));
+                let rotation = self.rotations::<N>(first, tables);
+                (0..N).for_each(|i| v[i] *= rotation.at(i).1 / (rotation.at(i).0 + pow2(-200)));
             }
         }
-        v
     }
 
+    /// One polynomial at consecutive inputs, `LANES` at a time.
     #[inline(always)]
-    fn horner<const N: usize>(&self, index: usize, t: &[f64; N]) -> [f64; N] {
+    fn horner<const LANES: usize>(&self, index: usize, first: u32, sums: &mut [f64]) {
         let (&leading, rest) = self.polynomial(index).split_last().expect("a polynomial has a term");
-        let mut sum = [leading; N];
-        for &coefficient in rest.iter().rev() {
-            for lane in 0..N {
-                sum[lane] = sum[lane].mul_add(t[lane], coefficient);
-            }
+        if rest.is_empty() {
+            return sums.fill(leading);
         }
-        sum
+        let mut before = f64::from(first.wrapping_sub(self.centre) as i32) - 1.0;
+        for sums in sums.as_chunks_mut::<LANES>().0 {
+            let t: [f64; LANES] = array::from_fn(|lane| before + (lane + 1) as f64);
+            let mut sum = [leading; LANES];
+            for &coefficient in rest.iter().rev() {
+                for lane in 0..LANES {
+                    sum[lane] = sum[lane].mul_add(t[lane], coefficient);
+                }
+            }
+            (*sums, before) = (sum, before + LANES as f64);
+        }
     }
 
-    /// C and S: the product of the rotations for the high, the low and the middle byte of the significand.
     #[inline(always)]
-    fn rotations<const N: usize>(&self, first: u32, tables: &[f64]) -> ([f64; N], [f64; N]) {
+    fn rotations<'a, const N: usize>(&self, first: u32, tables: &'a [f64]) -> Rotations<'a, N> {
         let bytes = (first | MIN_NORMAL).to_le_bytes();
         let at = |byte: usize| self.table[byte] as usize + usize::from(bytes[byte]);
-        let [middle, high] = [1, 2].map(|byte| (tables[at(byte)], tables[at(byte) + TURNS]));
-        let (cosines, sines) = (&tables[at(0)..][..N], &tables[at(0) + TURNS..][..N]);
-        let (mut c, mut s) = ([0.0; N], [0.0; N]);
-        for lane in 0..N {
-            (c[lane], s[lane]) = rotate(rotate(high, (cosines[lane], sines[lane])), middle);
-        }
-        (c, s)
+        let entry = |byte: usize| (tables[at(byte)], tables[at(byte) + TURNS]);
+        let low = |offset: usize| tables[at(0) + offset..].first_chunk().expect("a table has every byte");
+        Rotations { upper: rotate(entry(2), entry(1)), cosines: low(0), sines: low(TURNS) }
+    }
+}
+
+/// C and S for inputs that differ in their low byte alone: the rotation for the upper two, times that for the low one.
+struct Rotations<'a, const N: usize> {
+    upper: (f64, f64),
+    cosines: &'a [f64; N],
+    sines: &'a [f64; N],
+}
+
+impl<const N: usize> Rotations<'_, N> {
+    #[inline(always)]
+    fn at(&self, i: usize) -> (f64, f64) {
+        rotate(self.upper, (self.cosines[i], self.sines[i]))
     }
 }
 

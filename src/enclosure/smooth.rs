@@ -36,10 +36,14 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
     if let Some(fit) = wave::fit(&expr, frame, &x) {
         return fit;
     }
-    let model = origin.and_then(|origin| origin.model(frame)).or_else(|| value.interval().and_then(|_| Model::of(&expr, frame)));
+    let model = origin
+        .and_then(|origin| origin.model(frame))
+        .or_else(|| value.interval().and_then(|_| Model::of(&expr, frame)));
     match model.map_or(Fit::Rough, |model| polynomial(&model, value.sign_bit().is_some(), rounding)) {
         // f may be all but constant, on a side of a boundary that only more precision shows.
-        Fit::Halve(halvings) if value.interval().is_some_and(|f| f.distance_up(f.middle()) < f.middle().abs() * GOALS[0]) => {
+        Fit::Halve(halvings)
+            if value.interval().is_some_and(|f| f.distance_up(f.middle()) < f.middle().abs() * GOALS[0]) =>
+        {
             let fine = expr.eval(&[Value::Within(range_of(span, FINE_PRECISION))], FINE_PRECISION);
             flat::constant(span, &fine).map_or(Fit::Halve(halvings), Fit::from)
         }
@@ -51,7 +55,9 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
 pub fn constant(span: Span, value: &Value, rounding: Rounding) -> Fit {
     match (flat::constant(span, value), value.interval()) {
         (Some(piece), _) => piece.into(),
-        (None, Some(f)) => polynomial(&Model::new(Frame::new(span), vec![f.into_owned()], 0.0), value.sign_bit().is_some(), rounding),
+        (None, Some(f)) => {
+            polynomial(&Model::new(Frame::new(span), vec![f.into_owned()], 0.0), value.sign_bit().is_some(), rounding)
+        }
         (None, None) => Fit::Rough,
     }
 }

@@ -81,7 +81,8 @@ impl Periodic {
     /// An entry is T itself, or else the odd f64 beside it: within 2^-52 of T, and between the same two boundaries.
     pub fn new(expr: &Expr, negative: bool, inputs: &Inputs, tables: &mut Vec<f64>) -> Option<Self> {
         let (rule, sign) = (rule(expr, negative)?, if negative { -1.0 } else { 1.0 });
-        let large: Inputs = inputs.within(Span::new((sign * rule.from).to_bits(), (sign * f32::MAX).to_bits())).collect();
+        let large: Inputs =
+            inputs.within(Span::new((sign * rule.from).to_bits(), (sign * f32::MAX).to_bits())).collect();
         let exponent = spacing_exponent(large.spans().first()?.first).min(rule.period);
         let count = 1u32 << (rule.period - exponent);
         (large.count() >= u64::from(count)).then_some(())?;
@@ -93,7 +94,8 @@ impl Periodic {
             std::iter::once(PRECISION).chain(precisions().skip(1)).find_map(|precision| {
                 let value = value(j, precision);
                 let (lo, hi) = value.extremes()?;
-                (lo.to_bits() == hi.to_bits()).then(|| (lo, value.exact().is_some_and(|exact| exact.is_nan() || *exact == lo)))
+                (lo.to_bits() == hi.to_bits())
+                    .then(|| (lo, value.exact().is_some_and(|exact| exact.is_nan() || *exact == lo)))
             })
         };
         let entries: Vec<(f64, bool)> = (0..count).into_par_iter().map(entry).collect::<Option<_>>()?;

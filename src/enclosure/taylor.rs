@@ -5,7 +5,8 @@ use crate::exact::{Expansion, Expr, Interval, Series};
 use crate::float::{Span, pow2};
 
 /// The orders and precisions to try, in turn. The later ones overcome cancellation inside an expression.
-const EFFORTS: [(usize, u32); 4] = [(MAX_TERMS, PRECISION), (MAX_TERMS, 127), (2 * MAX_TERMS, 255), (4 * MAX_TERMS, 511)];
+const EFFORTS: [(usize, u32); 4] =
+    [(MAX_TERMS, PRECISION), (MAX_TERMS, 127), (2 * MAX_TERMS, 255), (4 * MAX_TERMS, 511)];
 
 /// Coefficients below this are dropped, so that scaling them is exact. It also bounds the underflow in Horner's rule.
 const TINY: f64 = pow2(-700);
@@ -28,7 +29,12 @@ impl Frame {
     /// x as a function of u.
     pub fn variable(&self, order: usize, precision: u32) -> Expansion {
         let centre = Interval::of(precision, f32::from_bits(self.centre));
-        Expansion::variable(&centre, &range_of(self.span, precision), &centre.lift(step_of(self.span) * self.reach), order)
+        Expansion::variable(
+            &centre,
+            &range_of(self.span, precision),
+            &centre.lift(step_of(self.span) * self.reach),
+            order,
+        )
     }
 
     /// Inputs spread over the span, from near one end to near the other, at odd offsets that no structure favours.
@@ -72,7 +78,7 @@ impl Model {
             (at.order() == order).then_some(())?;
             let model = Self::new(frame, terms_below(&at, order), over.term(order).magnitude_up());
             let goal = model.typical() * pow2(-47);
-            let blurred = model.terms.iter().any(|term| (term - term).magnitude_up() > goal / 4.0);
+            let blurred = model.terms.iter().any(|term| term.width_up() > goal / 4.0);
             // At the centre, the term after the last of a piece shows how large the remainder should be.
             let converges = at.term(MAX_TERMS).abs().lower() <= goal;
             let overrated = model.remainder > goal * pow2(24);
@@ -124,7 +130,8 @@ impl Model {
             return Polynomial { coefficients: vec![0.0], error: f64::INFINITY, magnitude };
         }
         let coefficients: Vec<f64> = in_u.iter().zip(0..).map(|(c, k)| c / self.frame.reach.powi(k)).collect();
-        let approximation = self.tail(count) + kept.iter().zip(&in_u).map(|(term, &c)| term.distance_up(c)).sum::<f64>();
+        let approximation =
+            self.tail(count) + kept.iter().zip(&in_u).map(|(term, &c)| term.distance_up(c)).sum::<f64>();
         // As t is an integer, each partial sum is a multiple of the finest last place, and at most `magnitude`.
         let grain = coefficients.iter().map(|&c| last_place(c)).fold(f64::INFINITY, f64::min);
         let error = if approximation == 0.0 && magnitude < grain * pow2(52) {

@@ -51,7 +51,10 @@ pub fn fit(expr: &Expr, frame: Frame, x: &Interval) -> Option<Fit> {
         // |v - f| = |tan d| (1 + v^2) / |1 +- v tan d|. That is within this radius if |v tan d| <= 0.4. Otherwise the
         // radius exceeds 0.8 |v|, so the input is a close call. The quotient's own rounding is the middle term.
         let radius = [2.0 * ROTATION_ERROR, pow2(-53), 2.0 * ROTATION_ERROR];
-        return Some(done(Piece::new(frame.span, Form::Tangent).with_polynomial(0, &[x.sign()?]).with_radius(radius), rate));
+        return Some(done(
+            Piece::new(frame.span, Form::Tangent).with_polynomial(0, &[x.sign()?]).with_radius(radius),
+            rate,
+        ));
     }
     let Wave { rate, parts } = split(expr, x)?;
     let models = parts.map(|part| Model::of(&part.unwrap_or(0.0.into()), frame));
@@ -74,7 +77,8 @@ pub fn fit(expr: &Expr, frame: Frame, x: &Interval) -> Option<Fit> {
 
 /// `expr` as a wave. The parts may turn out not to be smooth.
 fn split(expr: &Expr, x: &Interval) -> Option<Wave> {
-    let map = |wave: Wave, change: &dyn Fn(Expr) -> Expr| Wave { parts: wave.parts.map(|part| part.map(change)), ..wave };
+    let map =
+        |wave: Wave, change: &dyn Fn(Expr) -> Expr| Wave { parts: wave.parts.map(|part| part.map(change)), ..wave };
     match expr {
         Expr::Neg(a) => Some(map(split(a, x)?, &|part| -part)),
         Expr::Arith(Op::Div, a, b) => Some(map(split(a, x)?, &|part| part / Expr::clone(b))),
@@ -212,7 +216,8 @@ pub fn attach_tables(drafts: Vec<Draft>, tables: &mut Vec<f64>) -> Vec<Piece> {
 fn rotations(rate: &Expr, exponent: i32) -> Option<Vec<f64>> {
     let angle = rate.constant(192 + exponent.max(0) as u32)?.times(pow2(exponent));
     let [cos, sin] = [&COS, &SIN].map(|part| part.on(&angle).map(|value| value.with_precision(127)));
-    let product = |(a, b): &(Interval, Interval), (c, d): &(Interval, Interval)| (&(a * c) - &(b * d), &(a * d) + &(b * c));
+    let product =
+        |(a, b): &(Interval, Interval), (c, d): &(Interval, Interval)| (&(a * c) - &(b * d), &(a * d) + &(b * c));
     let mut turns = vec![(Interval::of(127, 1), Interval::of(127, 0)), (cos?, sin?)];
     for j in 2..TURNS {
         turns.push(product(&turns[j / 2], &turns[j - j / 2]));

@@ -158,6 +158,11 @@ impl Interval {
         self.lower().abs().max(self.upper().abs())
     }
 
+    /// An f64 that the width is not above.
+    pub fn width_up(&self) -> f64 {
+        End::rounded(53, &self.hi.value - &self.lo.value, Round::Up, false).value.to_f64_round(Round::Up)
+    }
+
     /// An f64 near the middle. It carries no guarantee.
     pub fn middle(&self) -> f64 {
         self.lo.value.to_f64().midpoint(self.hi.value.to_f64())
@@ -211,7 +216,9 @@ impl Interval {
             return self.lift(0.0);
         }
         let scale = |end: &End, round| match factor as i64 {
-            whole if whole as f64 == factor && whole < i64::MAX => End::rounded(self.precision(), &end.value * whole, round, end.open),
+            whole if whole as f64 == factor && whole < i64::MAX => {
+                End::rounded(self.precision(), &end.value * whole, round, end.open)
+            }
             _ => End::rounded(self.precision(), &end.value * factor, round, end.open),
         };
         let (lo, hi) = if factor > 0.0 { (&self.lo, &self.hi) } else { (&self.hi, &self.lo) };

@@ -82,7 +82,9 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self) -> Result<Expr> {
-        self.chain([('+', Op::Add), ('-', Op::Sub)], |parser| parser.chain([('*', Op::Mul), ('/', Op::Div)], Self::factor))
+        self.chain([('+', Op::Add), ('-', Op::Sub)], |parser| {
+            parser.chain([('*', Op::Mul), ('/', Op::Div)], Self::factor)
+        })
     }
 
     /// A power binds more tightly than a sign before it, and groups to the right.

@@ -67,7 +67,10 @@ impl Value {
             }
         };
         let of = |interval: &Interval| {
-            (extreme(&interval.lo, Round::Down, f64::next_up, -0.0), extreme(&interval.hi, Round::Up, f64::next_down, 0.0))
+            (
+                extreme(&interval.lo, Round::Down, f64::next_up, -0.0),
+                extreme(&interval.hi, Round::Up, f64::next_down, 0.0),
+            )
         };
         match self {
             Self::Unknown => None,

@@ -13,9 +13,18 @@ pub fn canonical(output: f32) -> u32 {
 /// the fractional parts of the golden ratio and of sqrt(3), times 2^32.
 #[inline(always)]
 pub fn digest(input: u32, output: u32) -> u64 {
+    square(mix(input, output))
+}
+
+#[inline(always)]
+pub(crate) fn mix(input: u32, output: u32) -> u32 {
     let mixed = (output ^ input.wrapping_mul(0x9e37_79b9)).wrapping_mul(0xbb67_ae85);
-    let mixed = u64::from(mixed ^ (mixed >> 15));
-    mixed.wrapping_mul(mixed)
+    mixed ^ (mixed >> 15)
+}
+
+#[inline(always)]
+pub(crate) fn square(mixed: u32) -> u64 {
+    u64::from(mixed).wrapping_mul(mixed.into())
 }
 
 #[cfg(test)]

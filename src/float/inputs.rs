@@ -140,7 +140,8 @@ impl fmt::Display for Inputs {
         if *self == Self::all() {
             return out.write_str("all");
         }
-        let mut ranges: Vec<(u32, u32)> = self.within(Span::new(SIGN, SIGN | INFINITY)).map(|span| (span.last, span.first)).collect();
+        let mut ranges: Vec<(u32, u32)> =
+            self.within(Span::new(SIGN, SIGN | INFINITY)).map(|span| (span.last, span.first)).collect();
         ranges.reverse();
         for span in self.within(Span::new(0, INFINITY)) {
             match ranges.last_mut() {
@@ -148,7 +149,8 @@ impl fmt::Display for Inputs {
                 _ => ranges.push((span.first, span.last)),
             }
         }
-        let texts: Vec<String> = ranges.into_iter().map(|(low, high)| format!("{}:{}", Bits(low), Bits(high))).collect();
+        let texts: Vec<String> =
+            ranges.into_iter().map(|(low, high)| format!("{}:{}", Bits(low), Bits(high))).collect();
         out.write_str(&texts.join(","))
     }
 }

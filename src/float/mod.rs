@@ -6,6 +6,7 @@ mod measure;
 mod text;
 
 pub use digest::{canonical, digest};
+pub(crate) use digest::{mix, square};
 pub use inputs::{Inputs, ROWS, Span};
 pub use measure::{Comparison, Metric, Mismatch, Rounding, Rules, steps};
 pub use text::{Bits, hex_float};

@@ -55,7 +55,7 @@ impl<'a> Bench<'a> {
 
     /// What a record of `subject` on `inputs` would be of.
     pub fn identify(&self, subject: &Subject, inputs: &Inputs) -> Identity {
-        let platform = self.device.platform().clone();
+        let platform = self.device.platform_of(subject);
         Identity {
             function: subject.name.clone(),
             reference: subject.reference_under(self.rounding).text().into(),
@@ -83,7 +83,8 @@ impl<'a> Bench<'a> {
         let start = Instant::now();
         let prepared = self.prepare(subject, inputs)?;
         let figures = |metric| prepared.figures(&prepared.rules(metric).into());
-        let mut record = Record::new(prepared.identity.clone(), prepared.runner.fingerprint(), self.method, figures(Metric::Ulp)?);
+        let mut record =
+            Record::new(prepared.identity.clone(), prepared.runner.fingerprint(), self.method, figures(Metric::Ulp)?);
         for (metric, maximum) in [(Metric::Abs, &mut record.max_abs), (Metric::Rel, &mut record.max_rel)] {
             if extra.contains(&metric) {
                 let figures = figures(metric)?;
@@ -129,7 +130,12 @@ impl Prepared<'_> {
         let sample: Vec<Span> = all.step_by((uncovered.count() / TIMED) as usize | 1).map(Span::single).collect();
         let (outputs, start) = (self.runner.outputs(&sample)?, Instant::now());
         for (span, y) in sample.iter().zip(outputs) {
-            self.reference.settle(f32::from_bits(span.first), y, self.rules(Metric::Ulp), crate::exact::Accuracy::Rough);
+            self.reference.settle(
+                f32::from_bits(span.first),
+                y,
+                self.rules(Metric::Ulp),
+                crate::exact::Accuracy::Rough,
+            );
         }
         let factor = uncovered.count() as f64 / (sample.len() * rayon::current_num_threads()) as f64;
         self.observer.slow_inputs(&self.identity.function, uncovered.count(), start.elapsed().mul_f64(factor));
@@ -140,7 +146,8 @@ impl Prepared<'_> {
     /// what zero gives.
     fn looks_flushed(&self, record: &Record) -> Result<bool> {
         const LARGE: f64 = 16.0;
-        for maximum in [record.max_ulp, record.max_steps].into_iter().flatten().filter(|maximum| maximum.value > LARGE) {
+        for maximum in [record.max_ulp, record.max_steps].into_iter().flatten().filter(|maximum| maximum.value > LARGE)
+        {
             let (input, output) = (maximum.witness.input, maximum.witness.output.value());
             let at_zero = self.runner.outputs(&[Span::single(input.0 & SIGN)])?[0];
             if (output == 0.0 && maximum.witness.rounded.value().abs() <= f32::MIN_POSITIVE)

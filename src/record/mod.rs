@@ -10,7 +10,7 @@ pub use store::{Folder, read, read_folder, write_atomically};
 
 use crate::device::Platform;
 use crate::float::{Bits, Inputs, Metric, Rounding};
-use crate::subject::compile::fingerprint;
+use crate::subject::fingerprint;
 use crate::sweep::{Figures, MapRow, Maximum, Occurrences};
 
 /// The version of the format that is written, and the newest that is read.
@@ -124,13 +124,19 @@ impl Record {
 
     pub fn map(&self) -> impl Iterator<Item = MapRow> + '_ {
         let columns = self.map_max_ulp.iter().zip(&self.map_misrounded).zip(&self.map_digest);
-        (self.identity.spans.rows().zip(columns))
-            .map(|(row, ((&max_ulp, &misrounded), digest))| MapRow { row, max_ulp, misrounded, digest: digest.0 })
+        (self.identity.spans.rows().zip(columns)).map(|(row, ((&max_ulp, &misrounded), digest))| MapRow {
+            row,
+            max_ulp,
+            misrounded,
+            digest: digest.0,
+        })
     }
 
     /// A hash of the digests of all rows.
     pub fn digest(&self) -> String {
-        fingerprint(&self.map().flat_map(|row| [row.row as u64, row.digest]).flat_map(u64::to_le_bytes).collect::<Vec<_>>())
+        fingerprint(
+            &self.map().flat_map(|row| [row.row as u64, row.digest]).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
+        )
     }
 
     /// The figures that the record was made from.

@@ -12,7 +12,7 @@ use super::{FORMAT, Identity, Record};
 use crate::device::Platform;
 use crate::error::{Error, Result};
 use crate::float::{Inputs, Rounding};
-use crate::subject::compile::fingerprint;
+use crate::subject::fingerprint;
 
 /// Replaces the file at `path` in one step, once `contents` are on the disk.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
@@ -32,25 +32,33 @@ pub fn read(path: &Path) -> Result<Record> {
     struct Version {
         format: u32,
     }
-    let refuse = |cause: &dyn std::fmt::Display| Error::input(format!("{} is not a readable record: {cause}", path.display()));
+    let refuse =
+        |cause: &dyn std::fmt::Display| Error::input(format!("{} is not a readable record: {cause}", path.display()));
     let text = fs::read_to_string(path).map_err(|cause| refuse(&cause))?;
     let record = serde_json::from_str::<Record>(&text);
-    let format = record.as_ref().map(|record| record.format).or_else(|_| serde_json::from_str(&text).map(|Version { format }| format));
+    let format = record
+        .as_ref()
+        .map(|record| record.format)
+        .or_else(|_| serde_json::from_str(&text).map(|Version { format }| format));
     if let Some(format) = format.ok().filter(|&format| format > FORMAT) {
-        return Err(refuse(&format_args!("it has format {format}, and this ulpmap reads up to {FORMAT}; upgrade ulpmap")));
+        return Err(refuse(&format_args!(
+            "it has format {format}, and this ulpmap reads up to {FORMAT}; upgrade ulpmap"
+        )));
     }
     let record = record.map_err(|cause| refuse(&cause))?;
     let lengths = [record.map_max_ulp.len(), record.map_misrounded.len(), record.map_digest.len()];
     let misrounded = record.map_misrounded.iter().try_fold(0u64, |sum, &count| sum.checked_add(count));
     let spans = &record.identity.spans;
-    let whole = lengths == [spans.rows().count(); 3] && record.inputs == spans.count() && misrounded == Some(record.misrounded);
+    let whole =
+        lengths == [spans.rows().count(); 3] && record.inputs == spans.count() && misrounded == Some(record.misrounded);
     if whole { Ok(record) } else { Err(refuse(&"its error map does not match its totals")) }
 }
 
 /// The result of reading each `.json` file of a folder, in the order of their names.
 pub fn read_folder(folder: &Path) -> Result<Vec<Result<Record>>> {
     let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<PathBuf>>>();
-    let mut paths = list().map_err(|cause| Error::input(format!("cannot read the folder {}: {cause}", folder.display())))?;
+    let mut paths =
+        list().map_err(|cause| Error::input(format!("cannot read the folder {}: {cause}", folder.display())))?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     paths.sort();
     Ok(paths.par_iter().map(|path| read(path)).collect())
@@ -63,7 +71,10 @@ impl Folder {
     /// Creates the folder if need be.
     pub fn open(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).map_err(|cause| {
-            Error::input(format!("cannot write records to {}: {cause}; choose another folder with --out", path.display()))
+            Error::input(format!(
+                "cannot write records to {}: {cause}; choose another folder with --out",
+                path.display()
+            ))
         })?;
         Ok(Self(path.into()))
     }
@@ -93,17 +104,28 @@ impl Folder {
     /// The usual record of a function has the function's name, if that is free. Any other has a hash added.
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let identity = &record.identity;
-        let stem: String = slug(&identity.function.replace('/', " over ").replace('*', " times ").replace('+', " plus ")).chars().take(60).collect();
+        let stem: String =
+            slug(&identity.function.replace('/', " over ").replace('*', " times ").replace('+', " plus "))
+                .chars()
+                .take(60)
+                .collect();
         let hash = fingerprint(&serde_json::to_vec(&lasting(identity)).expect("an identity is plain data"));
         let [plain, hashed] = [format!("{stem}.json"), format!("{stem}-{hash}.json")].map(|name| self.0.join(name));
-        let is_usual = identity.spans == Inputs::all() && (identity.rounding == Rounding::Nearest || identity.platform.capability.is_some());
-        let is_free = |path: &Path| !path.exists() || read(path).is_ok_and(|stored| lasting(&stored.identity) == lasting(identity));
+        let is_usual = identity.spans == Inputs::all()
+            && (identity.rounding == Rounding::Nearest || identity.platform.capability.is_some());
+        let is_free = |path: &Path| {
+            !path.exists() || read(path).is_ok_and(|stored| lasting(&stored.identity) == lasting(identity))
+        };
         let is_plain = || is_usual && !stem.is_empty() && !hashed.exists() && is_free(&plain);
         // A record of a newer format, or a damaged one, keeps its name too.
         let numbered = (2..).map(|number| self.0.join(format!("{stem}-{hash}-{number}.json")));
         let mut others = std::iter::once(hashed.clone()).chain(numbered);
         let path = self.locked(|| {
-            let path = if is_plain() { plain.clone() } else { others.find(|path| is_free(path)).expect("names do not run out") };
+            let path = if is_plain() {
+                plain.clone()
+            } else {
+                others.find(|path| is_free(path)).expect("names do not run out")
+            };
             write_atomically(&path, to_json(record).as_bytes()).map(|()| path)
         })?;
         Ok(path)
@@ -118,7 +140,8 @@ fn lasting(identity: &Identity) -> Identity {
 /// JSON with one field on each line, so that a change shows well in a diff.
 fn to_json(record: &Record) -> String {
     let fields = serde_json::to_value(record).expect("a record is plain data");
-    let lines: Vec<String> = fields.as_object().into_iter().flatten().map(|(name, value)| format!("\"{name}\": {value}")).collect();
+    let lines: Vec<String> =
+        fields.as_object().into_iter().flatten().map(|(name, value)| format!("\"{name}\": {value}")).collect();
     format!("{{\n{}\n}}\n", lines.join(",\n"))
 }
 

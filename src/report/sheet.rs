@@ -99,7 +99,9 @@ impl Sheet {
     /// Only the columns in `always`, and those in `if_used` that have a cell other than empty or zero, in that order.
     pub fn select(self, always: &[&str], if_used: &[&str]) -> Self {
         let is_used = |cells: &[Cell]| cells.iter().any(|cell| !matches!(cell, Cell::Empty | Cell::Count(0)));
-        let wanted = |(name, cells): &(String, Vec<Cell>)| always.contains(&&**name) || (if_used.contains(&&**name) && is_used(cells));
+        let wanted = |(name, cells): &(String, Vec<Cell>)| {
+            always.contains(&&**name) || (if_used.contains(&&**name) && is_used(cells))
+        };
         Self { columns: self.columns.into_iter().filter(wanted).collect() }
     }
 
@@ -116,12 +118,14 @@ impl Sheet {
         match format {
             Format::Csv => {
                 let mut writer = csv::Writer::from_writer(Vec::new());
-                let records = std::iter::once(self.names().map(String::from).collect()).chain(self.rows().map(|row| row.map(Cell::full).collect::<Vec<_>>()));
+                let records = std::iter::once(self.names().map(String::from).collect())
+                    .chain(self.rows().map(|row| row.map(Cell::full).collect::<Vec<_>>()));
                 records.for_each(|record| writer.write_record(record).expect("memory takes any write"));
                 String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the cells are text")
             }
             Format::Json => {
-                let objects: Vec<Map<String, Value>> = self.rows().map(|row| self.names().map(String::from).zip(row.map(Cell::json)).collect()).collect();
+                let objects: Vec<Map<String, Value>> =
+                    self.rows().map(|row| self.names().map(String::from).zip(row.map(Cell::json)).collect()).collect();
                 serde_json::to_string_pretty(&objects).expect("cells are plain data") + "\n"
             }
             Format::Table => self.aligned(presets::NOTHING, |text| text).trim_fmt() + "\n",

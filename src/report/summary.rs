@@ -12,7 +12,9 @@ use crate::sweep::{Maximum, Occurrences};
 pub fn describe(platform: &Platform, rounding: Rounding) -> String {
     let Platform { device, toolkit, arch, mode, .. } = platform;
     match &platform.capability {
-        Some(capability) => format!("GPU: {device} (compute capability {capability}), CUDA {toolkit}, target {arch}, {mode} mode"),
+        Some(capability) => {
+            format!("GPU: {device} (compute capability {capability}), CUDA {toolkit}, target {arch}, {mode} mode")
+        }
         None if rounding == Rounding::Nearest => format!("Host: {device} ({arch}), {toolkit}"),
         None => format!("Host: {device} ({arch}), {toolkit}, rounding {rounding}"),
     }
@@ -42,7 +44,9 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("digest", records, |r| Cell::text(format!("0x{}", r.digest())))
         .column("mpfr_calls", records, |r| Cell::Count(r.mpfr_calls))
         .column("seconds", records, |r| Cell::Number(r.seconds))
-        .column("misrounded_percent", records, |r| Cell::Error(100.0 * r.misrounded as f64 / (r.inputs - r.flushed_inputs).max(1) as f64))
+        .column("misrounded_percent", records, |r| {
+            Cell::Error(100.0 * r.misrounded as f64 / (r.inputs - r.flushed_inputs).max(1) as f64)
+        })
         .column("rounding", records, |r| Cell::text(r.identity.rounding))
         .column("flushed_inputs", records, |r| Cell::Count(r.flushed_inputs))
         .column("plateau", records, |r| r.max_ulp.map(|maximum| Cell::Flag(maximum.plateau)))
@@ -61,28 +65,51 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         return sheet;
     }
     sheet.select(
-        &["function", "max_ulp", "worst_input", "worst_output", "max_steps", "misrounded", "misrounded_percent", "seconds"],
+        &[
+            "function",
+            "max_ulp",
+            "worst_input",
+            "worst_output",
+            "max_steps",
+            "misrounded",
+            "misrounded_percent",
+            "seconds",
+        ],
         &["undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
     )
 }
 
 /// What a brief table leaves unsaid about a record, in sentences.
 pub fn notes(record: &Record) -> Vec<String> {
-    let kinds = [("NaN", record.nan_mismatches), ("infinity", record.inf_mismatches), ("zero sign", record.zero_sign_mismatches)];
+    let kinds = [
+        ("NaN", record.nan_mismatches),
+        ("infinity", record.inf_mismatches),
+        ("zero sign", record.zero_sign_mismatches),
+    ];
     let mismatch = |(kind, occurrences): (&str, Occurrences)| {
         let witness = occurrences.first?;
         let [input, output, rounded] = [witness.input, witness.output, witness.rounded].map(Bits::value);
-        let count = super::grouped(occurrences.count) + &format!(" {kind} mismatch") + if occurrences.count == 1 { "" } else { "es" };
+        let count = super::grouped(occurrences.count)
+            + &format!(" {kind} mismatch")
+            + if occurrences.count == 1 { "" } else { "es" };
         Some(format!("{count}; at {} ({input:?}) it gives {output:?} for {rounded:?}", witness.input))
     };
     let plateau = |(name, maximum): (&str, Option<Maximum>)| {
-        maximum.filter(|maximum| maximum.plateau && maximum.value > 0.0).map(|_| format!("max {name} is a plateau; the input shown is one of more than 65,536"))
+        maximum
+            .filter(|maximum| maximum.plateau && maximum.value > 0.0)
+            .map(|_| format!("max {name} is a plateau; the input shown is one of more than 65,536"))
     };
     let flush = "the largest errors come from subnormals flushed to zero, which this subject is not built to do";
     (kinds.into_iter().filter_map(mismatch))
-        .chain([("ulp", record.max_ulp), ("abs", record.max_abs), ("rel", record.max_rel)].into_iter().filter_map(plateau))
+        .chain(
+            [("ulp", record.max_ulp), ("abs", record.max_abs), ("rel", record.max_rel)].into_iter().filter_map(plateau),
+        )
         .chain(record.looks_flushed.then(|| flush.into()))
-        .chain(record.first_undecided.map(|input| format!("MPFR could not decide some inputs, the first at {input}; they are in no figure")))
+        .chain(
+            record
+                .first_undecided
+                .map(|input| format!("MPFR could not decide some inputs, the first at {input}; they are in no figure")),
+        )
         .map(|note| format!("{}: {note}", record.identity.function))
         .collect()
 }
@@ -95,8 +122,13 @@ pub fn update_summary(folder: &Folder) -> Result<Vec<Error>> {
             result.map_or_else(|error| errors.push(error), |record| records.push(record));
         }
         let place = |function: &str| catalogue().iter().position(|entry| entry.name == function).unwrap_or(usize::MAX);
-        records.sort_by_cached_key(|record| (place(&record.identity.function), record.identity.function.clone(), !record.inputs));
-        record::write_atomically(&folder.path().join("summary.csv"), summary(&records, Format::Csv).render(Format::Csv).as_bytes())?;
+        records.sort_by_cached_key(|record| {
+            (place(&record.identity.function), record.identity.function.clone(), !record.inputs)
+        });
+        record::write_atomically(
+            &folder.path().join("summary.csv"),
+            summary(&records, Format::Csv).render(Format::Csv).as_bytes(),
+        )?;
         Ok(errors)
     })
 }

@@ -150,13 +150,18 @@ fn intrinsics() -> Vec<Entry> {
         .map(|name| called(&format!("__{name}f"), &format!("{name}(x)")))
         .collect();
     entries.extend([
-        Entry { requires: "__CUDA_ARCH__ >= 750 && CUDA_RELEASE >= 1208", flush: Flush::Never, ..called("__tanhf", "tanh(x)") },
+        Entry {
+            requires: "__CUDA_ARCH__ >= 750 && CUDA_RELEASE >= 1208",
+            flush: Flush::Never,
+            ..called("__tanhf", "tanh(x)")
+        },
         entry("__sincosf.sin", "(__sincosf(x, &first, &second), first)", "sin(x)"),
         entry("__sincosf.cos", "(__sincosf(x, &first, &second), second)", "cos(x)"),
         called("__frsqrt_rn", "rsqrt(x)"),
     ]);
     for (name, reference) in [("__fsqrt", "sqrt(x)"), ("__frcp", "1/x")] {
-        let directed = |(suffix, rounding)| Entry { rounding: Some(rounding), ..called(&format!("{name}_{suffix}"), reference) };
+        let directed =
+            |(suffix, rounding)| Entry { rounding: Some(rounding), ..called(&format!("{name}_{suffix}"), reference) };
         entries.extend(["rn", "ru", "rd", "rz"].into_iter().zip(Rounding::ALL).map(directed));
     }
     entries
@@ -168,7 +173,10 @@ fn instructions() -> Vec<Entry> {
         Entry { cuda: format!("PTX{}(\"{name}\")", entry.arity), ..entry }
     };
     let both = |(stem, reference)| {
-        [instruction(format!("{stem}.f32"), reference, Flush::Never), instruction(format!("{stem}.ftz.f32"), reference, Flush::Always)]
+        [
+            instruction(format!("{stem}.f32"), reference, Flush::Never),
+            instruction(format!("{stem}.ftz.f32"), reference, Flush::Always),
+        ]
     };
     let approximations = [
         ("rcp.approx", "1/x"),
@@ -179,6 +187,7 @@ fn instructions() -> Vec<Entry> {
         ("lg2.approx", "log2(x)"),
         ("ex2.approx", "exp2(x)"),
     ];
-    let tanh = Entry { requires: "__CUDA_ARCH__ >= 750", ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never) };
+    let tanh =
+        Entry { requires: "__CUDA_ARCH__ >= 750", ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never) };
     approximations.into_iter().flat_map(both).chain([tanh]).collect()
 }

@@ -1,69 +1,15 @@
 //! Compiling the catalogue and the screen with nvcc, for `scripts/build-ptx`.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use super::kernels::KEY_MARK;
-use super::{Build, Mode, Release, catalogue};
-use crate::error::{Error, Result};
+use super::{Build, Mode, Nvcc, catalogue, fingerprint};
+use crate::error::Result;
 use crate::exact::words;
 
-/// The CUDA sources, which are written to a temporary folder for nvcc.
-const SOURCES: [(&str, &str); 4] = [
-    ("subjects.cuh", include_str!("../../ptx/subjects.cuh")),
-    ("loop.cuh", include_str!("../../ptx/loop.cuh")),
-    ("loop.cu", include_str!("../../ptx/loop.cu")),
-    ("screen.cu", include_str!("../../ptx/screen.cu")),
-];
-
-/// A short hash that names some code.
-pub fn fingerprint(code: &[u8]) -> String {
-    Sha256::digest(code)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Runs a compiler, with no shell, and gives its standard output. Its failure is bad input, with its own message.
-pub fn run(command: &mut Command) -> Result<String> {
-    let program = Path::new(command.get_program()).to_owned();
-    let output = command.output().map_err(|cause| Error::file("run", &program, cause))?;
-    let [printed, message] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    match output.status.success() {
-        true => Ok(printed),
-        false => Err(Error::input(format!("{} failed:\n{}", program.display(), (printed + &message).trim_end()))),
-    }
-}
-
-/// One installation of nvcc.
-pub struct Nvcc {
-    path: PathBuf,
-    pub release: Release,
-    /// The full version, such as 13.0.88.
-    pub version: String,
-}
-
 impl Nvcc {
-    pub fn at(path: &Path) -> Result<Self> {
-        let banner = run(Command::new(path).arg("--version"))?;
-        let versions = banner.split_once("release ").and_then(|(_, rest)| rest.lines().next()?.split_once(", V"));
-        let (release, version) = versions.ok_or_else(|| Error::input(format!("{} is not nvcc", path.display())))?;
-        Ok(Self { path: path.into(), release: release.parse().map_err(Error::input)?, version: version.into() })
-    }
-
-    /// Compiles `source`, which may include the project's headers, and gives the output file's contents.
-    pub fn compile(&self, source: &str, arch: u32, flags: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Vec<u8>> {
-        let failed = |cause| Error::file("compile in", &std::env::temp_dir(), cause);
-        let folder = tempfile::tempdir().map_err(failed)?;
-        let [input, output] = ["subject.cu", "output"].map(|name| folder.path().join(name));
-        SOURCES.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text)).map_err(failed)?;
-        std::fs::write(&input, source).map_err(failed)?;
-        run(Command::new(&self.path).arg(format!("-arch=sm_{arch}")).args(flags).arg(&input).arg("-o").arg(&output))?;
-        std::fs::read(output).map_err(failed)
-    }
-
     fn ptx(&self, source: &str, arch: u32, flags: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.compile(source, arch, ["-ptx"].iter().chain(flags))?).into_owned())
     }
@@ -73,7 +19,10 @@ impl Nvcc {
         let definition = |(index, entry): (usize, &super::Entry)| {
             format!("#if {}\nSUBJECT(subject_{index}, {})\n#endif\n", entry.requires, entry.cuda)
         };
-        let source = format!("#include \"subjects.cuh\"\n{}", catalogue().iter().enumerate().map(definition).collect::<String>());
+        let source = format!(
+            "#include \"subjects.cuh\"\n{}",
+            catalogue().iter().enumerate().map(definition).collect::<String>()
+        );
         let ptx = self.ptx(&source, arch, &Vec::from_iter(["-rdc=true"].into_iter().chain(mode.flag())))?;
         let (items, mut functions, mut store) = (items(&ptx), BTreeMap::new(), BTreeMap::new());
         for (index, entry) in catalogue().iter().enumerate() {
@@ -126,7 +75,10 @@ fn items(ptx: &str) -> Vec<String> {
 /// The name that an item declares: its first word that is not a directive, a number or a return value.
 fn declared(item: &str) -> &str {
     let is_name = |word: &&str| word.starts_with(|first: char| first == '_' || first.is_alphabetic());
-    item.split([' ', '\n', '(', ')', '[', ';']).filter(is_name).find(|word| !word.starts_with("func_retval")).unwrap_or_default()
+    item.split([' ', '\n', '(', ')', '[', ';'])
+        .filter(is_name)
+        .find(|word| !word.starts_with("func_retval"))
+        .unwrap_or_default()
 }
 
 /// The function `name`, renamed to `subject`, after all that it uses. The numbers that nvcc derives from a
@@ -134,9 +86,10 @@ fn declared(item: &str) -> &str {
 fn extract(items: &[String], name: &str) -> Option<String> {
     let own = items.iter().find(|item| declared(item) == name)?;
     let mut needed = vec![own];
-    while let Some(item) = (items.iter())
-        .find(|item| !needed.contains(item) && needed.iter().any(|user| user.contains(declared(item)) && words(user).any(|word| word == declared(item))))
-    {
+    while let Some(item) = (items.iter()).find(|item| {
+        !needed.contains(item)
+            && needed.iter().any(|user| user.contains(declared(item)) && words(user).any(|word| word == declared(item)))
+    }) {
         needed.push(item);
     }
     let rename = |word: &str| match word {
@@ -144,6 +97,7 @@ fn extract(items: &[String], name: &str) -> Option<String> {
         _ if word.starts_with("L__BB") => format!("L_{}", word.rsplit('_').next().unwrap_or_default()),
         _ => word.replacen(name, "subject", 1),
     };
-    let code: String = items.iter().filter(|item| needed.contains(item)).flat_map(|item| words(item)).map(rename).collect();
+    let code: String =
+        items.iter().filter(|item| needed.contains(item)).flat_map(|item| words(item)).map(rename).collect();
     Some(code.replace(".visible .func", ".func"))
 }

@@ -4,9 +4,11 @@ mod catalogue;
 pub mod compile;
 mod kernels;
 mod name;
+mod nvcc;
 
 pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue};
 pub use kernels::{Build, Kernels, Mode, Release};
+pub use nvcc::{Nvcc, fingerprint, run};
 
 use crate::error::Result;
 use crate::exact::Reference;

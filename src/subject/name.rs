@@ -19,11 +19,15 @@ fn split_call(text: &str) -> (String, Vec<&str>) {
     if let Some((name, arguments)) = text.strip_suffix(')').and_then(|call| call.split_once('(')) {
         return (name.into(), arguments.split(',').collect());
     }
-    let is_constant = |text: &&str| exact::words(text.trim_start_matches('-')).count() == 1 && Number::parse(text).is_ok();
+    let is_constant =
+        |text: &&str| exact::words(text.trim_start_matches('-')).count() == 1 && Number::parse(text).is_ok();
     let operation = OPERATORS.into_iter().find_map(|operator| {
         let after = text.strip_prefix('x').and_then(|rest| rest.strip_prefix(operator)).filter(is_constant);
         let before = text.strip_suffix('x').and_then(|rest| rest.strip_suffix(operator)).filter(is_constant);
-        Some((format!("x{operator}y"), after.map(|constant| vec!["x", constant]).or(before.map(|constant| vec![constant, "x"]))?))
+        Some((
+            format!("x{operator}y"),
+            after.map(|constant| vec!["x", constant]).or(before.map(|constant| vec![constant, "x"]))?,
+        ))
     });
     operation.filter(|_| catalogue().iter().all(|entry| entry.name != text)).unwrap_or((text.into(), vec!["x"]))
 }
@@ -35,14 +39,18 @@ impl Entry {
         let name = name.to_lowercase();
         let matching = |wanted: String| {
             let is_part = |entry: &Self| entry.name.strip_prefix(&wanted).is_some_and(|part| part.starts_with('.'));
-            let found: Vec<_> = catalogue().iter().filter(|entry| entry.name == wanted || (wanted.ends_with('f') && is_part(entry))).collect();
+            let found: Vec<_> = catalogue()
+                .iter()
+                .filter(|entry| entry.name == wanted || (wanted.ends_with('f') && is_part(entry)))
+                .collect();
             (!found.is_empty()).then_some(found)
         };
         let with_suffix = name.split_once('.').map_or(format!("{name}f"), |(stem, part)| format!("{stem}f.{part}"));
         matching(name.clone()).or_else(|| matching(with_suffix)).ok_or_else(|| {
             let likeness = |entry: &&Self| strsim::normalized_damerau_levenshtein(&entry.name, &name);
             let nearest = catalogue().iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            let hint = nearest.filter(|entry| likeness(entry) >= 0.6).map(|entry| format!("did you mean {}? ", entry.name));
+            let hint =
+                nearest.filter(|entry| likeness(entry) >= 0.6).map(|entry| format!("did you mean {}? ", entry.name));
             Error::input(format!("unknown function '{name}'; {}`ulpmap list` shows them all", hint.unwrap_or_default()))
         })
     }
@@ -68,7 +76,12 @@ fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
     let swept = match places[..] {
         [swept] if texts.len() == entry.arity && entry.integer != Some(swept) => swept,
         _ if entry.arity == 1 => return Err(Error::input(format!("it takes just x; write {}", entry.name))),
-        _ => return Err(Error::input(format!("give x as one argument and numbers as the others, as in '{}'", entry.example()))),
+        _ => {
+            return Err(Error::input(format!(
+                "give x as one argument and numbers as the others, as in '{}'",
+                entry.example()
+            )));
+        }
     };
     let mut constants = [0.0; 4];
     for (place, text) in texts.iter().enumerate().filter(|(place, _)| *place != swept) {
@@ -81,11 +94,17 @@ impl Subject {
     /// A function of the catalogue, with all arguments but one fixed.
     pub fn slice(entry: &'static Entry, arguments: Arguments) -> Result<Self> {
         let constants = &arguments.constants[..entry.arity];
-        if entry.integer.is_some_and(|place| constants[place].fract() != 0.0 || constants[place].abs() >= 16_777_216.0) {
-            return Err(Error::input(format!("n must be an integer below 2^24 in magnitude, as in '{}'", entry.example())));
+        if entry.integer.is_some_and(|place| constants[place].fract() != 0.0 || constants[place].abs() >= 16_777_216.0)
+        {
+            return Err(Error::input(format!(
+                "n must be an integer below 2^24 in magnitude, as in '{}'",
+                entry.example()
+            )));
         }
         let written = |write: fn(f32) -> String| -> Vec<String> {
-            (0..entry.arity).map(|place| if place == arguments.swept { "x".into() } else { write(constants[place]) }).collect()
+            (0..entry.arity)
+                .map(|place| if place == arguments.swept { "x".into() } else { write(constants[place]) })
+                .collect()
         };
         let reference = Reference::parse(&substitute(&entry.reference, &written(exact_text)))?.beside(constants);
         Ok(Self { name: entry.call(&written(short_text)), code: Code::Catalogue(entry), arguments, reference })

@@ -17,18 +17,25 @@ impl Sweep<'_> {
         let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
         let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
         let points: Vec<(u32, u32)> = (random.choose_multiple(covered, MAX_PIECES).into_iter())
-            .flat_map(|(piece, index)| [piece.first, random.u32(piece.first..=piece.last), piece.last].map(|input| (input, index)))
+            .flat_map(|(piece, index)| {
+                [piece.first, random.u32(piece.first..=piece.last), piece.last].map(|input| (input, index))
+            })
             .collect();
         if points.is_empty() {
             return Ok(());
         }
         let evaluated = self.runner.evaluate(enclosure, &points)?;
-        let failure = points.par_iter().zip(evaluated).with_max_len(16).find_first(|&(&(input, index), (v, radius))| {
-            let value = |precision| self.reference.value(f32::from_bits(input), self.goal.rules.rounding, precision);
-            let piece = &enclosure.pieces[index as usize];
-            // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
-            [63].into_iter().chain(precisions().skip(1)).find_map(|precision| piece.holds(&value(precision), v, radius)) == Some(false)
-        });
+        let failure =
+            points.par_iter().zip(evaluated).with_max_len(16).find_first(|&(&(input, index), (v, radius))| {
+                let value =
+                    |precision| self.reference.value(f32::from_bits(input), self.goal.rules.rounding, precision);
+                let piece = &enclosure.pieces[index as usize];
+                // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
+                [63].into_iter()
+                    .chain(precisions().skip(1))
+                    .find_map(|precision| piece.holds(&value(precision), v, radius))
+                    == Some(false)
+            });
         failure.map_or(Ok(()), |(&(input, _), (v, radius))| {
             Err(Error::system(format!(
                 "the audit failed: at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}. This is a fault of \
@@ -49,7 +56,10 @@ impl Piece {
         }
         // All that a decisive piece promises: the roundings, which show the sign, and the binade.
         let class = |number: f64| {
-            (Rounding::ALL.map(|rounding| rounding.narrow(number).to_bits()), binade(number).clamp(pow2(-127), pow2(128)))
+            (
+                Rounding::ALL.map(|rounding| rounding.narrow(number).to_bits()),
+                binade(number).clamp(pow2(-127), pow2(128)),
+            )
         };
         if self.decisive && class(lo) != class(hi) {
             return None;

@@ -1,6 +1,6 @@
 //! Finding the input with the largest error, in bounded memory.
 //!
-//! Let τ be the tolerance of a plateau. An input is set aside only if it is certainly more than τ below the maximum,
+//! Let τ be the tolerance of a plateau. An input is set aside only if it is certainly below the maximum,
 //! or if more than [`PLATEAU`] others are kept whose lower bounds are within τ of its upper bound or above it. In the
 //! second case it can be the maximum only on a plateau. So in the end either a plateau is certain, or the true
 //! maximum is among those kept.
@@ -52,6 +52,14 @@ impl Contest {
         self.floor - self.tolerance(sweep)
     }
 
+    pub fn floor(&self) -> f64 {
+        self.floor
+    }
+
+    pub fn len(&self) -> usize {
+        self.contenders.len()
+    }
+
     /// Notes that some input has at least this error.
     pub fn raise(&mut self, error: f64) {
         self.floor = self.floor.max(error);
@@ -93,7 +101,8 @@ impl Contest {
         if self.contenders.len() > PLATEAU {
             let order = |a: &Contender, b: &Contender| b.error.lo.total_cmp(&a.error.lo).then(a.input.cmp(&b.input));
             self.cut = Some(self.contenders.select_nth_unstable_by(PLATEAU, order).1.error.lo);
-            self.waived = self.contenders.drain(PLATEAU + 1..).fold(self.waived, |most, behind| most.max(behind.error.hi));
+            self.waived =
+                self.contenders.drain(PLATEAU + 1..).fold(self.waived, |most, behind| most.max(behind.error.hi));
         }
     }
 
@@ -106,11 +115,14 @@ impl Contest {
     fn refine(&mut self, sweep: &Sweep, chosen: impl Fn(Bounds) -> bool + Sync) {
         let refine = |contender: &mut Contender| {
             let [x, y] = [contender.input, contender.output].map(f32::from_bits);
-            let exact = sweep.reference.settle(x, y, sweep.goal.rules, Accuracy::Exact).and_then(|verdict| verdict.error);
-            contender.error = exact.map_or(contender.error, |error| sweep.goal.weigh(Span::single(contender.input), error));
+            let exact =
+                sweep.reference.settle(x, y, sweep.goal.rules, Accuracy::Exact).and_then(|verdict| verdict.error);
+            contender.error =
+                exact.map_or(contender.error, |error| sweep.goal.weigh(Span::single(contender.input), error));
             contender.error.lo
         };
-        let wide = self.contenders.par_iter_mut().filter(|contender| contender.error.width() > 0.0 && chosen(contender.error));
+        let wide =
+            self.contenders.par_iter_mut().filter(|contender| contender.error.width() > 0.0 && chosen(contender.error));
         let errors: Vec<f64> = wide.map(refine).collect();
         self.refinements += errors.len() as u64;
         errors.into_iter().for_each(|error| self.raise(error));

@@ -68,7 +68,10 @@ pub struct Figures {
 impl Maximum {
     /// Whether two methods agree on a maximum: exactly, unless it is a plateau.
     pub fn is_same(a: Option<Self>, b: Option<Self>, unit: f64) -> bool {
-        a == b || a.zip(b).is_some_and(|(a, b)| (a.plateau || b.plateau) && (a.value - b.value).abs() <= pow2(-20) * a.value.max(b.value).max(unit))
+        a == b
+            || a.zip(b).is_some_and(|(a, b)| {
+                (a.plateau || b.plateau) && (a.value - b.value).abs() <= pow2(-20) * a.value.max(b.value).max(unit)
+            })
     }
 }
 
@@ -83,7 +86,17 @@ impl MapRow {
 impl Figures {
     /// The first figure that differs by more than its tolerance, if any does. `unit` is that of the goal's metric.
     pub fn difference(&self, other: &Self, unit: f64) -> Option<String> {
-        let counts = |of: &Self| (of.inputs.clone(), of.max_steps, of.misrounded, of.mismatches, of.undecided, of.flushed_inputs, of.histogram.clone());
+        let counts = |of: &Self| {
+            (
+                of.inputs.clone(),
+                of.max_steps,
+                of.misrounded,
+                of.mismatches,
+                of.undecided,
+                of.flushed_inputs,
+                of.histogram.clone(),
+            )
+        };
         if counts(self) != counts(other) {
             Some(format!("{:?} against {:?}", counts(self), counts(other)))
         } else if !Maximum::is_same(self.maximum, other.maximum, unit) {
@@ -131,7 +144,11 @@ impl Sweep<'_> {
         };
 
         let misrounded = counts.histogram.iter().sum::<u64>() + counts.mismatches[Mismatch::Nan as usize].count;
-        assert_eq!(misrounded, tally.rows.iter().map(|row| row.misrounded).sum::<u64>(), "the rows add up to the histogram");
+        assert_eq!(
+            misrounded,
+            tally.rows.iter().map(|row| row.misrounded).sum::<u64>(),
+            "the rows add up to the histogram"
+        );
         let mut histogram = counts.histogram.clone();
         histogram.truncate(histogram.iter().rposition(|&count| count > 0).unwrap_or(0) + 1);
         histogram[0] = tally.inputs.count() - misrounded - tally.undecided.count - tally.flushed;
@@ -144,7 +161,11 @@ impl Sweep<'_> {
             maximum: maximum.transpose()?,
             max_steps: max_steps.transpose()?,
             misrounded,
-            mismatches: [occurrences(Mismatch::Nan)?, occurrences(Mismatch::Infinity)?, occurrences(Mismatch::ZeroSign)?],
+            mismatches: [
+                occurrences(Mismatch::Nan)?,
+                occurrences(Mismatch::Infinity)?,
+                occurrences(Mismatch::ZeroSign)?,
+            ],
             undecided: tally.undecided,
             flushed_inputs: tally.flushed,
             histogram,
@@ -159,9 +180,16 @@ impl Sweep<'_> {
         let (x, y) = (f32::from_bits(input), self.runner.outputs(&[Span::single(input)])?[0]);
         let settle = |accuracy| self.reference.settle(x, y, Rules { metric, ..self.goal.rules }, accuracy);
         let verdict = settle(Accuracy::Exact).or_else(|| settle(Accuracy::Rough)).ok_or_else(|| {
-            Error::system(format!("MPFR cannot decide {} at {}, the witness of a figure", self.reference.text(), Bits(input)))
+            Error::system(format!(
+                "MPFR cannot decide {} at {}, the witness of a figure",
+                self.reference.text(),
+                Bits(input)
+            ))
         })?;
-        Ok((Witness { input: Bits(input), output: y.into(), rounded: Bits(canonical(verdict.comparison.rounded)) }, verdict))
+        Ok((
+            Witness { input: Bits(input), output: y.into(), rounded: Bits(canonical(verdict.comparison.rounded)) },
+            verdict,
+        ))
     }
 }
 

@@ -41,7 +41,10 @@ impl Goal {
         }
         let x = last.is_finite().then(|| Value::Within(Interval::between(64, first.into(), last.into())));
         let values = x.and_then(|x| per.eval(&[x], 64).into_interval());
-        values.map_or(ANY, |values| Bounds { lo: values.lo.value.to_f64().max(0.0), hi: values.hi.value.to_f64().max(0.0) })
+        values.map_or(ANY, |values| Bounds {
+            lo: values.lo.value.to_f64().max(0.0),
+            hi: values.hi.value.to_f64().max(0.0),
+        })
     }
 
     /// The divisor at `x`, as the nearest f64. Where it is negative, NaN or in doubt, the least that it may be is
@@ -52,7 +55,9 @@ impl Goal {
         for precision in precisions().skip(1) {
             match per.eval(&[Value::float(precision, x)], precision) {
                 Value::Exact(value) => return value.to_f64().max(0.0),
-                Value::Within(values) if values.lo.value.to_f64() == values.hi.value.to_f64() => return values.lo.value.to_f64().max(0.0),
+                Value::Within(values) if values.lo.value.to_f64() == values.hi.value.to_f64() => {
+                    return values.lo.value.to_f64().max(0.0);
+                }
                 Value::Within(values) => least = values.lo.value.to_f64().max(0.0),
                 Value::Unknown => {}
             }
@@ -66,7 +71,8 @@ impl Goal {
         if self.per.is_none() || error.hi == 0.0 {
             return error;
         }
-        let (divisor, ratio) = (self.divisor(span), |error: f64, divisor: f64| if error == 0.0 { 0.0 } else { error / divisor });
+        let (divisor, ratio) =
+            (self.divisor(span), |error: f64, divisor: f64| if error == 0.0 { 0.0 } else { error / divisor });
         Bounds { lo: ratio(error.lo, divisor.hi), hi: ratio(error.hi, divisor.lo) }
     }
 }

@@ -38,18 +38,26 @@ impl Sweep<'_> {
         seen.retain(|seen| seen.error.hi >= threshold);
         seen.sort_unstable_by(|a, b| b.error.hi.total_cmp(&a.error.hi).then(a.block.span.cmp(&b.block.span)));
 
-        // The most promising blocks come first, and few at first, since two may be enough to show a plateau.
-        let (mut rest, mut batch) = (&seen[..], 2);
+        // The most promising blocks come first, and few at first, since they may be enough to show a plateau.
+        let (mut rest, mut batch, mut density) = (&seen[..], 4, f64::INFINITY);
         loop {
             let threshold = contest.threshold(self);
             rest = &rest[..rest.partition_point(|seen| seen.error.hi >= threshold)];
+            // Blocks that cannot hold the maximum serve only to show a plateau. They are left if the last ones had
+            // too few inputs near it, since the exact maximum is right in any case.
+            if density * (rest.len() as f64) + (contest.len() as f64) < (super::PLATEAU / 2) as f64 {
+                rest = &rest[..rest.partition_point(|seen| seen.error.hi >= contest.floor())];
+            }
             if rest.first().is_none_or(|next| contest.waive(self, next.error.hi)) {
                 return Ok(());
             }
             let floor = |span| if threshold > 0.0 { threshold.min(f64::MAX) * self.goal.divisor(span).lo } else { 0.0 };
             let (done, mut found) = self.again(enclosure, &rest[..batch.min(rest.len())], floor)?;
-            found.par_iter_mut().for_each(|found| found.error = self.goal.weigh(Span::single(found.input), found.error));
-            batch *= if found.len() < super::PLATEAU / 4 { 64 } else { 2 };
+            found
+                .par_iter_mut()
+                .for_each(|found| found.error = self.goal.weigh(Span::single(found.input), found.error));
+            batch *= if found.len() < super::PLATEAU / 4 { 1024 } else { 2 };
+            density = found.len() as f64 / done as f64;
             found.into_iter().for_each(|found| contest.offer(self, found));
             contest.tidy(self);
             (rest, batch) = (&rest[done..], batch.min(seen.len()));
@@ -58,8 +66,10 @@ impl Sweep<'_> {
 
     /// Raises the lower bound of each row until no block of it can be much higher.
     fn sharpen_rows(&self, tally: &mut Tally, enclosure: &Enclosure, seen: &[Seen]) -> Result<()> {
-        let enough: Vec<f64> = tally.rows.iter().map(|row| row.error.map_or(0.0, |lo| lo + row_tolerance(lo))).collect();
-        let doubtful: Vec<Seen> = seen.iter().filter(|seen| seen.error.hi > enough[seen.block.span.row()]).copied().collect();
+        let enough: Vec<f64> =
+            tally.rows.iter().map(|row| row.error.map_or(0.0, |lo| lo + row_tolerance(lo))).collect();
+        let doubtful: Vec<Seen> =
+            seen.iter().filter(|seen| seen.error.hi > enough[seen.block.span.row()]).copied().collect();
         let mut rest = &doubtful[..];
         while !rest.is_empty() {
             let (done, found) = self.again(enclosure, rest, |span| enough[span.row()])?;
@@ -78,7 +88,12 @@ impl Sweep<'_> {
     }
 
     /// Screens a prefix of `seen` again. Gives its length, and its inputs whose error may reach the block's `floor`.
-    fn again(&self, enclosure: &Enclosure, seen: &[Seen], floor: impl Fn(Span) -> f64) -> Result<(usize, Vec<Contender>)> {
+    fn again(
+        &self,
+        enclosure: &Enclosure,
+        seen: &[Seen],
+        floor: impl Fn(Span) -> f64,
+    ) -> Result<(usize, Vec<Contender>)> {
         // The device compares bounds before they are widened, so the floor is lowered by more than that.
         let block = |seen: &Seen| Block { floor: floor(seen.block.span) * (1.0 - pow2(-48)), ..seen.block };
         let screened = self.runner.screen(enclosure, self.goal.rules, &seen.iter().map(block).collect::<Vec<_>>())?;

@@ -17,18 +17,25 @@ impl Sweep<'_> {
             for span in part.cut(BLOCK) {
                 let block = Block { span, piece, floor: f64::INFINITY };
                 match run {
-                    Some(run) => runs.push((block, Run { output: run.output + run.stride * (span.first - part.first), ..run })),
+                    Some(run) => {
+                        runs.push((block, Run { output: run.output + run.stride * (span.first - part.first), ..run }))
+                    }
                     None => blocks.push(block),
                 }
             }
         }
-        if runs.iter().map(|(block, _)| block).chain(&blocks).map(|block| block.span.count()).sum::<u64>() != inputs.count() {
+        if runs.iter().map(|(block, _)| block).chain(&blocks).map(|block| block.span.count()).sum::<u64>()
+            != inputs.count()
+        {
             return Err(Error::input("the enclosure was built for other inputs"));
         }
 
         // Where the right outputs follow a pattern, a block that shows it needs no more. The others are screened.
         let mut seen = Vec::with_capacity(runs.len() + blocks.len());
-        let probes: Vec<Probe> = runs.iter().map(|(block, run)| Probe { span: block.span, expected: Some((run.output, run.stride)) }).collect();
+        let probes: Vec<Probe> = runs
+            .iter()
+            .map(|(block, run)| Probe { span: block.span, expected: Some((run.output, run.stride)) })
+            .collect();
         self.probe_all(&probes, |index, digest| match (runs[index], digest) {
             ((block, run), Some(digest)) => {
                 if !f32::from_bits(run.output).is_nan() {
@@ -44,11 +51,17 @@ impl Sweep<'_> {
             let screened = self.runner.screen(enclosure, self.goal.rules, rest)?;
             let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
             for (&block, summary) in done.iter().zip(screened.summaries) {
-                let error = summary.error.map(|error| enclosure.pieces[block.piece].widen(error, self.goal.rules.metric));
+                let error =
+                    summary.error.map(|error| enclosure.pieces[block.piece].widen(error, self.goal.rules.metric));
                 note(tally, &mut seen, block, Summary { error, ..summary });
             }
             tally.counts.merge(&screened.counts);
-            let mut close: Vec<(u32, f32)> = screened.calls.iter().filter(|call| call.error.is_none()).map(|call| (call.input, call.output)).collect();
+            let mut close: Vec<(u32, f32)> = screened
+                .calls
+                .iter()
+                .filter(|call| call.error.is_none())
+                .map(|call| (call.input, call.output))
+                .collect();
             close.par_sort_unstable_by_key(|(input, _)| *input);
             self.settle_all(tally, &close);
             (self.progress)(done.iter().map(|block| block.span.count()).sum());

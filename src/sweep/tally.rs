@@ -96,7 +96,8 @@ impl Sweep<'_> {
 
     fn settle(&self, tally: &mut Tally, input: u32, output: f32) {
         tally.settled += 1;
-        let Some(verdict) = self.reference.settle(f32::from_bits(input), output, self.goal.rules, Accuracy::Rough) else {
+        let Some(verdict) = self.reference.settle(f32::from_bits(input), output, self.goal.rules, Accuracy::Rough)
+        else {
             return tally.undecided.add(input);
         };
         let (span, comparison) = (Span::single(input), verdict.comparison);
@@ -105,7 +106,9 @@ impl Sweep<'_> {
         row.misrounded += u64::from(comparison.is_misrounded());
         if let Some(error) = verdict.error {
             row.raise(Some(error.lo));
-            tally.contest.offer(self, Contender { input, output: output.to_bits(), error: self.goal.weigh(span, error) });
+            tally
+                .contest
+                .offer(self, Contender { input, output: output.to_bits(), error: self.goal.weigh(span, error) });
         }
     }
 }

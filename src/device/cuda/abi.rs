@@ -25,7 +25,6 @@ shared_with_kernels! {
     struct Stretch { first: u32, count: u32, offset: u32, output: u32, stride: u32 }
     struct Outline { digest: u64, differs: u32 }
     struct Arguments { masks: [u32; 4], constants: [u32; 4] }
-    struct Piece { piece: enclosure::Piece }
     struct Rules { rounding: u32, flush: u32, metric: u32 }
     struct Block { piece: u32, floor: f64 }
     /// `hi` is negative if the metric is defined nowhere in the block.
@@ -37,7 +36,11 @@ shared_with_kernels! {
     struct Sink { totals: u64, calls: u64, capacity: u32, block: u32 }
 }
 
-const _: () = assert!(size_of::<Piece>() == 368 && size_of::<Totals>() == 328, "ptx/screen.cu asserts the same sizes");
+// SAFETY: as above. It has C's layout, and is only ever copied to the device.
+unsafe impl DeviceCopy for enclosure::Piece {}
+
+const _: () =
+    assert!(size_of::<enclosure::Piece>() == 368 && size_of::<Totals>() == 328, "ptx/screen.cu asserts the same sizes");
 
 impl From<subject::Arguments> for Arguments {
     fn from(subject::Arguments { swept, constants }: subject::Arguments) -> Self {
@@ -67,12 +70,15 @@ impl From<Call> for device::Call {
 
 impl From<Totals> for Counts {
     fn from(totals: Totals) -> Self {
-        let first = |kind: usize| {
-            First { count: totals.mismatches[kind], input: (totals.mismatches[kind] > 0).then_some(!totals.first_mismatch[kind]) }
+        let first = |kind: usize| First {
+            count: totals.mismatches[kind],
+            input: (totals.mismatches[kind] > 0).then_some(!totals.first_mismatch[kind]),
         };
         Self {
             histogram: totals.histogram.into(),
-            worst_steps: ((totals.worst_steps >> 32) as u32).checked_sub(1).map(|steps| (steps, !(totals.worst_steps as u32))),
+            worst_steps: ((totals.worst_steps >> 32) as u32)
+                .checked_sub(1)
+                .map(|steps| (steps, !(totals.worst_steps as u32))),
             mismatches: [0, 1, 2].map(first),
         }
     }

@@ -46,9 +46,12 @@ impl Module {
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
         // SAFETY: the image ends with a zero, and the log has the stated room. Both outlive the call.
-        let status = unsafe { sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()) };
+        let status = unsafe {
+            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+        };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        check(status).map_err(|error| Error::system(format!("the driver cannot load the code: {error}\n{log}").trim_end()))?;
+        check(status)
+            .map_err(|error| Error::system(format!("the driver cannot load the code: {error}\n{log}").trim_end()))?;
         Ok(Self(module))
     }
 
@@ -82,7 +85,21 @@ impl Kernel<'_> {
     pub unsafe fn launch(&self, stream: &Stream, blocks: usize, parameters: &mut [*mut c_void]) -> Result<()> {
         let (blocks, none) = (blocks as u32, std::ptr::null_mut());
         // SAFETY: the caller vouches for the parameters.
-        check(unsafe { sys::cuLaunchKernel(self.0, blocks, 1, 1, THREADS, 1, 1, 0, stream.as_inner(), parameters.as_mut_ptr(), none) })
+        check(unsafe {
+            sys::cuLaunchKernel(
+                self.0,
+                blocks,
+                1,
+                1,
+                THREADS,
+                1,
+                1,
+                0,
+                stream.as_inner(),
+                parameters.as_mut_ptr(),
+                none,
+            )
+        })
     }
 }
 

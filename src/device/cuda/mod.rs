@@ -2,6 +2,7 @@
 
 mod abi;
 mod driver;
+mod load;
 mod runner;
 
 use std::sync::Mutex;
@@ -12,10 +13,10 @@ use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMin
 use cust::error::CudaError;
 
 use self::driver::Module;
-use self::runner::{CudaRunner, Workspace};
-use super::{Device, Platform, Runner};
+use self::runner::Workspace;
+use super::{BLOCK, Device, Platform, Runner};
 use crate::error::{Error, Result};
-use crate::subject::{Build, Code, Kernels, Mode, Release, Subject};
+use crate::subject::{Build, Kernels, Mode, Release, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +36,7 @@ impl Default for Limits {
 /// One GPU, with one build of the catalogue.
 pub struct Gpu {
     workspace: Mutex<Workspace>,
+    limits: Limits,
     screen: Module,
     kernels: Kernels,
     build: Build,
@@ -44,10 +46,14 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(ordinal: u32, mode: Mode, limits: Limits) -> Result<Self> {
+    pub fn new(ordinal: u32, mode: Mode, mut limits: Limits) -> Result<Self> {
         cust::init(cust::CudaFlags::empty()).map_err(|error| match error {
-            CudaError::NoDevice => Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host"),
-            _ => Error::system(format!("cannot start the NVIDIA driver ({error:?}); check that nvidia-smi works, or use --on host")),
+            CudaError::NoDevice => {
+                Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host")
+            }
+            _ => Error::system(format!(
+                "cannot start the NVIDIA driver ({error:?}); check that nvidia-smi works, or use --on host"
+            )),
         })?;
         let count = cust::device::Device::num_devices()?;
         if ordinal >= count {
@@ -61,7 +67,9 @@ impl Gpu {
         let platform = Platform {
             device: card.name()?,
             capability: Some(format!("{major}.{minor}")),
-            driver: Some(driver_version().map_or(format!("CUDA {supported}"), |version| format!("{version} (CUDA {supported})"))),
+            driver: Some(
+                driver_version().map_or(format!("CUDA {supported}"), |version| format!("{version} (CUDA {supported})")),
+            ),
             toolkit: build.toolkit.to_string(),
             compiler: Some(format!("nvcc {}", build.compiler)),
             arch: format!("sm_{}", build.arch),
@@ -69,13 +77,25 @@ impl Gpu {
             flags: mode.flag().into_iter().map(String::from).collect(),
         };
         let context = Context::new(card)?;
+        // The two chunks take no more than half of the free memory.
+        let (free, _) = cust::memory::mem_get_info()?;
+        while limits.chunk > BLOCK as usize && 2 * limits.chunk * size_of::<f32>() > free / 2 {
+            limits.chunk /= 2;
+        }
+        limits.calls = limits.calls.max(BLOCK as usize);
         let screen = Module::load(include_bytes!("../../../ptx/screen.ptx"))?;
-        Ok(Self { workspace: Mutex::new(Workspace::new(limits)?), screen, kernels, build, platform, context })
+        Ok(Self { workspace: Mutex::new(Workspace::new()?), limits, screen, kernels, build, platform, context })
     }
 
     /// The time for which the GPU has been held for kernels and transfers.
     pub fn busy(&self) -> Duration {
         self.workspace.lock().unwrap_or_else(std::sync::PoisonError::into_inner).busy
+    }
+
+    /// The module for a function of the catalogue, and the hash of the function's code.
+    fn catalogue_module(&self, function: &str) -> Result<(Vec<u8>, String)> {
+        (self.kernels.module(&self.build, function).zip(self.build.functions.get(function).cloned()))
+            .ok_or_else(|| Error::input(format!("{} has no {function}", self.platform.library())))
     }
 
     fn enter(&self) -> Result<()> {
@@ -105,11 +125,7 @@ impl Device for Gpu {
     }
 
     fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
-        let Code::Catalogue(entry) = subject.code;
-        let image = (self.kernels.module(&self.build, &entry.name))
-            .ok_or_else(|| Error::input(format!("{} has no {}", self.platform.library(), entry.name)))?;
-        self.enter()?;
-        Ok(Box::new(CudaRunner::new(self, &image, subject.arguments.into())?))
+        Ok(Box::new(self.runner(subject)?))
     }
 
     fn overlap(&self) -> usize {

@@ -54,7 +54,8 @@ impl Environment {
             return Ok(*self);
         }
         // SAFETY: the mode is one of this architecture's, and `run` undoes it.
-        let set = |modes: [c_int; 4]| self.run(|| (unsafe { fesetround(modes[rounding as usize]) } == 0).then(Self::current));
+        let set =
+            |modes: [c_int; 4]| self.run(|| (unsafe { fesetround(modes[rounding as usize]) } == 0).then(Self::current));
         MODES.and_then(set).ok_or_else(|| Error::system("cannot set the rounding mode on this CPU; leave --round out"))
     }
 }

@@ -26,7 +26,9 @@ impl Host {
         let libm = unsafe { Library::new("libm.so.6") }
             .map_err(|cause| Error::system(format!("cannot load the host's libm.so.6: {cause}")))?;
         // SAFETY: where glibc's function exists, it has this type and returns a static string.
-        let glibc = unsafe { libm.get::<unsafe extern "C" fn() -> *const c_char>("gnu_get_libc_version").map(|get| CStr::from_ptr(get())) };
+        let glibc = unsafe {
+            libm.get::<unsafe extern "C" fn() -> *const c_char>("gnu_get_libc_version").map(|get| CStr::from_ptr(get()))
+        };
         let platform = Platform {
             device: cpu_model().unwrap_or("unknown CPU".into()),
             toolkit: glibc.map_or("libm".into(), |version| format!("glibc {}", version.to_string_lossy())),
@@ -69,7 +71,13 @@ impl Host {
 ///
 /// # Safety
 /// The function has this signature, and stays loaded while the result lives.
-unsafe fn bind<'a>(address: Address, signature: Signature, arity: usize, environment: Environment, arguments: Arguments) -> Fill<'a> {
+unsafe fn bind<'a>(
+    address: Address,
+    signature: Signature,
+    arity: usize,
+    environment: Environment,
+    arguments: Arguments,
+) -> Fill<'a> {
     macro_rules! call {
         (fn($($type:ty),*) -> $result:ty, |$function:ident, $arguments:pat_param| $body:expr) => {{
             // SAFETY: the caller vouches for the signature.
@@ -97,7 +105,11 @@ unsafe fn bind<'a>(address: Address, signature: Signature, arity: usize, environ
 }
 
 /// The loop that calls `function` in `environment`, with x in its place among the arguments.
-fn calls<'a>(environment: Environment, arguments: Arguments, function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a) -> Fill<'a> {
+fn calls<'a>(
+    environment: Environment,
+    arguments: Arguments,
+    function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a,
+) -> Fill<'a> {
     let Arguments { swept, constants: [a, b, c, d] } = arguments;
     Box::new(move |first, outputs| {
         environment.run(|| match swept {

@@ -2,6 +2,7 @@
 
 mod environment;
 mod library;
+mod quick;
 mod screen;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,8 +16,8 @@ use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::float::{Rules, Span};
 
-/// The outputs that a thread computes at a time. They stay in the first-level cache.
-const BUFFER: u32 = 4096;
+/// The outputs that a thread computes at a time: enough to hide the change of environment, and still in the cache.
+const BUFFER: u32 = 8192;
 /// The blocks that each thread gets in one batch.
 const BATCH: usize = 128;
 /// Once a batch has this many calls, it starts no further round of blocks.
@@ -59,7 +60,9 @@ impl<'a> HostRunner<'a> {
     /// Calls the function on `span` and does nothing else: the baseline of a sweep's speed.
     pub fn call_only(&self, span: Span) {
         let blocks: Vec<Span> = span.cut(BLOCK).collect();
-        blocks.par_iter().for_each(|&block| _ = self.each_part(block, |_, outputs| !std::hint::black_box(outputs).is_empty()));
+        blocks
+            .par_iter()
+            .for_each(|&block| _ = self.each_part(block, |_, outputs| !std::hint::black_box(outputs).is_empty()));
     }
 }
 
@@ -133,6 +136,9 @@ impl Runner for HostRunner<'_> {
     }
 
     fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>> {
-        Ok(points.iter().map(|&(input, piece)| screen::evaluate(&enclosure.pieces[piece as usize], &enclosure.tables, input)).collect())
+        Ok(points
+            .iter()
+            .map(|&(input, piece)| screen::evaluate(&enclosure.pieces[piece as usize], &enclosure.tables, input))
+            .collect())
     }
 }

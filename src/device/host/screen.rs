@@ -1,16 +1,17 @@
 //! The screen on the host, vectorised for whichever instruction set the CPU has.
 //!
-//! A tile of outputs first goes through a loop without branches. If it holds anything unusual, that loop's result is
-//! dropped and the tile is screened one output at a time. Both use `Piece::glance`.
+//! A tile of outputs first goes through a loop without branches: the quick look, or `Piece::glance` where that does not
+//! apply. If it holds anything unusual, the loop's result is dropped and the tile is screened one output at a time.
 
 use multiversion::multiversion;
 
+use super::quick;
 use crate::device::{Block, Call, Counts, Summary};
 use crate::enclosure::{Enclosure, Form, Piece};
 use crate::exact::Bounds;
-use crate::float::{Metric, Rounding, Rules, canonical, digest, pow2};
+use crate::float::{Metric, Rounding, Rules, canonical, mix, pow2, square};
 
-const TILE: usize = 256;
+pub const TILE: usize = 256;
 /// The values that are computed together: enough to fill the FMA pipelines, and few enough to stay in registers.
 const LANES: usize = 32;
 
@@ -25,11 +26,17 @@ macro_rules! vectorised {
 vectorised! {
     /// The digest of some outputs, and whether they differ from the pattern that starts at `expected`.
     pub fn outline(first: u32, outputs: &[f32], mut expected: u32, stride: u32) -> (u64, bool) {
-        let (mut sum, mut differs, mut input) = (0u64, 0, first);
-        for &output in outputs {
-            sum = sum.wrapping_add(digest(input, canonical(output)));
-            differs |= canonical(output) ^ expected;
-            (input, expected) = (input.wrapping_add(1), expected.wrapping_add(stride));
+        // The 32-bit steps and the 64-bit ones have a loop each, so that both fill the vectors.
+        let (mut sum, mut differs, mut input, mut mixed) = (0u64, 0, first, [0; TILE]);
+        for outputs in outputs.chunks(TILE) {
+            mixed[outputs.len()..].fill(0);
+            for (&output, mixed) in outputs.iter().zip(&mut mixed) {
+                *mixed = mix(input, canonical(output));
+                differs |= canonical(output) ^ expected;
+                (input, expected) = (input.wrapping_add(1), expected.wrapping_add(stride));
+            }
+            let pairs: [u64; TILE / 2] = bytemuck::cast(mixed);
+            sum = pairs.iter().fold(sum, |sum, &pair| sum.wrapping_add(square(pair as u32)).wrapping_add(square((pair >> 32) as u32)));
         }
         (sum, differs != 0)
     }
@@ -37,25 +44,35 @@ vectorised! {
 
 vectorised! {
     /// v for the aligned tile from `first`.
-    fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE]) {
-        for (index, lanes) in values.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            *lanes = piece.values(first + (index * LANES) as u32, tables);
-        }
+    fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE], scratch: &mut [f64; TILE]) {
+        piece.values::<TILE, LANES>(first, tables, values, scratch);
     }
 }
 
+/// Room for a tile, aligned for any vector.
+#[repr(C, align(64))]
+struct Tile {
+    values: [f64; TILE],
+    scratch: [f64; TILE],
+    steps: [u32; TILE],
+    parts: quick::Parts,
+}
+
+const EMPTY: Tile =
+    Tile { values: [0.0; TILE], scratch: [0.0; TILE], steps: [0; TILE], parts: ([0.0; TILE], [0; TILE]) };
+
 pub fn evaluate(piece: &Piece, tables: &[f64], input: u32) -> (f64, f64) {
-    let (mut tile, place) = ([0.0; TILE], input % TILE as u32);
-    values(piece, tables, input - place, &mut tile);
-    (tile[place as usize], piece.radius_at(tile[place as usize].abs()))
+    let (mut tile, place) = (EMPTY, input as usize % TILE);
+    values(piece, tables, input - place as u32, &mut tile.values, &mut tile.scratch);
+    (tile.values[place], piece.radius_at(tile.values[place].abs()))
 }
 
 /// The largest figures of a tile in which every output is finite, scored and not a close call, and none is a zero
 /// but for the right one.
-struct Peaks {
-    error: Bounds,
-    steps: u32,
-    misrounded: u32,
+pub struct Peaks {
+    pub error: Bounds,
+    pub steps: u32,
+    pub misrounded: u32,
 }
 
 #[inline(always)]
@@ -79,20 +96,27 @@ fn peaks_under(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], ste
 
 vectorised! {
     /// The loop is compiled apart for each common case. Flushing concerns only the outputs that it leaves out.
-    fn peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+    fn peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32], parts: &mut quick::Parts) -> Option<Peaks> {
         macro_rules! under {
             ($rounding:expr, $metric:expr) => {
                 peaks_under(Rules { rounding: $rounding, metric: $metric, flush: false }, piece, values, outputs, steps)
             };
         }
+        let quick = match (rules.metric, rules.rounding) {
+            (Metric::Ulp | Metric::Steps, Rounding::Nearest) => quick::peaks(Rounding::Nearest, rules, piece, values, outputs, steps, parts),
+            (Metric::Ulp, Rounding::Up) => quick::peaks(Rounding::Up, rules, piece, values, outputs, steps, parts),
+            (Metric::Ulp, Rounding::Down) => quick::peaks(Rounding::Down, rules, piece, values, outputs, steps, parts),
+            (Metric::Ulp, Rounding::Zero) => quick::peaks(Rounding::Zero, rules, piece, values, outputs, steps, parts),
+            _ => None,
+        };
+        if let Some(peaks) = quick {
+            let error = if rules.metric == Metric::Steps { Bounds::exactly(peaks.steps.into()) } else { peaks.error };
+            return Some(Peaks { error, ..peaks });
+        }
         match (rules.rounding, rules.metric) {
             (Rounding::Nearest, Metric::Ulp) => under!(Rounding::Nearest, Metric::Ulp),
-            (Rounding::Up, Metric::Ulp) => under!(Rounding::Up, Metric::Ulp),
-            (Rounding::Down, Metric::Ulp) => under!(Rounding::Down, Metric::Ulp),
-            (Rounding::Zero, Metric::Ulp) => under!(Rounding::Zero, Metric::Ulp),
             (Rounding::Nearest, Metric::Abs) => under!(Rounding::Nearest, Metric::Abs),
             (Rounding::Nearest, Metric::Rel) => under!(Rounding::Nearest, Metric::Rel),
-            (Rounding::Nearest, Metric::Steps) => under!(Rounding::Nearest, Metric::Steps),
             (rounding, metric) => under!(rounding, metric),
         }
     }
@@ -130,21 +154,32 @@ pub struct Screen<'a> {
 impl<'a> Screen<'a> {
     pub fn new(enclosure: &'a Enclosure, rules: Rules, block: &Block, index: usize) -> Self {
         let (piece, tables, floor) = (&enclosure.pieces[block.piece], &enclosure.tables, block.floor);
-        Self { piece, tables, rules, floor, index, summary: Summary::default(), counts: Counts::default(), calls: vec![] }
+        Self {
+            piece,
+            tables,
+            rules,
+            floor,
+            index,
+            summary: Summary::default(),
+            counts: Counts::default(),
+            calls: vec![],
+        }
     }
 
     /// Screens the outputs for consecutive inputs from `first`.
     pub fn add(&mut self, mut first: u32, mut outputs: &[f32]) {
         self.summary.digest = self.summary.digest.wrapping_add(outline(first, outputs, 0, 0).0);
-        let (mut tile, mut steps) = ([0.0; TILE], [0; TILE]);
+        let mut tile = EMPTY;
         while !outputs.is_empty() {
             let (skipped, own);
             skipped = first as usize % TILE;
             (own, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
-            values(self.piece, self.tables, first - skipped as u32, &mut tile);
-            let (values, steps) = (&tile[skipped..][..own.len()], &mut steps[..own.len()]);
-            match peaks(self.rules, self.piece, values, own, steps) {
-                Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => self.add_peaks(first, &peaks, steps),
+            values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
+            let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
+            match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
+                Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => {
+                    self.add_peaks(first, &peaks, steps)
+                }
                 _ => one_by_one(self, first, values, own),
             }
             first = first.wrapping_add(own.len() as u32);

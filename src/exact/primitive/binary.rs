@@ -66,7 +66,8 @@ fn pow_of_exponent(a: &Value, b: &Interval) -> Option<Value> {
 const MAX_PRODUCT: u32 = 16;
 
 fn pow_series(a: &Series, b: &Series, [_, fixed_exponent]: [bool; 2]) -> Option<Series> {
-    let value = POW.value(&a.value().clone().into(), &b.value().clone().into(), a.value().precision()).into_interval()?;
+    let value =
+        POW.value(&a.value().clone().into(), &b.value().clone().into(), a.value().precision()).into_interval()?;
     if !fixed_exponent {
         return Some((&LOG.expand(a)? * b).exponential(value));
     }

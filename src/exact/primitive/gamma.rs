@@ -79,7 +79,7 @@ fn hurwitz_zetas(x: &Interval, order: usize) -> Option<Vec<Interval>> {
     let z = x.plus(near.into());
     let inverse = z.recip()?;
     // B_2m / ((2m)! z^2m). A wide x gains nothing from more than two.
-    let count = if (&(x - x) * &inverse).magnitude_up() < 1e-9 { BERNOULLI.len() } else { 2 };
+    let count = if x.width_up() * inverse.upper() < 1e-9 { BERNOULLI.len() } else { 2 };
     let mut factor = x.lift(1.0);
     let weights: Vec<Interval> = (BERNOULLI.iter().zip(1..=count))
         .map(|(&(numerator, denominator), m)| {

@@ -110,7 +110,7 @@ fn bounded(x: &Float, function: fn(&mut Float, Round) -> Ordering) -> Value {
 /// than `narrow` the slope has at most one zero, which is inside only if its signs at the ends are opposite.
 fn wave(x: &Interval, narrow: f64, point: fn(&Float) -> Value, slope: fn(&Float) -> Value) -> Interval {
     let image = || {
-        (x.is_bounded() && (x - x).magnitude_up() <= narrow).then_some(())?;
+        (x.is_bounded() && x.width_up() <= narrow).then_some(())?;
         let sign = |at: &Float| {
             let slope = slope(at).into_interval()?;
             if slope.is_zero() { Some(0.0) } else { slope.sign() }
