@@ -1,103 +1,26 @@
-// The screen: the twin of src/enclosure/piece.rs, src/enclosure/glance.rs and src/device/host/quick.rs, where the
+// The screen: the twin of src/enclosure/glance.rs and src/device/host/quick.rs, where the
 // reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
 #include <cstddef>
 
-#include "loop.cuh"
+#include "elementwise.cuh"
+#include "piece.cuh"
 
 using namespace ulpmap;
 
-enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY };
 enum Rounding : u32 { NEAREST, UP, DOWN, ZERO };
 enum Metric : u32 { ULP, ABS, REL, STEPS, INF_STEPS };
 enum Mismatch : u32 { NAN_MISMATCH, INF_MISMATCH, ZERO_SIGN_MISMATCH, MISMATCHES };
 
-constexpr u32 SIGN = 0x80000000u, INF_BITS = 0x7f800000u, MIN_NORMAL = 0x00800000u, TURNS = 256, BUCKETS = 34;
+constexpr u32 BUCKETS = 34;
 
-// These layouts are those of src/enclosure/piece.rs and src/device/cuda/abi.rs.
-struct Piece {
-  u32 first, last, centre;
-  Form form;
-  u32 terms[3], table[3];
-  bool decisive, accepts_nan, proportional;
-  double excess, radius[3], coefficients[3][12];
-};
+// These layouts are those of src/device/cuda/abi.rs.
 struct Rules { Rounding rounding; u32 flush; Metric metric; };
 struct Block { u32 piece; double floor; };
 struct Findings { double lo, hi; u32 misrounded, calls; };
 struct Call { u32 input, output, block, close; double lo, hi; };
 // All start at zero. `first_mismatch` holds the complement of an input.
 struct Totals { u64 calls, worst_steps, histogram[BUCKETS], mismatches[MISMATCHES]; u32 first_mismatch[MISMATCHES]; };
-static_assert(sizeof(Piece) == 368 && sizeof(Totals) == 328, "the Rust side asserts the same sizes");
-
-// ---- A piece's values, at the N inputs first, first + THREADS, and so on.
-
-#define EACH _Pragma("unroll") for (int j = 0; j < N; ++j)
-
-template <int N> __device__ inline void horner(const Piece& piece, int index, const double (&t)[N], double (&sum)[N]) {
-  const double* coefficients = piece.coefficients[index];
-  int k = piece.terms[index] - 1;
-  const double leading = coefficients[k];
-  if (k % 2) {
-    const double next = coefficients[--k];
-    EACH sum[j] = __fma_rn(leading, t[j], next);
-  } else {
-    EACH sum[j] = leading;
-  }
-#pragma unroll 1
-  for (; k; k -= 2) {
-    const double upper = coefficients[k - 1], lower = coefficients[k - 2];
-    EACH sum[j] = __fma_rn(__fma_rn(sum[j], t[j], upper), t[j], lower);
-  }
-}
-
-__device__ inline double2 rotate(double2 p, double2 q) {
-  return {__fma_rn(p.x, q.x, -__dmul_rn(p.y, q.y)), __fma_rn(p.x, q.y, __dmul_rn(p.y, q.x))};
-}
-
-__device__ inline double2 turn(const Piece& piece, const double* tables, u32 input, int byte) {
-  const double* entry = tables + piece.table[byte] + ((input | MIN_NORMAL) >> 8 * byte & 255);
-  return {__ldg(entry), __ldg(entry + TURNS)};
-}
-
-// The product of the rotations for the two upper bytes of an input.
-__device__ inline double2 upper_turn(const Piece& piece, const double* tables, u32 input) {
-  return rotate(turn(piece, tables, input, 2), turn(piece, tables, input, 1));
-}
-
-// `upper(input)` gives `upper_turn`. The piece has the form FORM, unless that is ANY.
-template <Form FORM, int N, class Upper>
-__device__ __forceinline__ void values(const Piece& piece, const double* tables, Upper upper, u32 first, double (&v)[N]) {
-  const Form form = FORM == ANY ? piece.form : FORM;
-  double t[N], factor[N];
-  const double start = (int)(first - piece.centre);
-  EACH t[j] = __dadd_rn(start, j * THREADS);
-  horner(piece, 0, t, v);
-  if (form == QUOTIENT) {
-    horner(piece, 1, t, factor);
-    EACH v[j] = __ddiv_rn(v[j], factor[j]);
-  } else if (form == TABLE) {
-    horner(piece, 1, t, factor);
-    EACH {
-      const u32 place = piece.table[0] + (((first + j * THREADS) & piece.table[1]) << piece.table[2]);
-      v[j] = __fma_rn(factor[j], __ldg(tables + place), v[j]);
-    }
-  } else if (form == WAVE || form == TANGENT) {
-    const double2 low = turn(piece, tables, first, 0);
-    const auto rotation = [&](int j) { return rotate(upper(first + j * THREADS), low); };
-    if (form == TANGENT) {
-      EACH v[j] = __dmul_rn(v[j], __ddiv_rn(rotation(j).y, __dadd_rn(rotation(j).x, 0x1p-200)));
-    } else {
-      horner(piece, 1, t, factor);
-      EACH v[j] = __fma_rn(factor[j], rotation(j).x, v[j]);
-      horner(piece, 2, t, factor);
-      EACH v[j] = __fma_rn(factor[j], rotation(j).y, v[j]);
-    }
-  }
-}
-
-__device__ inline double radius_at(const Piece& piece, double magnitude) {
-  return __fma_rn(__fma_rn(piece.radius[2], magnitude, piece.radius[1]), magnitude, piece.radius[0]);
-}
+static_assert(sizeof(Totals) == 328, "the Rust side asserts the same size");
 
 // v and the radius at each point, which is an input and the index of its piece: for the audit.
 extern "C" __global__ void evaluate(const Piece* pieces, const double* tables, const uint2* points, u32 count, double2* out) {

@@ -10,10 +10,12 @@ use super::Release;
 use crate::error::{Error, Result};
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: &[(&str, &str)] = &[
     ("subjects.cuh", include_str!("../../ptx/subjects.cuh")),
     ("loop.cuh", include_str!("../../ptx/loop.cuh")),
     ("loop.cu", include_str!("../../ptx/loop.cu")),
+    ("piece.cuh", include_str!("../../ptx/piece.cuh")),
+    ("elementwise.cuh", include_str!("../../ptx/elementwise.cuh")),
     ("screen.cu", include_str!("../../ptx/screen.cu")),
 ];
 
@@ -34,6 +36,7 @@ pub fn run(command: &mut Command) -> Result<String> {
 }
 
 /// One installation of nvcc.
+#[derive(Clone, Debug)]
 pub struct Nvcc {
     path: PathBuf,
     pub release: Release,
@@ -47,6 +50,21 @@ impl Nvcc {
         let versions = banner.split_once("release ").and_then(|(_, rest)| rest.lines().next()?.split_once(", V"));
         let (release, version) = versions.ok_or_else(|| Error::input(format!("{} is not nvcc", path.display())))?;
         Ok(Self { path: path.into(), release: release.parse().map_err(Error::input)?, version: version.into() })
+    }
+
+    /// The nvcc at `path`, or else the first on the PATH, in `$CUDA_HOME`, in `/usr/local/cuda`, or from
+    /// `scripts/get-cuda` in the current folder.
+    pub fn find(path: Option<&Path>) -> Result<Self> {
+        if let Some(path) = path {
+            return Self::at(path).map_err(|error| Error::input(format!("--nvcc: {error}")));
+        }
+        let mut fetched: Vec<PathBuf> = std::fs::read_dir(".cuda").into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        fetched.sort();
+        let homes = std::env::var_os("CUDA_HOME").map(PathBuf::from).into_iter().chain(["/usr/local/cuda".into()]);
+        let homes = homes.chain(fetched.into_iter().rev()).map(|home| home.join("bin/nvcc"));
+        [PathBuf::from("nvcc")].into_iter().chain(homes).find_map(|path| Self::at(&path).ok()).ok_or_else(|| {
+            Error::system("--expr needs nvcc on a GPU; put it on the PATH, name it with --nvcc, or run scripts/get-cuda 13.0")
+        })
     }
 
     /// Compiles `source`, which may include the project's headers, and gives the output file's contents.
