@@ -30,6 +30,8 @@ pub mod sweep;
 
 pub mod record;
 
+pub mod eval;
+
 pub mod check;
 
 pub mod report;

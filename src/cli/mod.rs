@@ -2,7 +2,9 @@
 
 mod batch;
 mod check;
+mod eval;
 mod list;
+mod own;
 mod place;
 mod subjects;
 mod sweep;
@@ -30,6 +32,7 @@ struct Cli {
 enum Command {
     List(list::List),
     Sweep(sweep::Sweep),
+    Eval(eval::Eval),
     Check(check::Check),
 }
 
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::List(list) => list.run(),
         Command::Sweep(sweep) => sweep.run(),
+        Command::Eval(eval) => eval.run(),
         Command::Check(check) => check.run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)))

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use clap::Args;
+use clap::builder::ArgPredicate::IsPresent;
 
 use crate::device::Device;
 use crate::device::host::Host;
@@ -33,8 +34,8 @@ impl FromStr for Where {
 #[command(next_help_heading = "Device and build")]
 pub struct Place {
     /// host, cuda or cuda:N [default: the GPU if the machine has one, else the host]
-    #[arg(long, value_name = "DEVICE")]
-    on: Option<Where>,
+    #[arg(long, value_name = "DEVICE", default_value_ifs([("lib", IsPresent, "host"), ("ptx", IsPresent, "cuda")]))]
+    pub on: Option<Where>,
     /// On a GPU: the flags that the subject was compiled with
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub mode: Mode,

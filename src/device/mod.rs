@@ -13,7 +13,7 @@ use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::exact::Bounds;
 use crate::float::{Rules, Span};
-use crate::subject::{Mode, Subject};
+use crate::subject::{Entry, Mode, Subject};
 
 /// Work is cut at the multiples of this many inputs.
 pub const BLOCK: u32 = 1 << 16;
@@ -58,6 +58,9 @@ pub trait Device: Sync {
     fn has(&self, subject: &Subject) -> bool;
 
     fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>>;
+
+    /// The double-precision counterpart of a function at these arguments, if the device has one.
+    fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>>;
 
     /// How many subjects to sweep at once, so that the device works while the CPU settles.
     fn overlap(&self) -> usize;

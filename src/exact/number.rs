@@ -3,7 +3,7 @@
 use rug::Float;
 use rug::ops::Pow;
 
-use super::{Expr, Reference, parse};
+use super::{Expr, MAX_PRECISION, Reference, parse, precisions};
 use crate::error::{Error, Result};
 use crate::float::{Bits, Inputs, Rounding};
 
@@ -66,6 +66,19 @@ impl Number {
 
     pub fn exact(&self) -> &Expr {
         &self.exact
+    }
+
+    /// The nearest double, unless that is undecided.
+    pub fn double(&self) -> Option<f64> {
+        precisions().skip(1).find_map(|precision| self.exact.eval(&[], precision).nearest_double())
+    }
+
+    /// Whether the number is certainly this one.
+    pub fn is(&self, value: f64) -> bool {
+        self.exact
+            .eval(&[], MAX_PRECISION)
+            .exact()
+            .is_some_and(|exact| *exact == value || (exact.is_nan() && value.is_nan()))
     }
 
     /// The number as a float. Bits keep a NaN's payload.

@@ -82,6 +82,15 @@ impl Value {
         }
     }
 
+    /// The nearest double, if all members share it.
+    pub fn nearest_double(&self) -> Option<f64> {
+        match self {
+            Self::Exact(value) => Some(value.to_f64()),
+            Self::Within(Interval { lo, hi }) => Some(lo.value.to_f64()).filter(|&near| near == hi.value.to_f64()),
+            Self::Unknown => None,
+        }
+    }
+
     /// The correctly rounded float, if all members share it.
     pub fn rounded(&self, rounding: Rounding) -> Option<f32> {
         let (lo, hi) = self.extremes()?;

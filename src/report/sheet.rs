@@ -30,6 +30,8 @@ pub enum Cell {
     Error(f64),
     /// A number that everyone sees in full.
     Number(f64),
+    /// A number with more digits than an f64 has. The program wrote it, so a minus sign needs no guard.
+    Digits(String),
     Flag(bool),
 }
 
@@ -52,7 +54,7 @@ impl Cell {
             Self::Empty => String::new(),
             // A spreadsheet would run such text as a formula. The apostrophe is its own mark for text.
             Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
-            Self::Text(text) => text.clone(),
+            Self::Text(text) | Self::Digits(text) => text.clone(),
             Self::Count(count) => count.to_string(),
             Self::Error(number) | Self::Number(number) => format!("{number:?}").trim_end_matches(".0").into(),
             Self::Flag(flag) => flag.to_string(),
@@ -62,7 +64,7 @@ impl Cell {
     fn json(&self) -> Value {
         match self {
             Self::Empty => Value::Null,
-            Self::Text(text) => text.as_str().into(),
+            Self::Text(text) | Self::Digits(text) => text.as_str().into(),
             Self::Count(count) => (*count).into(),
             Self::Error(number) | Self::Number(number) if number.is_finite() => (*number).into(),
             Self::Error(_) | Self::Number(_) => self.full().into(),

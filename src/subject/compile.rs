@@ -52,12 +52,19 @@ pub fn generate(toolkits: &[(Nvcc, Vec<u32>)]) -> Result<Vec<(&'static str, Stri
         ("index.json", index),
         ("subjects.ptx", store.iter().map(|(key, code)| format!("{KEY_MARK}{key}\n{code}")).collect()),
         ("loop.ptx", items(&kernels).concat()),
+        (
+            "doubles.ptx",
+            toolkits
+                .par_iter()
+                .map(|(nvcc, targets)| super::doubles::generate(nvcc, targets[0]))
+                .collect::<Result<_>>()?,
+        ),
         ("screen.ptx", oldest.ptx("#include \"screen.cu\"", arch, &[])?),
     ])
 }
 
 /// The declarations and definitions of a PTX module, without comments and blank lines.
-fn items(ptx: &str) -> Vec<String> {
+pub(super) fn items(ptx: &str) -> Vec<String> {
     let (mut items, mut item, mut depth) = (Vec::new(), String::new(), 0);
     let lines = ptx.lines().skip_while(|line| !line.starts_with(".address_size")).skip(1);
     for line in lines.map(|line| line.split("//").next().unwrap_or_default().trim()).filter(|line| !line.is_empty()) {
@@ -83,7 +90,7 @@ fn declared(item: &str) -> &str {
 
 /// The function `name`, renamed to `subject`, after all that it uses. The numbers that nvcc derives from a
 /// function's place in the file are removed, so that equal code has equal text.
-fn extract(items: &[String], name: &str) -> Option<String> {
+pub(super) fn extract(items: &[String], name: &str) -> Option<String> {
     let own = items.iter().find(|item| declared(item) == name)?;
     let mut needed = vec![own];
     while let Some(item) = (items.iter()).find(|item| {

@@ -1,12 +1,22 @@
 //! Subjects: the code under test, with its reference.
 
+mod binary;
 mod catalogue;
 pub mod compile;
+mod doubles;
+mod expression;
+mod formula;
 mod kernels;
 mod name;
 mod nvcc;
 
+use std::sync::Arc;
+
+pub use binary::{Elementwise, LibraryFunction};
 pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue};
+pub use doubles::Double;
+pub use expression::Expression;
+pub use formula::implied_reference;
 pub use kernels::{Build, Kernels, Mode, Release};
 pub use nvcc::{Nvcc, fingerprint, run};
 
@@ -18,6 +28,11 @@ use crate::float::Rounding;
 #[derive(Clone, Debug)]
 pub enum Code {
     Catalogue(&'static Entry),
+    Expression(Arc<Expression>),
+    /// For a GPU.
+    Kernel(Arc<Elementwise>),
+    /// For the host.
+    Library(Arc<LibraryFunction>),
 }
 
 /// The arguments of a call: x in one place, and constants in the others.
@@ -35,12 +50,19 @@ pub struct Subject {
     pub code: Code,
     pub arguments: Arguments,
     pub reference: Reference,
+    /// Whether the user says that it flushes subnormals.
+    pub ftz: bool,
 }
 
 impl Subject {
     /// The subjects that a name stands for: one, or each result of a function such as `sincosf`.
     pub fn named(name: &str) -> Result<Vec<Self>> {
         name::resolve(name)
+    }
+
+    /// The user's own code.
+    pub fn own(name: &str, code: Code, reference: Reference) -> Self {
+        Self { name: name.into(), code, arguments: Arguments::default(), reference, ftz: false }
     }
 
     /// Every function of one argument, and the standard slices.
@@ -52,7 +74,17 @@ impl Subject {
     pub fn entry(&self) -> Option<&'static Entry> {
         match self.code {
             Code::Catalogue(entry) => Some(entry),
+            _ => None,
         }
+    }
+
+    /// The function of the catalogue that the subject is, or else the first with its reference.
+    pub fn stands_for(&self) -> Option<&'static Entry> {
+        let is_same = |entry: &&Entry| {
+            Reference::parse(&entry.reference)
+                .is_ok_and(|own| own.expr(Rounding::Nearest) == self.reference.expr(Rounding::Nearest))
+        };
+        self.entry().or_else(|| catalogue().iter().find(is_same))
     }
 
     /// The reference when the host rounds in this direction: rint and nearbyint follow the rounding mode.
@@ -64,10 +96,13 @@ impl Subject {
 
     /// Whether the subject is built to flush subnormals in this mode.
     pub fn flushes(&self, mode: Mode) -> bool {
-        match self.entry().map_or(Flush::Never, |entry| entry.flush) {
-            Flush::ByMode => mode != Mode::Default,
-            Flush::Always => true,
-            Flush::Never => false,
-        }
+        self.ftz
+            || match &self.code {
+                Code::Catalogue(entry) => {
+                    entry.flush == Flush::Always || (entry.flush == Flush::ByMode && mode != Mode::Default)
+                }
+                Code::Expression(expression) => expression.flushes(mode),
+                Code::Kernel(_) | Code::Library(_) => false,
+            }
     }
 }

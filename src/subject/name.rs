@@ -107,7 +107,13 @@ impl Subject {
                 .collect()
         };
         let reference = Reference::parse(&substitute(&entry.reference, &written(exact_text)))?.beside(constants);
-        Ok(Self { name: entry.call(&written(short_text)), code: Code::Catalogue(entry), arguments, reference })
+        Ok(Self {
+            name: entry.call(&written(short_text)),
+            code: Code::Catalogue(entry),
+            arguments,
+            reference,
+            ftz: false,
+        })
     }
 }
 

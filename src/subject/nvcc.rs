@@ -58,12 +58,15 @@ impl Nvcc {
         if let Some(path) = path {
             return Self::at(path).map_err(|error| Error::input(format!("--nvcc: {error}")));
         }
-        let mut fetched: Vec<PathBuf> = std::fs::read_dir(".cuda").into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut fetched: Vec<PathBuf> =
+            std::fs::read_dir(".cuda").into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         fetched.sort();
         let homes = std::env::var_os("CUDA_HOME").map(PathBuf::from).into_iter().chain(["/usr/local/cuda".into()]);
         let homes = homes.chain(fetched.into_iter().rev()).map(|home| home.join("bin/nvcc"));
         [PathBuf::from("nvcc")].into_iter().chain(homes).find_map(|path| Self::at(&path).ok()).ok_or_else(|| {
-            Error::system("--expr needs nvcc on a GPU; put it on the PATH, name it with --nvcc, or run scripts/get-cuda 13.0")
+            Error::system(
+                "--expr needs nvcc on a GPU; put it on the PATH, name it with --nvcc, or run scripts/get-cuda 13.0",
+            )
         })
     }
 

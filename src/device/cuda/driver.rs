@@ -83,6 +83,21 @@ impl Kernel<'_> {
     /// # Safety
     /// The parameters have the kernel's types, and the memory that it uses stays allocated until it has finished.
     pub unsafe fn launch(&self, stream: &Stream, blocks: usize, parameters: &mut [*mut c_void]) -> Result<()> {
+        // SAFETY: the caller vouches for the same.
+        unsafe { self.launch_with(stream, blocks, THREADS, parameters) }
+    }
+
+    /// Starts `blocks` blocks of `threads`.
+    ///
+    /// # Safety
+    /// As for [`Kernel::launch`].
+    pub unsafe fn launch_with(
+        &self,
+        stream: &Stream,
+        blocks: usize,
+        threads: u32,
+        parameters: &mut [*mut c_void],
+    ) -> Result<()> {
         let (blocks, none) = (blocks as u32, std::ptr::null_mut());
         // SAFETY: the caller vouches for the parameters.
         check(unsafe {
@@ -91,7 +106,7 @@ impl Kernel<'_> {
                 blocks,
                 1,
                 1,
-                THREADS,
+                threads,
                 1,
                 1,
                 0,

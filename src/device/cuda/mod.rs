@@ -2,6 +2,7 @@
 
 mod abi;
 mod driver;
+mod elementwise;
 mod load;
 mod runner;
 
@@ -16,7 +17,7 @@ use self::driver::Module;
 use self::runner::Workspace;
 use super::{BLOCK, Device, Platform, Runner};
 use crate::error::{Error, Result};
-use crate::subject::{Build, Kernels, Mode, Release, Subject};
+use crate::subject::{Build, Entry, Kernels, Mode, Release, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +119,14 @@ fn driver_version() -> Option<String> {
 impl Device for Gpu {
     fn platform(&self) -> &Platform {
         &self.platform
+    }
+
+    fn platform_of(&self, subject: &Subject) -> Platform {
+        self.own_platform(subject)
+    }
+
+    fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>> {
+        self.run_double(entry, arguments)
     }
 
     fn has(&self, subject: &Subject) -> bool {

@@ -11,6 +11,7 @@ use cust::stream::{Stream, StreamFlags};
 
 use super::abi::{self, THREADS};
 use super::driver::{Buffer, Module, parameter};
+use super::elementwise::Launcher;
 use super::{Gpu, Limits};
 use crate::device::{BLOCK, Block, Probe, Runner, Screened};
 use crate::enclosure::{Enclosure, Piece};
@@ -52,17 +53,6 @@ impl Workspace {
         self.buffers.pieces.write(&enclosure.pieces)?;
         self.buffers.tables.write(&enclosure.tables)
     }
-
-    /// Uploads the stretches, clears their outlines, and makes room for their outputs.
-    fn accept(&mut self, layout: &Layout) -> Result<()> {
-        self.buffers
-            .outputs
-            .iter_mut()
-            .take(layout.chunks.len())
-            .try_for_each(|outputs| outputs.reserve(layout.room))?;
-        self.buffers.stretches.write(&layout.stretches)?;
-        self.buffers.outlines.clear(layout.stretches.len())
-    }
 }
 
 /// Spans as the kernels take them. It is worked out before the GPU is held.
@@ -94,15 +84,28 @@ impl Layout {
         Self { stretches, chunks, room }
     }
 
+    /// The place after the last output of a chunk.
+    fn end(&self, chunk: &Range<usize>) -> usize {
+        let last = self.stretches[chunk.end - 1];
+        (last.offset + last.count) as usize
+    }
+
     fn stored(spans: impl Iterator<Item = Span>, limits: Limits) -> Self {
         Self::new(spans.map(|span| Probe { span, expected: None }), Some(limits.chunk))
     }
 }
 
+/// What produces the outputs.
+pub enum Source {
+    /// The kernel of `ptx/loop.cu`.
+    Loop(Module, abi::Arguments),
+    Elementwise(Launcher),
+}
+
 pub struct CudaRunner<'a> {
     gpu: &'a Gpu,
-    module: Module,
-    arguments: abi::Arguments,
+    source: Source,
+    limits: Limits,
     fingerprint: String,
     /// The most blocks to screen at once. It shrinks where calls are so many that they do not fit.
     reach: AtomicUsize,
@@ -115,8 +118,11 @@ impl Drop for CudaRunner<'_> {
 }
 
 impl<'a> CudaRunner<'a> {
-    pub fn new(gpu: &'a Gpu, image: &[u8], fingerprint: String, arguments: abi::Arguments) -> Result<Self> {
-        Ok(Self { gpu, module: Module::load(image)?, arguments, fingerprint, reach: usize::MAX.into() })
+    pub fn new(gpu: &'a Gpu, source: Source, fingerprint: String) -> Self {
+        // A user's kernel has three buffers for each chunk.
+        let shrink = if matches!(source, Source::Loop(..)) { 1 } else { 4 };
+        let limits = Limits { chunk: (gpu.limits.chunk / shrink).max(BLOCK as usize), ..gpu.limits };
+        Self { gpu, source, limits, fingerprint, reach: usize::MAX.into() }
     }
 
     /// Does `work` with the GPU to itself.
@@ -128,18 +134,55 @@ impl<'a> CudaRunner<'a> {
         // After a failure too, no kernel may outlive the hold.
         let finished = workspace.streams.iter().try_for_each(Stream::synchronize);
         workspace.busy += start.elapsed();
-        result.and_then(|result| Ok(finished.map(|()| result)?))
+        match (&self.source, finished) {
+            (_, Ok(())) => result,
+            (Source::Elementwise(launcher), Err(fault)) => Err(launcher.blame(fault.into())),
+            (Source::Loop(..), Err(fault)) => Err(fault.into()),
+        }
     }
 
-    /// Starts the subject on a chunk that was accepted, in the stream of this `lane`.
-    fn run(&self, workspace: &Workspace, chunk: &Range<usize>, lane: usize, stored: bool) -> Result<()> {
-        let buffers = &workspace.buffers;
-        let outputs = if stored { buffers.outputs[lane].address(0) } else { 0 };
-        let addresses = [buffers.stretches.address(chunk.start), buffers.outlines.address(chunk.start), outputs];
-        let [stretches, outlines, outputs] = addresses.each_ref().map(parameter);
-        let mut parameters = [stretches, outlines, outputs, parameter(&self.arguments)];
-        // SAFETY: these are the parameters in ptx/loop.cu, and `accept` made room for all that it writes.
-        unsafe { self.module.kernel("ulpmap_run")?.launch(&workspace.streams[lane], chunk.len(), &mut parameters) }
+    /// Uploads the stretches, clears their outlines, and makes room for their outputs. Then starts the subject on
+    /// each chunk, and does `then` with the chunk and the lane that it runs in.
+    fn run(
+        &self,
+        workspace: &mut Workspace,
+        layout: &Layout,
+        mut then: impl FnMut(&Workspace, &Range<usize>, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (buffers, mut room) = (&mut workspace.buffers, layout.room);
+        if let Source::Elementwise(launcher) = &self.source {
+            room = launcher.padded(room);
+            launcher.prepare(layout.chunks.len(), room)?;
+        }
+        buffers.outputs.iter_mut().take(layout.chunks.len()).try_for_each(|outputs| outputs.reserve(room))?;
+        buffers.stretches.write(&layout.stretches)?;
+        buffers.outlines.clear(layout.stretches.len())?;
+        for (chunk, lane) in layout.chunks.iter().zip([0, 1].into_iter().cycle()) {
+            let (buffers, stream) = (&workspace.buffers, &workspace.streams[lane]);
+            let outputs = if room > 0 { buffers.outputs[lane].address(0) } else { 0 };
+            let addresses = [buffers.stretches.address(chunk.start), buffers.outlines.address(chunk.start), outputs];
+            match &self.source {
+                Source::Loop(module, arguments) => {
+                    let [stretches, outlines, outputs] = addresses.each_ref().map(parameter);
+                    // SAFETY: these are the parameters in ptx/loop.cu, and there is room for all that it writes.
+                    unsafe {
+                        module.kernel("ulpmap_run")?.launch(
+                            stream,
+                            chunk.len(),
+                            &mut [stretches, outlines, outputs, parameter(arguments)],
+                        )
+                    }?;
+                }
+                Source::Elementwise(launcher) => {
+                    launcher.run(&self.gpu.screen, stream, lane, addresses, chunk.len(), layout.end(chunk))?
+                }
+            }
+            then(workspace, chunk, lane)?;
+        }
+        match &self.source {
+            Source::Loop(..) => Ok(()),
+            Source::Elementwise(launcher) => launcher.confirm(),
+        }
     }
 
     /// Screens all of `blocks`, and leaves the results in the buffers.
@@ -150,17 +193,16 @@ impl<'a> CudaRunner<'a> {
         layout: &Layout,
         blocks: &[abi::Block],
     ) -> Result<()> {
-        workspace.accept(layout)?;
         let buffers = &mut workspace.buffers;
         buffers.blocks.write(blocks)?;
         buffers.findings.clear(blocks.len())?;
         buffers.totals.clear(1)?;
-        buffers.calls.reserve(self.gpu.limits.calls)?;
+        buffers.calls.reserve(self.limits.calls)?;
         let usual = rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
         let kernel = self.gpu.screen.kernel(if usual { "screen_usual" } else { "screen_any" })?;
-        let (buffers, rules, capacity) = (&workspace.buffers, abi::Rules::from(rules), self.gpu.limits.calls as u32);
-        for (chunk, lane) in layout.chunks.iter().zip([0, 1].into_iter().cycle()) {
-            self.run(workspace, chunk, lane, true)?;
+        let (rules, capacity) = (abi::Rules::from(rules), self.limits.calls as u32);
+        self.run(workspace, layout, |workspace, chunk, lane| {
+            let buffers = &workspace.buffers;
             let addresses = [
                 buffers.stretches.address(chunk.start),
                 buffers.blocks.address(chunk.start),
@@ -179,9 +221,8 @@ impl<'a> CudaRunner<'a> {
             let mut parameters =
                 [stretches, blocks, outputs, pieces, tables, parameter(&rules), parameter(&sink), findings];
             // SAFETY: these are the parameters in ptx/screen.cu. The pieces index only the tables built with them.
-            unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), &mut parameters) }?;
-        }
-        Ok(())
+            unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), &mut parameters) }
+        })
     }
 }
 
@@ -191,24 +232,26 @@ impl Runner for CudaRunner<'_> {
     }
 
     fn outputs(&self, spans: &[Span]) -> Result<Vec<f32>> {
-        let (layout, mut outputs) = (Layout::stored(spans.iter().copied(), self.gpu.limits), Vec::new());
+        let (layout, mut outputs) = (Layout::stored(spans.iter().copied(), self.limits), Vec::new());
         self.hold(|workspace| {
-            workspace.accept(&layout)?;
-            for chunk in &layout.chunks {
-                self.run(workspace, chunk, 0, true)?;
-                let (stretches, last) = (&layout.stretches[chunk.clone()], layout.stretches[chunk.end - 1]);
-                let stored = workspace.buffers.outputs[0].read((last.offset + last.count) as usize)?;
-                stretches.iter().for_each(|own| outputs.extend(&stored[own.offset as usize..][..own.count as usize]));
-            }
-            Ok(outputs)
-        })
+            self.run(workspace, &layout, |workspace, chunk, lane| {
+                let stored = workspace.buffers.outputs[lane].read(layout.end(chunk))?;
+                layout.stretches[chunk.clone()]
+                    .iter()
+                    .for_each(|own| outputs.extend(&stored[own.offset as usize..][..own.count as usize]));
+                Ok(())
+            })
+        })?;
+        Ok(outputs)
     }
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>> {
-        let layout = Layout::new(probes.iter().copied(), None);
+        let layout = Layout::new(
+            probes.iter().copied(),
+            matches!(self.source, Source::Elementwise(_)).then_some(self.limits.chunk),
+        );
         let outlines = self.hold(|workspace| {
-            workspace.accept(&layout)?;
-            layout.chunks.iter().try_for_each(|chunk| self.run(workspace, chunk, 0, false))?;
+            self.run(workspace, &layout, |_, _, _| Ok(()))?;
             workspace.buffers.outlines.read(probes.len())
         })?;
         let digest = |(probe, outline): (&Probe, abi::Outline)| {
@@ -218,9 +261,9 @@ impl Runner for CudaRunner<'_> {
     }
 
     fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
-        let (room, reach) = (self.gpu.limits.calls, self.reach.load(Ordering::Relaxed));
+        let (room, reach) = (self.limits.calls, self.reach.load(Ordering::Relaxed));
         let blocks = &blocks[..blocks.len().min(reach)];
-        let layout = Layout::stored(blocks.iter().map(|block| block.span), self.gpu.limits);
+        let layout = Layout::stored(blocks.iter().map(|block| block.span), self.limits);
         let described: Vec<_> =
             blocks.iter().map(|block| abi::Block { piece: block.piece as u32, floor: block.floor }).collect();
         let (totals, findings, outlines, calls) = self.hold(|workspace| {

@@ -1,24 +1,28 @@
 //! The host's libm, loaded at run time.
 
 use std::ffi::{CStr, c_char, c_int, c_long};
+use std::mem::transmute;
 
 use libloading::Library;
 
 use super::environment::Environment;
+use super::own::OwnCode;
 use super::{Fill, HostRunner, fill_with};
 use crate::device::{Device, Platform, Runner};
 use crate::error::{Error, Result};
 use crate::float::Rounding;
-use crate::subject::{Arguments, Code, Entry, Native, Signature, Subject};
+use crate::subject::{Arguments, Double, Entry, Native, Signature, Subject};
 
 /// The host, with its libm and one rounding mode.
 pub struct Host {
     libm: Library,
+    own: OwnCode,
+    rounding: Rounding,
     environment: Environment,
     platform: Platform,
 }
 
-type Address = unsafe extern "C" fn();
+pub(super) type Address = unsafe extern "C" fn();
 
 impl Host {
     pub fn new(rounding: Rounding) -> Result<Self> {
@@ -35,7 +39,13 @@ impl Host {
             arch: std::env::consts::ARCH.into(),
             ..Platform::default()
         };
-        Ok(Self { libm, environment: Environment::current().rounding(rounding)?, platform })
+        Ok(Self {
+            libm,
+            own: OwnCode::default(),
+            rounding,
+            environment: Environment::current().rounding(rounding)?,
+            platform,
+        })
     }
 
     fn symbol(&self, name: &str) -> Option<Address> {
@@ -53,7 +63,7 @@ impl Host {
 
     /// The subject, as a runner of the concrete type.
     pub fn runner(&self, subject: &Subject) -> Result<HostRunner<'_>> {
-        let Code::Catalogue(entry) = subject.code;
+        let Some(entry) = subject.entry() else { return self.own.runner(subject, self.rounding) };
         let absent = || Error::input(format!("{} has no {}", self.platform.library(), entry.name));
         let (environment, arguments) = (self.environment, subject.arguments);
         Ok(HostRunner::filling(match entry.host {
@@ -81,7 +91,7 @@ unsafe fn bind<'a>(
     macro_rules! call {
         (fn($($type:ty),*) -> $result:ty, |$function:ident, $arguments:pat_param| $body:expr) => {{
             // SAFETY: the caller vouches for the signature.
-            let $function = unsafe { std::mem::transmute::<Address, extern "C" fn($($type),*) -> $result>(address) };
+            let $function = unsafe { transmute::<Address, extern "C" fn($($type),*) -> $result>(address) };
             calls(environment, arguments, move |$arguments| $body)
         }};
     }
@@ -105,7 +115,7 @@ unsafe fn bind<'a>(
 }
 
 /// The loop that calls `function` in `environment`, with x in its place among the arguments.
-fn calls<'a>(
+pub(super) fn calls<'a>(
     environment: Environment,
     arguments: Arguments,
     function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a,
@@ -128,6 +138,28 @@ fn cpu_model() -> Option<String> {
 impl Device for Host {
     fn platform(&self) -> &Platform {
         &self.platform
+    }
+
+    fn platform_of(&self, subject: &Subject) -> Platform {
+        OwnCode::platform(self.platform.clone(), subject, self.rounding)
+    }
+
+    fn double(&self, entry: &Entry, [x, y, ..]: [f64; 4]) -> Result<Option<f64>> {
+        let call = |address: Address| {
+            // SAFETY: C gives the double function the float one's signature, with double for float.
+            self.environment.run(|| unsafe {
+                match (entry.integer, entry.arity) {
+                    (Some(0), _) => transmute::<Address, extern "C" fn(c_int, f64) -> f64>(address)(x as c_int, y),
+                    (_, 1) => transmute::<Address, extern "C" fn(f64) -> f64>(address)(x),
+                    _ => transmute::<Address, extern "C" fn(f64, f64) -> f64>(address)(x, y),
+                }
+            })
+        };
+        Ok(entry.double().filter(|_| entry.arity <= 2).and_then(|double| match double {
+            Double::Function(name) => self.symbol(name).map(call),
+            Double::Operator(operator) => "+-*/".find(operator).map(|index| [x + y, x - y, x * y, x / y][index]),
+            Double::Reciprocal => Some(1.0 / x),
+        }))
     }
 
     fn has(&self, subject: &Subject) -> bool {

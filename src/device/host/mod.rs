@@ -2,6 +2,7 @@
 
 mod environment;
 mod library;
+mod own;
 mod quick;
 mod screen;
 
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 pub use library::Host;
+pub use own::Loaded;
 
 use super::{BLOCK, Block, Probe, Runner, Screened};
 use crate::enclosure::Enclosure;
