@@ -1,0 +1,16 @@
+//! Tests of sweeps, checks and single calls, in one program so that they link once.
+
+mod agreement;
+mod bounds;
+mod commands;
+mod common;
+mod enclosures;
+mod expected;
+mod faults;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod manual;
+mod own_code;
+mod parsers;
+mod references;
+mod traps;
