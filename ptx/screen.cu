@@ -174,7 +174,7 @@ __device__ __forceinline__ void glance(Shared& shared, const Rules rules, double
     if (rules.metric == REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
     lo = __dmul_rn(__dsub_rn(distance, radius), lo_scale);
     hi = __dmul_rn(__dadd_rn(distance, radius), hi_scale);
-  } else if (rules.metric == INF_STEPS && !inf_mismatch) {
+  } else if (rules.metric == INF_STEPS && !inf_mismatch && magnitude < 0x1p128) {
     return;
   }
   if (lo > seen.lo) seen.lo = lo;

@@ -76,10 +76,10 @@ impl Piece {
             let error = first.scored.then(|| self.widen(first.error, rules.metric));
             return (!first.close).then_some(Run { output, stride: 0, error });
         }
-        // Where +-2^k x is a normal float throughout, r is that float, or always the next one to the same side.
+        // Where x and +-2^k x are normal floats throughout, r is that float, or always the next one to the same side.
         let last = right(span.last);
         let inside = |glance: &Glance| (pow2(-125)..pow2(127)).contains(&f64::from(glance.comparison.rounded).abs());
-        (inside(&first) && inside(&last)).then_some(())?;
+        (f32::from_bits(span.first).is_normal() && inside(&first) && inside(&last)).then_some(())?;
         let is_next = (f64::from(first.comparison.rounded) / self.value(span.first, &[]) - 1.0).abs() > pow2(-40);
         // f is within `excess` of that float, relatively, and less than 2^24 (1 + 2^-40) of its own ulps from zero.
         let excess = self.excess * (1.0 + pow2(-20));

@@ -10,10 +10,20 @@ use crate::float::{Rounding, is_signalling};
 pub struct Reference {
     text: String,
     expr: Expr,
-    /// The same function as IEEE 754 has it when rounding down: a last sum that is exactly zero is -0.
+    /// The same function as IEEE 754 has it when rounding down: a sum that is exactly zero is -0.
     downward: Expr,
     /// Whether one of the subject's fixed arguments is a signalling NaN.
     signalling: bool,
+}
+
+/// Rounding down, a + b is -(-a + -b) of the other directions.
+fn rounding_down(expr: &Expr) -> Expr {
+    match expr.map_children(rounding_down) {
+        Expr::Arith(op @ (Op::Add | Op::Sub), a, b) => {
+            -Expr::Arith(op, (-Expr::clone(&a)).into(), (-Expr::clone(&b)).into())
+        }
+        other => other,
+    }
 }
 
 impl Reference {
@@ -25,12 +35,7 @@ impl Reference {
     /// An expression in x that has no text.
     pub fn of(expr: Expr) -> Self {
         let expr = identities::simplify(&expr);
-        let downward = match &expr {
-            Expr::Arith(op @ (Op::Add | Op::Sub), a, b) => {
-                -Expr::Arith(*op, (-Expr::clone(a)).into(), (-Expr::clone(b)).into())
-            }
-            other => other.clone(),
-        };
+        let downward = rounding_down(&expr);
         Self { text: String::new(), expr, downward, signalling: false }
     }
 

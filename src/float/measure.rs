@@ -50,7 +50,7 @@ pub enum Metric {
     Rel = 2,
     /// The distance from y to r in the order of floats.
     Steps = 3,
-    /// Steps, over the infinity mismatches alone.
+    /// Steps, where ulps are not defined: over the infinity mismatches, and wherever |f| is at least 2^128.
     #[display("steps to infinity")]
     InfSteps = 4,
 }
@@ -70,7 +70,10 @@ impl Metric {
             Self::Ulp | Self::Abs => finite,
             Self::Rel => finite & (magnitude >= pow2(-126)),
             Self::Steps => !comparison.output.is_nan() & !comparison.rounded.is_nan(),
-            Self::InfSteps => comparison.mismatch() == Some(Mismatch::Infinity),
+            Self::InfSteps => {
+                let overflows = magnitude >= pow2(128) && Self::Steps.scores(comparison, magnitude);
+                overflows || comparison.mismatch() == Some(Mismatch::Infinity)
+            }
         }
     }
 

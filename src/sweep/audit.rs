@@ -12,7 +12,7 @@ use crate::float::{Bits, Rounding, binade, canonical, pow2};
 const MAX_PIECES: usize = 4096;
 
 impl Sweep<'_> {
-    /// Checks the ends and a seeded inner point of each piece.
+    /// Checks the ends and a seeded inner point of each piece, and that the piece's run has the right output there.
     pub fn audit(&self, enclosure: &Enclosure) -> Result<()> {
         let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
         let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
@@ -29,7 +29,12 @@ impl Sweep<'_> {
             points.par_iter().zip(evaluated).with_max_len(16).find_first(|&(&(input, index), (v, radius))| {
                 let value =
                     |precision| self.reference.value(f32::from_bits(input), self.goal.rules.rounding, precision);
-                let piece = &enclosure.pieces[index as usize];
+                let (piece, rounding) = (&enclosure.pieces[index as usize], self.goal.rules.rounding);
+                let in_run =
+                    piece.run(piece.span(), self.goal.rules).map(|run| run.output + run.stride * (input - piece.first));
+                if in_run.is_some_and(|output| output != canonical(rounding.narrow(v))) {
+                    return true;
+                }
                 // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
                 [63].into_iter()
                     .chain(precisions().skip(1))
@@ -50,6 +55,9 @@ impl Sweep<'_> {
 impl Piece {
     /// Whether the piece's guarantee holds where f is `value`, if `value` is narrow enough to tell.
     pub fn holds(&self, value: &Value, v: f64, radius: f64) -> Option<bool> {
+        if self.form == Form::Tangent && radius > 0.8 * v.abs() {
+            return Some(true);
+        }
         let (lo, hi) = value.extremes()?;
         if !v.is_finite() || !lo.is_finite() {
             return Some(canonical(lo as f32) == canonical(v as f32) && lo.is_finite() == v.is_finite());

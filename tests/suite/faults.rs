@@ -65,6 +65,15 @@ fn a_fault_among_results_that_are_only_compared_by_bits() {
     }
 }
 
+/// Four times a subnormal is normal, but its bits do not follow those of x step by step.
+#[test]
+fn outputs_that_follow_subnormal_inputs_step_by_step_are_wrong() {
+    let runner = HostRunner::new(|x| f32::from_bits(x.to_bits() + 0x00c0_0000));
+    let figures =
+        both_ways(&runner, &reference("4*x"), &Goal::default(), &Span::new(0x0040_0000, 0x0040_0fff).into(), None);
+    assert_eq!(figures.misrounded, 0xfff);
+}
+
 #[test]
 fn a_plateau_is_named_just_when_it_has_more_than_65536_inputs() {
     for (count, plateau) in [(PLATEAU as u32, false), (PLATEAU as u32 + 1, true)] {

@@ -33,7 +33,7 @@ fn special_values_follow_annex_f() {
         erfcinv(1)=0 erfcinv(-0)=inf erfcx(-inf)=inf erfcx(inf)=0 normcdf(-inf)=0 normcdfinv(0.5)=0 normcdfinv(0)=-inf ceil(-0.5)=-0 \
         rint(-0.5)=-0 round(-0.5)=-1 logb(-0)=-inf logb(-inf)=inf modf(-3)=-0 modf(-inf)=-0 frexp(-12)=-0.75 pow(nan,0)=1 pow(1,nan)=1 \
         pow(-1,inf)=1 pow(-0,-3)=-inf pow(-inf,0.5)=inf pow(-8,1/3)=nan hypot(nan,-inf)=inf atan2(-0,0)=-0 fmax(nan,-2)=-2 1/(0*-1)=-inf \
-        inf-inf=nan 1+erf(-inf)=0 1+tanh(-inf)=0 log(1+exp(inf))=inf";
+        inf-inf=nan sin(3*pi)=0 cos(pi/2)=0 exp(inf)/(1+exp(inf))=nan exp(1e30)/(1+exp(1e30))=1 1+erf(-inf)=0 1+tanh(-inf)=0 log(1+exp(inf))=inf";
     let float = |text| canonical(Number::parse(text).unwrap().round(Rounding::Nearest).unwrap());
     for (call, value) in cases.split_whitespace().map(|case| case.split_once('=').unwrap()) {
         assert_eq!(float(call), float(value), "{call}");

@@ -85,6 +85,24 @@ fn the_near_ties_of_bessel_functions_at_tiny_x_are_counted() {
 }
 
 #[test]
+fn an_exact_zero_sum_is_negative_just_when_rounding_down() {
+    assert_eq!(rounded("2*(x-1)", 1.0), [0, 0, 1 << 31, 0]);
+    assert_eq!(rounded("1-erf(x)", f32::INFINITY), [0, 0, 1 << 31, 0]);
+}
+
+#[test]
+fn a_tangent_may_end_on_a_pole() {
+    let reference = reference("tan(x*3.14159265358979323846/180)");
+    both_ways(
+        &HostRunner::new(|x| x.to_radians().tan()),
+        &reference,
+        &Goal::default(),
+        &parse_range("1350:1350.1").unwrap(),
+        None,
+    );
+}
+
+#[test]
 fn what_cannot_be_decided_is_counted_and_not_guessed() {
     // This is x, so directed rounding hangs on digits without end.
     let goal = Rules { rounding: Rounding::Up, ..Rules::default() }.into();

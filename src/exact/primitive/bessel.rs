@@ -3,6 +3,7 @@
 use rug::Float;
 
 use super::elementary::EXP;
+use super::trig::is_reducible;
 use super::{BINARY, Binary, INF, by_slope, monotone, mpfr};
 use crate::exact::{End, Expr, Interval, Parity, Series, Value};
 
@@ -84,6 +85,7 @@ impl Kind {
 
     fn at(self, n: u32, x: &Float) -> Value {
         match self {
+            Self::J | Self::Y if !is_reducible(x) => Value::Unknown,
             Self::Y => mpfr(x, |x, round| x.yn_round(n as i32, round)),
             _ if x.is_nan() => Value::nan(x.prec()),
             _ if x.is_sign_negative() && n % 2 == 1 => self.at(n, &x.as_neg()).negated(),

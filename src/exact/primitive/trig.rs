@@ -98,7 +98,7 @@ fn times_pi(u: &Series) -> Series {
     u.scaled(&Interval::pi(u.value().precision()))
 }
 
-fn is_reducible(x: &Float) -> bool {
+pub(super) fn is_reducible(x: &Float) -> bool {
     x.get_exp().is_none_or(|exponent| exponent <= MAX_EXPONENT)
 }
 
