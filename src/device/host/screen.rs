@@ -27,15 +27,17 @@ vectorised! {
     /// The digest of some outputs, and whether they differ from the pattern that starts at `expected`.
     pub fn outline(first: u32, outputs: &[f32], mut expected: u32, stride: u32) -> (u64, bool) {
         // The 32-bit steps and the 64-bit ones have a loop each, so that both fill the vectors.
-        let (mut sum, mut differs, mut input, mut mixed) = (0u64, 0, first, [0; TILE]);
+        let (mut sum, mut differs, mut input, mut pairs) = (0u64, 0, first, [0u64; TILE / 2]);
         for outputs in outputs.chunks(TILE) {
-            mixed[outputs.len()..].fill(0);
-            for (&output, mixed) in outputs.iter().zip(&mut mixed) {
+            let mixed: &mut [u32; TILE] = bytemuck::cast_mut(&mut pairs);
+            if outputs.len() < TILE {
+                mixed.fill(0);
+            }
+            for (&output, mixed) in outputs.iter().zip(mixed) {
                 *mixed = mix(input, canonical(output));
                 differs |= canonical(output) ^ expected;
                 (input, expected) = (input.wrapping_add(1), expected.wrapping_add(stride));
             }
-            let pairs: [u64; TILE / 2] = bytemuck::cast(mixed);
             sum = pairs.iter().fold(sum, |sum, &pair| sum.wrapping_add(square(pair as u32)).wrapping_add(square((pair >> 32) as u32)));
         }
         (sum, differs != 0)
