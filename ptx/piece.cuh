@@ -8,7 +8,7 @@ namespace ulpmap {
 
 constexpr u32 SIGN = 0x80000000u, INF_BITS = 0x7f800000u, MIN_NORMAL = 0x00800000u, TURNS = 256;
 
-enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY };
+enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY, CIRCLE };  // The last two are only for `values`.
 
 struct Piece {
   u32 first, last, centre;
@@ -40,6 +40,26 @@ template <int N> __device__ inline void horner(const Piece& piece, int index, co
   }
 }
 
+// a / b, without the branch for each that __ddiv_rn has for extreme exponents, which no piece's quotient has.
+// If the estimate is good to 2^-17, the reciprocal is good to 2^-50, and the sum that is rounded last is within 2^-98
+// of the quotient. That is the correctly rounded quotient of two floats, which is never within 2^-78 of a tie. For
+// any other operands the excess is far within the room of a radius.
+template <int N> __device__ inline void divide(double (&a)[N], const double (&b)[N]) {
+  double quotient[N];
+  bool good = true;
+  EACH {
+    double inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b[j]));
+    const double error = __fma_rn(-b[j], inverse, 1);
+    good &= fabs(error) < 0x1p-17;
+    inverse = __fma_rn(inverse, __fma_rn(error, error, error), inverse);
+    const double first = __dmul_rn(a[j], inverse);
+    quotient[j] = __fma_rn(__fma_rn(-b[j], first, a[j]), inverse, first);
+  }
+  if (!good) EACH quotient[j] = __ddiv_rn(a[j], b[j]);
+  EACH a[j] = quotient[j];
+}
+
 __device__ inline double2 rotate(double2 p, double2 q) {
   return {__fma_rn(p.x, q.x, -__dmul_rn(p.y, q.y)), __fma_rn(p.x, q.y, __dmul_rn(p.y, q.x))};
 }
@@ -54,28 +74,35 @@ __device__ inline double2 upper_turn(const Piece& piece, const double* tables, u
   return rotate(turn(piece, tables, input, 2), turn(piece, tables, input, 1));
 }
 
-// `upper(input)` gives `upper_turn`. The piece has the form FORM, unless that is ANY.
+// `upper(input)` gives `upper_turn`. The piece has the form FORM, unless that is ANY. A CIRCLE is a wave whose
+// polynomials are constants.
 template <Form FORM, int N, class Upper>
 __device__ __forceinline__ void values(const Piece& piece, const double* tables, Upper upper, u32 first, double (&v)[N]) {
   const Form form = FORM == ANY ? piece.form : FORM;
   double t[N], factor[N];
   const double start = (int)(first - piece.centre);
   EACH t[j] = __dadd_rn(start, j * THREADS);
-  horner(piece, 0, t, v);
+  const auto& c = piece.coefficients;
+  if (form == POLYNOMIAL || form == TABLE || form == WAVE) horner(piece, 0, t, v);
+  else EACH v[j] = c[0][0];
   if (form == QUOTIENT) {
-    horner(piece, 1, t, factor);
-    EACH v[j] = __ddiv_rn(v[j], factor[j]);
+    EACH v[j] = __fma_rn(c[0][1], t[j], c[0][0]), factor[j] = __fma_rn(c[1][1], t[j], c[1][0]);
+    divide(v, factor);
   } else if (form == TABLE) {
     horner(piece, 1, t, factor);
     EACH {
       const u32 place = piece.table[0] + (((first + j * THREADS) & piece.table[1]) << piece.table[2]);
       v[j] = __fma_rn(factor[j], __ldg(tables + place), v[j]);
     }
-  } else if (form == WAVE || form == TANGENT) {
+  } else if (form >= WAVE) {
     const double2 low = turn(piece, tables, first, 0);
     const auto rotation = [&](int j) { return rotate(upper(first + j * THREADS), low); };
     if (form == TANGENT) {
-      EACH v[j] = __dmul_rn(v[j], __ddiv_rn(rotation(j).y, __dadd_rn(rotation(j).x, 0x1p-200)));
+      EACH v[j] = rotation(j).y, factor[j] = __dadd_rn(rotation(j).x, 0x1p-200);
+      divide(v, factor);
+      EACH v[j] = __dmul_rn(c[0][0], v[j]);
+    } else if (form == CIRCLE) {
+      EACH v[j] = __fma_rn(c[2][0], rotation(j).y, __fma_rn(c[1][0], rotation(j).x, v[j]));
     } else {
       horner(piece, 1, t, factor);
       EACH v[j] = __fma_rn(factor[j], rotation(j).x, v[j]);

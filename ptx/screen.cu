@@ -229,11 +229,14 @@ __device__ __forceinline__ void screen(const Stretch* stretches, const Block* bl
   if (piece.form >= WAVE) shared.upper[threadIdx.x] = upper_turn(piece, tables, (stretch.first & ~0xffffu) | threadIdx.x << 8);
   __syncthreads();
 
-  // The commonest form has a loop of its own, which needs fewer registers for each output.
+  // The common forms have loops of their own, which need fewer registers for each output.
   Seen seen;
   outputs += stretch.offset;
-  if (USUAL && piece.form == POLYNOMIAL) walk<POLYNOMIAL, 8>(shared, stretch, outputs, tables, rules, block.floor, sink, seen);
-  else walk<ANY, 4>(shared, stretch, outputs, tables, rules, block.floor, sink, seen);
+#define WALK(form, n) walk<form, n>(shared, stretch, outputs, tables, rules, block.floor, sink, seen)
+  if (USUAL && piece.form == POLYNOMIAL) WALK(POLYNOMIAL, 8);
+  else if (USUAL && piece.form == QUOTIENT) WALK(QUOTIENT, 8);
+  else if (USUAL && piece.form == WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3) WALK(CIRCLE, 8);
+  else WALK(ANY, 4);
 
   // As integers, one more than the bits of a bound: zero means none, and a negative lower bound counts as zero.
   const auto key = [](double bound) { return bound < 0 ? 0 : __double_as_longlong(fabs(bound)) + 1; };
@@ -264,7 +267,7 @@ __device__ __forceinline__ void screen(const Stretch* stretches, const Block* bl
       Rules rules, Sink sink, Findings *findings
 
 // The same code twice: with the usual rounding and metric as constants, and for any.
-extern "C" __global__ void __launch_bounds__(THREADS, 4) screen_usual(PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_usual(PARAMETERS) {
   screen<true>(stretches, blocks, outputs, pieces, tables, {NEAREST, rules.flush, ULP}, sink, findings);
 }
 

@@ -151,7 +151,7 @@ fn rows(text: &str, delimiter: u8) -> Vec<(u64, Vec<String>)> {
             .take_while(|byte| b"\r\n".contains(byte))
             .filter(|&byte| byte == b'\n');
         let cells: Vec<String> = record.iter().map(|cell| cell.trim().into()).collect();
-        (cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with('#'))
+        (cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with("# "))
             .then(|| (position.line() + skipped.count() as u64, cells))
     };
     reader.records().map_while(std::result::Result::ok).filter_map(row).collect()

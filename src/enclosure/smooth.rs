@@ -7,7 +7,7 @@ use crate::exact::{Expr, Value};
 use crate::float::{Rounding, Rules, Span, pow2};
 
 /// The tails to aim at, relative to f. The second serves where f stays close to a boundary.
-const GOALS: [f64; 2] = [pow2(-47), pow2(-53)];
+const GOALS: [f64; 2] = [pow2(-46), pow2(-53)];
 /// The relative radius to accept. It makes one input in about 2^19 a close call.
 const ACCEPTED: f64 = pow2(-44);
 /// A further radius, over the number of inputs, that costs some eight close calls: less than two more pieces do.

@@ -102,9 +102,28 @@ impl Model {
         if mean.is_finite() { mean } else { 0.0 }
     }
 
-    /// A bound on all that follows the first `count` terms.
+    /// About what it costs to keep only `count` terms. It is zero only if nothing is lost.
     fn tail(&self, count: usize) -> f64 {
-        self.sizes.iter().skip(count).sum::<f64>() + self.remainder
+        self.sizes.iter().zip(0..).skip(count).map(|(size, n)| (size * pow2(1 - n)).max(size.min(TINY))).sum::<f64>()
+            + self.remainder
+    }
+
+    /// The first `count` terms of a polynomial near the model's, and a bound on the distance of the two.
+    ///
+    /// This is Chebyshev economisation. T_n / 2^(n-1) has the leading term u^n, and is at most 2^(1-n) on [-1, 1]. So
+    /// subtracting c_n times it removes the last term at that cost. Its coefficients follow from that of u^n by
+    /// a_(k-2) = -a_k k (k-1) / (n^2 - (k-2)^2).
+    fn economised(&self, count: usize) -> (Vec<Interval>, f64) {
+        let (mut terms, mut cost) = (self.terms.clone(), 0.0);
+        while terms.len() > count {
+            let (mut term, n) = (terms.pop().expect("the count is at least 1"), terms.len());
+            cost += term.times(pow2(1 - n as i32)).magnitude_up();
+            for k in (2..=n).rev().step_by(2) {
+                term = term.times(-((k * (k - 1)) as f64)).per(n * n - (k - 2) * (k - 2));
+                terms[k - 2] += &-&term;
+            }
+        }
+        (terms, cost)
     }
 
     /// How many halvings of the span should bring the tail below `goal`. Each gains a bit per term.
@@ -119,11 +138,11 @@ impl Model {
         whole.filter(|whole| whole.error == 0.0).unwrap_or_else(|| self.truncated(count(goal)))
     }
 
-    /// The error has three parts: the tail; the distance of each f64 coefficient c_k from its interval, as |u| <= 1;
+    /// The error has three parts: the remainder and the cost of economising; the distance of each f64 coefficient c_k from its interval, as |u| <= 1;
     /// and Horner's rule, in which c_k passes through at most k + 1 roundings of 2^-53 each. The second-order terms of
     /// those are within the room that `Piece::with_radius` leaves.
     fn truncated(&self, count: usize) -> Polynomial {
-        let kept = &self.terms[..count.min(self.terms.len())];
+        let (kept, cost) = self.economised(count);
         let in_u: Vec<f64> = kept.iter().map(Interval::middle).map(|c| if c.abs() < TINY { 0.0 } else { c }).collect();
         let magnitude: f64 = in_u.iter().map(|c| c.abs()).sum();
         if !magnitude.is_finite() {
@@ -131,7 +150,7 @@ impl Model {
         }
         let coefficients: Vec<f64> = in_u.iter().zip(0..).map(|(c, k)| c / self.frame.reach.powi(k)).collect();
         let approximation =
-            self.tail(count) + kept.iter().zip(&in_u).map(|(term, &c)| term.distance_up(c)).sum::<f64>();
+            self.remainder + cost + kept.iter().zip(&in_u).map(|(term, &c)| term.distance_up(c)).sum::<f64>();
         // As t is an integer, each partial sum is a multiple of the finest last place, and at most `magnitude`.
         let grain = coefficients.iter().map(|&c| last_place(c)).fold(f64::INFINITY, f64::min);
         let error = if approximation == 0.0 && magnitude < grain * pow2(52) {
