@@ -93,9 +93,29 @@ pub fn run(options: &Options) -> Result<()> {
         both("sweep expf", &["sweep", "expf"]),
         both(&format!("sweep {}, the slowest", slowest.0), &["sweep", &slowest.0]),
         both("sweep, the whole catalogue", &["sweep"]),
-        both("sweep --mode fast, the whole catalogue", &["sweep", "--mode", "fast"]),
-        both("check", &["check"]),
+        ("sweep --mode fast, the whole catalogue".into(), vec![options.run(2, &["sweep", "--mode", "fast"], &[])]),
+        (
+            "sweep expf --mpfr-only, 2^24 inputs".into(),
+            vec![options.run(1, &["sweep", "expf", "--mpfr-only", "--range", "1:4"], &[])],
+        ),
     ];
     table("whole process", &["seconds", "without the driver's cache"], &processes);
     Ok(())
+}
+
+/// The user's own code, from the command to the table, with nvcc's time included.
+pub fn own_code(options: &Options) {
+    let activations = [
+        ("sigmoid", "1.0f / (1.0f + expf(-x))"),
+        ("SiLU", "x / (1.0f + __expf(-x))"),
+        ("softplus", "log1pf(expf(x))"),
+        ("GELU, erf form", "0.5f * x * (1.0f + erff(x * 0.70710678f))"),
+        ("GELU, tanh form", "0.5f * x * (1.0f + tanhf(0.7978845608f * (x + 0.044715f * x * x * x)))"),
+        ("Mish", "x * tanhf(log1pf(expf(x)))"),
+        ("sinc", "sinf(x) / x"),
+    ];
+    let time = |(name, expression): (&str, &str)| {
+        (name.to_owned(), vec![options.run(3, &["sweep", "--expr", expression], &[])])
+    };
+    table("sweep --expr", &["seconds"], &activations.map(time));
 }

@@ -13,7 +13,7 @@ use ulpmap::report::{Cell, Format, Sheet};
 
 #[derive(Parser)]
 struct Options {
-    /// host, commands or gpu
+    /// host, commands, gpu or own-code
     part: String,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
@@ -54,14 +54,18 @@ impl Options {
         };
         let mut times: Vec<f64> = (0..runs).map(once).collect();
         times.sort_by(f64::total_cmp);
-        times[runs / 2]
+        times[(runs - 1) / 2]
     }
 }
 
 /// Prints rows of a name and some figures.
 fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
     let sheet = Sheet::default().column(title, rows, |row| Cell::text(&row.0));
-    let figure = |figure: f64| if figure.fract() == 0.0 { Cell::Count(figure as u64) } else { Cell::Error(figure) };
+    let figure = |figure: f64| match figure {
+        ..0.0 => Cell::Number((figure * 100.0).round() / 100.0),
+        _ if figure.fract() == 0.0 || figure >= 1000.0 => Cell::Count(figure.ceil() as u64),
+        _ => Cell::Error(figure),
+    };
     let sheet = columns
         .iter()
         .enumerate()
@@ -76,6 +80,8 @@ fn main() -> ulpmap::error::Result<()> {
         "commands" => host::commands(&options),
         #[cfg(feature = "cuda")]
         "gpu" => gpu::run(&options)?,
+        #[cfg(feature = "cuda")]
+        "own-code" => gpu::own_code(&options),
         other => return Err(ulpmap::error::Error::input(format!("no part '{other}' in this build"))),
     }
     Ok(())
