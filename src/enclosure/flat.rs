@@ -5,7 +5,9 @@
 
 use rug::Float;
 
-use super::{Form, Piece, step_of};
+use super::{Form, Piece, range_of, step_of};
+use crate::exact::primitive::binary::POW;
+use crate::exact::primitive::elementary::SQRT;
 use crate::exact::{Expr, Interval, Op, Value};
 use crate::float::{Span, pow2};
 
@@ -61,25 +63,51 @@ pub fn quotient(span: Span, expr: &Expr) -> Option<Piece> {
     Some(piece.with_radius([0.0, pow2(-53), 0.0]).deciding())
 }
 
-/// The values of f(x) / x over `x`, if x is a factor of f or of one of its terms.
-pub fn slope(expr: &Expr, x: &Interval) -> Option<Value> {
-    let variables = [Value::Within(x.clone())];
-    let value = |expr: &Expr| expr.eval(&variables, x.precision());
-    match expr {
-        Expr::Var(_) => Some(Value::of(x.precision(), 1)),
-        Expr::Neg(a) => Some(slope(a, x)?.negated()),
-        Expr::Arith(Op::Mul, a, b) => {
-            [(a, b), (b, a)].into_iter().find_map(|(a, b)| Some(slope(a, x)?.apply(Op::Mul, &value(b))))
-        }
-        Expr::Arith(Op::Div, a, b) => Some(slope(a, x)?.apply(Op::Div, &value(b))),
-        Expr::Arith(op, a, b) => {
-            let (p, q) = (slope(a, x), slope(b, x));
-            let ratio = |term: &Expr| value(term).apply(Op::Div, &variables[0]);
-            (p.is_some() || q.is_some())
-                .then(|| p.unwrap_or_else(|| ratio(a)).apply(*op, &q.unwrap_or_else(|| ratio(b))))
-        }
+/// A piece from the leading power of |x| in f, if that is 0 or 1.
+pub fn leading(span: Span, expr: &Expr, precision: u32) -> Option<Piece> {
+    matches!(expr, Expr::Var(_) | Expr::Neg(_) | Expr::Arith(..))
+        .then_some(())
+        .or(expr.argument_of(&SQRT).map(drop))?;
+    let x = range_of(span, precision);
+    match factor_out(expr, &x)? {
+        (0.0, factor) => constant(span, &factor),
+        (1.0, factor) => multiple(span, &factor.into_interval()?.times(x.sign()?)),
         _ => None,
     }
+}
+
+/// A power p, and the values of f / |x|^p over `x`. With the leading power taken out, the rest shows which side of
+/// its limit it is on: x / (1 + x) becomes 1 / (1/x + 1).
+fn factor_out(expr: &Expr, x: &Interval) -> Option<(f64, Value)> {
+    let precision = x.precision();
+    let raised = |value: &Value, power: f64| POW.value(value, &Value::of(precision, power), precision);
+    let (power, factor) = match expr {
+        Expr::Var(_) => (1.0, Value::of(precision, x.sign()?)),
+        Expr::Neg(a) => factor_out(a, x).map(|(power, factor)| (power, factor.negated()))?,
+        Expr::Arith(op, a, b) => match (op, factor_out(a, x)?, factor_out(b, x)?) {
+            (Op::Mul, (p, a), (q, b)) => (p + q, a.apply(*op, &b)),
+            (Op::Div, (p, a), (q, b)) => (p - q, a.apply(*op, &b)),
+            (_, (p, a), (q, b)) => {
+                let rescaled = |factor: &Value, power| factor.apply(Op::Mul, &raised(&Value::Within(x.abs()), power));
+                let (smaller, size) =
+                    (rescaled(&b, q - p), |value: &Value| value.interval().map(|own| own.magnitude_up()));
+                if size(&smaller)? <= size(&a)? {
+                    (p, a.apply(*op, &smaller))
+                } else {
+                    (q, rescaled(&a, p - q).apply(*op, &b))
+                }
+            }
+        },
+        Expr::Unary(function, a) if function.name == SQRT.name => {
+            factor_out(a, x).map(|(power, factor)| (power / 2.0, SQRT.value(&factor)))?
+        }
+        Expr::Binary(function, a, n) if function.name == POW.name && n.is_number(2.0) => {
+            factor_out(a, x).map(|(power, factor)| (2.0 * power, raised(&factor, 2.0)))?
+        }
+        _ => (0.0, expr.eval(&[Value::Within(x.clone())], precision)),
+    };
+    // The powers are sums of few halves, and so exact, as long as they stay of this size.
+    (power.abs() < 1024.0 && (power * 1024.0).fract() == 0.0).then_some((power, factor))
 }
 
 /// An interval that is one short number, or lies just to one side of it.

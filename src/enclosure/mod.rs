@@ -13,7 +13,7 @@ mod wave;
 pub use glance::{Glance, Run};
 pub use piece::{Form, MAX_TERMS, Piece};
 
-use crate::float::{Inputs, Span};
+use crate::float::{Inputs, Rules, Span};
 
 /// Pieces that tile a set of inputs, in order, and the tables that they index.
 #[derive(Clone, Debug)]
@@ -26,6 +26,22 @@ impl Enclosure {
     /// The inputs that no piece encloses, each of which costs a call to MPFR.
     pub fn uncovered(&self) -> Inputs {
         self.pieces.iter().filter(|piece| piece.form == Form::Uncovered).map(Piece::span).collect()
+    }
+
+    /// Of `count` seeded draws from all the inputs, those that would be close calls.
+    pub fn close_calls_among(&self, count: usize, rules: Rules) -> Vec<u32> {
+        let total = |sum: &mut u64, piece: &Piece| Some(std::mem::replace(sum, *sum + piece.span().count()));
+        let starts: Vec<u64> = self.pieces.iter().scan(0, total).collect();
+        let (mut random, inputs) =
+            (fastrand::Rng::with_seed(0), self.pieces.iter().map(|piece| piece.span().count()).sum::<u64>());
+        let draw = |_| {
+            let place = random.u64(..inputs);
+            let index = starts.partition_point(|&start| start <= place) - 1;
+            let (piece, input) = (&self.pieces[index], self.pieces[index].first + (place - starts[index]) as u32);
+            (piece.form == Form::Uncovered || piece.glance(piece.value(input, &self.tables), 0.0, rules).close)
+                .then_some(input)
+        };
+        (0..count).filter_map(draw).collect()
     }
 
     /// The parts of `inputs` in each piece, with the index of the piece.

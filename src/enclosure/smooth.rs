@@ -26,9 +26,9 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
         return piece.into();
     }
     let (expr, value) = expr.specialise(&[(Expr::X, Value::Within(x.clone()))], PRECISION);
-    let multiple = |precision| flat::multiple(span, &flat::slope(&expr, &range_of(span, precision))?.into_interval()?);
+    let leading = |precision| flat::leading(span, &expr, precision);
     let decisive = flat::constant(span, &value)
-        .or_else(|| multiple(PRECISION).and_then(|coarse| multiple(FINE_PRECISION).or(Some(coarse))))
+        .or_else(|| leading(PRECISION).and_then(|coarse| leading(FINE_PRECISION).or(Some(coarse))))
         .or_else(|| flat::quotient(span, &expr));
     if let Some(piece) = decisive {
         return piece.into();

@@ -8,7 +8,7 @@ use crate::exact::primitive::binary::{COPYSIGN, POW};
 use crate::exact::primitive::gamma::{LGAMMA, TGAMMA, lgamma_periodic_part, lgamma_smooth_part};
 use crate::exact::primitive::piecewise::{CEIL, FLOOR, MODF, RINT, ROUND, TRUNC};
 use crate::exact::primitive::trig::{COSPI, SINPI};
-use crate::exact::{Expr, Interval, Value, precisions};
+use crate::exact::{Expr, Interval, Op, Value, precisions};
 use crate::float::{Inputs, Rounding, Span, pow2, spacing_exponent};
 
 /// How f follows from the periodic part T.
@@ -37,7 +37,9 @@ fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
     let is = |functions: &[&_]| functions.iter().any(|function| expr.argument_of(function) == Some(&Expr::X));
     let rule = |shape, periodic| Some(Rule { shape, periodic, period: 1, from: 2048.0 });
     match expr {
-        _ if is(&[&SINPI, &COSPI, &MODF]) => rule(Shape::Whole, expr.clone()),
+        _ if is(&[&MODF]) || expr.argument_of(&SINPI).or(expr.argument_of(&COSPI)).is_some_and(is_whole_multiple) => {
+            rule(Shape::Whole, expr.clone())
+        }
         _ if is(&[&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT]) => rule(Shape::Integer, expr.clone() - Expr::X),
         _ if negative && is(&[&LGAMMA]) => {
             Some(Rule { period: 0, from: 64.0, ..rule(Shape::Sum(lgamma_smooth_part()), lgamma_periodic_part())? })
@@ -59,6 +61,15 @@ fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
             rule(Shape::Signed(Expr::from(-base.clone()).call2(&POW, Expr::X)), signs)
         }
         _ => None,
+    }
+}
+
+/// Whether `expr` is x times an integer other than zero.
+fn is_whole_multiple(expr: &Expr) -> bool {
+    let is_integer = |factor: &Expr| factor.number().is_some_and(|factor| factor.is_integer() && factor.is_normal());
+    match expr {
+        Expr::Arith(Op::Mul, a, b) => (is_integer(a) && **b == Expr::X) || (**a == Expr::X && is_integer(b)),
+        other => *other == Expr::X,
     }
 }
 
