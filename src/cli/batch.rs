@@ -1,6 +1,8 @@
 //! Running many jobs on one device, with progress on standard error.
 
 use std::io::IsTerminal;
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -8,7 +10,8 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::say;
-use crate::record::Observer;
+use crate::error::{Error, Result};
+use crate::record::{Checkpoints, INTERVAL, Observer};
 use crate::report::grouped;
 
 /// Without a terminal, progress is a plain line this often.
@@ -18,6 +21,13 @@ pub struct Progress {
     bar: ProgressBar,
     /// When the last plain line was written, if there is no terminal.
     plain: Option<Mutex<Instant>>,
+    checkpoints: Option<Checkpoints>,
+}
+
+/// The result of `work`, or an error if it panics, so that the rest of a batch goes on.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::system("this is a fault of ulpmap; please report it with the message above")))
 }
 
 impl Progress {
@@ -25,7 +35,25 @@ impl Progress {
         let style = ProgressStyle::with_template("{msg:20!} {wide_bar} {percent:>3}%  {eta} left")
             .expect("the template is valid");
         let plain = (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
-        Self { bar: ProgressBar::new(inputs).with_style(style), plain }
+        Self { bar: ProgressBar::new(inputs).with_style(style), plain, checkpoints: None }
+    }
+
+    /// Has the sweeps that it observes keep checkpoints, and take up those of an earlier run.
+    pub fn resuming(self, checkpoints: Checkpoints) -> Self {
+        Self { checkpoints: Some(checkpoints), ..self }
+    }
+
+    /// The same for a command that has no output folder: they go in the user's cache.
+    pub fn resuming_from_cache(self) -> Self {
+        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        Self { checkpoints: cache.map(|cache| Checkpoints::new(&cache.join("ulpmap"), INTERVAL)), ..self }
+    }
+
+    /// Gives the exit status back. Unless it is a failure, the checkpoints are of no more use and are removed.
+    pub fn end(self, status: u8) -> u8 {
+        self.checkpoints.filter(|_| status < 2).inspect(Checkpoints::clear);
+        status
     }
 
     /// Writes a message above the bar.
@@ -75,6 +103,16 @@ impl Observer for Progress {
                 HumanDuration(self.bar.eta())
             ));
         }
+    }
+
+    fn checkpoints(&self) -> Option<&Checkpoints> {
+        self.checkpoints.as_ref()
+    }
+
+    fn remark(&self, subject: &str, remark: &str) {
+        // The inputs of a checkpoint came in no time, and say nothing of the pace.
+        self.bar.reset_eta();
+        self.say(format_args!("{subject}: {remark}"));
     }
 
     fn slow_inputs(&self, subject: &str, inputs: u64, time: Duration) {

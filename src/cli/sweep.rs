@@ -1,19 +1,21 @@
 //! `ulpmap sweep`
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use super::batch::Progress;
+use super::batch::{Progress, guarded};
 use super::place::Place;
 use super::subjects::Subjects;
 use super::{Output, complain, say};
 use crate::error::{Error, Result};
 use crate::exact::parse_range;
 use crate::float::{Inputs, Metric};
-use crate::record::{Bench, Folder, Method, Record};
+use crate::record::{Bench, Checkpoints, Folder, INTERVAL, Method, Record};
 use crate::report;
 use crate::subject::Subject;
+use crate::sweep::Shard;
 
 /// Measure functions on every input, and store their records
 #[derive(Args)]
@@ -22,7 +24,10 @@ Examples:
   ulpmap sweep expf logf sinf
   ulpmap sweep __sinf --range -pi:pi --metric abs
   ulpmap sweep 'powf(x,2.2)' --mode fast --format csv
-  ulpmap sweep expf --on host --round up")]
+  ulpmap sweep expf --on host --round up
+  ulpmap sweep expf --mpfr-only --shard 3/8 --out audit
+
+After an interruption, the same command goes on from its last checkpoint.")]
 pub struct Sweep {
     #[command(flatten)]
     subjects: Subjects,
@@ -35,6 +40,12 @@ pub struct Sweep {
     /// Send every output to MPFR: the same figures, far more slowly
     #[arg(long)]
     mpfr_only: bool,
+    /// Measure only share K of N, counted from 1, for `ulpmap merge`
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Aim for a checkpoint at least this often [default: 5]
+    #[arg(long, value_name = "SECONDS", value_parser = interval)]
+    checkpoint_every: Option<Duration>,
     /// The folder for the records and summary.csv [default: results/<run>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -48,6 +59,11 @@ pub struct Sweep {
 enum Extra {
     Abs,
     Rel,
+}
+
+fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("write a number from 0.001 to 86400")
 }
 
 impl Sweep {
@@ -76,59 +92,91 @@ impl Sweep {
         } else {
             format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(","))
         };
+        let scope = self.shard.map_or(scope.clone(), |shard| format!("shard {shard} of {scope}"));
         self.output.remark(&format!("{}; {scope}", report::describe(platform, self.place.round)))?;
 
-        let progress = Progress::new(inputs.count() * (subjects.len() * (1 + extra.len())) as u64);
+        let each = self.shard.unwrap_or(Shard::WHOLE).of(&inputs).count();
+        let progress = Progress::new(each * (subjects.len() * (1 + extra.len())) as u64)
+            .resuming(Checkpoints::new(folder.path(), self.checkpoint_every.unwrap_or(INTERVAL)));
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
         let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
-        let results = progress.each(
-            &subjects,
-            device.overlap(),
-            |subject| &subject.name,
-            |subject| {
-                let record = bench.record(subject, &inputs, &extra).map_err(|error| error.at(&subject.name))?;
-                // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
-                let stored = folder.save(&record).and_then(|_| {
-                    if record.seconds > 2.0 { report::update_summary(&folder).map(drop) } else { Ok(()) }
-                });
-                Ok((record, stored))
-            },
-        );
+        let name: fn(&Subject) -> &str = |subject| &subject.name;
+        let absent: Vec<&str> = absent.iter().map(name).collect();
+        let absent = (!absent.is_empty()).then(|| format!("Absent here: {}", absent.join(", ")));
 
-        let (mut records, mut errors): (Vec<Record>, Vec<Error>) = Default::default();
-        for result in results {
-            match result {
-                Ok((record, stored)) => {
-                    records.push(record);
-                    errors.extend(stored.err());
-                }
-                Err(error) => errors.push(error),
-            }
+        if let Some(shard) = self.shard {
+            let results = progress.each(&subjects, device.overlap(), name, |subject| {
+                guarded(|| bench.share(subject, &inputs, &extra, shard, &folder))
+            });
+            let mut failures = Failures::default();
+            let shares: Vec<_> = subjects
+                .iter()
+                .zip(results)
+                .filter_map(|(subject, result)| failures.sift(&subject.name, result))
+                .collect();
+            let notes: Vec<String> = absent.into_iter().chain(failures.note()).collect();
+            self.output.table(&report::shares(&shares), &notes)?;
+            say("A shard has no figures of its own; `ulpmap merge` makes the records from all of them");
+            return Ok(progress.end(failures.complain()));
         }
-        match report::update_summary(&folder) {
-            Ok(unread) => {
-                unread.iter().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")))
-            }
-            Err(error) => errors.push(error),
-        }
-        self.output.table(&report::summary(&records, self.output.format), &notes(&records, &absent))?;
-        if !records.is_empty() {
-            say(format_args!("Records are in {}", folder.path().display()));
-        }
-        Ok(errors.iter().map(complain).max().unwrap_or(0))
+        let results = progress.each(&subjects, device.overlap(), name, |subject| {
+            let record = guarded(|| bench.record(subject, &inputs, &extra))?;
+            // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
+            let stored = folder
+                .save(&record)
+                .and_then(|_| if record.seconds > 2.0 { report::update_summary(&folder).map(drop) } else { Ok(()) });
+            Ok((record, stored))
+        });
+        Ok(progress.end(conclude(subjects.iter().map(name).zip(results), &folder, &self.output, absent)?))
     }
 }
 
-fn notes(records: &[Record], absent: &[Subject]) -> Vec<String> {
-    let mut notes: Vec<String> = records.iter().flat_map(report::notes).collect();
-    if records.iter().any(|record| record.identity.flushes) {
-        notes.push("Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal.".into());
+/// The subjects of a batch that failed, and why.
+#[derive(Default)]
+struct Failures<'a>(Vec<(&'a str, Error)>);
+
+impl<'a> Failures<'a> {
+    fn sift<T>(&mut self, name: &'a str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push((name, error.at(name)))).ok()
     }
-    if !absent.is_empty() {
-        notes.push(format!(
-            "Absent here: {}",
-            absent.iter().map(|subject| subject.name.as_str()).collect::<Vec<_>>().join(", ")
-        ));
+
+    fn note(&self) -> Option<String> {
+        let names: Vec<&str> = self.0.iter().map(|(name, _)| *name).collect();
+        (!names.is_empty()).then(|| format!("Failed: {}", names.join(", ")))
     }
-    notes
+
+    /// Reports them, and gives the exit status.
+    fn complain(&self) -> u8 {
+        self.0.iter().map(|(_, error)| complain(error)).max().unwrap_or(0)
+    }
+}
+
+/// Ends a batch, in which each subject has an error, or a record and the outcome of storing it. Writes the summary,
+/// prints the table with a further `note`, and gives the exit status.
+pub(super) fn conclude<'a>(
+    results: impl Iterator<Item = (&'a str, Result<(Record, Result<()>)>)>,
+    folder: &Folder,
+    output: &Output,
+    note: Option<String>,
+) -> Result<u8> {
+    let (mut records, mut failures, mut any_stored) = (Vec::new(), Failures::default(), false);
+    for (name, result) in results {
+        if let Some((record, stored)) = failures.sift(name, result) {
+            records.push(record);
+            any_stored |= failures.sift(name, stored).is_some();
+        }
+    }
+    let unread = if any_stored { failures.sift("summary.csv", report::update_summary(folder)) } else { None };
+    unread.iter().flatten().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")));
+    let flushes = records.iter().any(|record| record.identity.flushes).then(|| {
+        "Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal."
+            .into()
+    });
+    let notes: Vec<String> =
+        records.iter().flat_map(report::notes).chain(flushes).chain(note).chain(failures.note()).collect();
+    output.table(&report::summary(&records, output.format), &notes)?;
+    if any_stored {
+        say(format_args!("Records are in {}", folder.path().display()));
+    }
+    Ok(failures.complain())
 }

@@ -1,15 +1,17 @@
 //! Measuring a subject on a device.
 
+use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
-use super::{Identity, Method, Record};
+use super::stamp::Stamp;
+use super::{Checkpoints, Identity, Method, Record};
 use crate::device::{Device, Runner};
 use crate::enclosure::Enclosure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::Reference;
 use crate::float::{Inputs, Metric, Rounding, Rules, SIGN, Span, canonical};
 use crate::subject::Subject;
-use crate::sweep::{Figures, Goal, Sweep};
+use crate::sweep::{Figures, Goal, Pace, Shard, Sweep, Tally};
 
 /// Whoever waits for a measurement.
 pub trait Observer: Sync {
@@ -18,6 +20,14 @@ pub trait Observer: Sync {
 
     /// Before the sweep of `subject`: no enclosure covers this many inputs, and MPFR will need about this long.
     fn slow_inputs(&self, subject: &str, inputs: u64, time: Duration);
+
+    /// Where unfinished work is kept, if anywhere.
+    fn checkpoints(&self) -> Option<&Checkpoints> {
+        None
+    }
+
+    /// A remark about a checkpoint of `subject`.
+    fn remark(&self, _subject: &str, _remark: &str) {}
 }
 
 /// An observer that shows nothing.
@@ -46,6 +56,17 @@ pub struct Prepared<'a> {
     reference: Reference,
     enclosure: Option<Enclosure>,
     observer: &'a dyn Observer,
+    shard: Shard,
+    /// The shard's share of the identity's spans.
+    pub(super) inputs: Inputs,
+}
+
+/// The outcome of one pass over the inputs.
+pub(super) struct Pass {
+    pub figures: Figures,
+    pub tally: Tally,
+    /// The seconds that earlier runs spent on it.
+    pub earlier: f64,
 }
 
 impl<'a> Bench<'a> {
@@ -67,13 +88,25 @@ impl<'a> Bench<'a> {
     }
 
     pub fn prepare(&self, subject: &Subject, inputs: &Inputs) -> Result<Prepared<'a>> {
+        self.prepare_shard(subject, inputs, Shard::WHOLE)
+    }
+
+    pub(super) fn prepare_shard(&self, subject: &Subject, inputs: &Inputs, shard: Shard) -> Result<Prepared<'a>> {
         let (identity, reference) = (self.identify(subject, inputs), subject.reference_under(self.rounding));
         let runner = self.device.load(subject)?;
         let enclosure = (self.method == Method::Screen).then(|| Enclosure::new(&reference, inputs, identity.rounding));
-        let prepared = Prepared { identity, runner, reference, enclosure, observer: self.observer };
+        let prepared = Prepared {
+            identity,
+            runner,
+            reference,
+            enclosure,
+            observer: self.observer,
+            shard,
+            inputs: shard.of(inputs),
+        };
         if let Some(enclosure) = &prepared.enclosure {
             Sweep::new(&*prepared.runner, &prepared.reference, &prepared.rules(Metric::Ulp).into()).audit(enclosure)?;
-            prepared.announce(&enclosure.uncovered())?;
+            prepared.announce(&enclosure.uncovered().intersect(&prepared.inputs))?;
         }
         Ok(prepared)
     }
@@ -82,20 +115,59 @@ impl<'a> Bench<'a> {
     pub fn record(&self, subject: &Subject, inputs: &Inputs, extra: &[Metric]) -> Result<Record> {
         let start = Instant::now();
         let prepared = self.prepare(subject, inputs)?;
-        let figures = |metric| prepared.figures(&prepared.rules(metric).into());
-        let mut record =
-            Record::new(prepared.identity.clone(), prepared.runner.fingerprint(), self.method, figures(Metric::Ulp)?);
-        for (metric, maximum) in [(Metric::Abs, &mut record.max_abs), (Metric::Rel, &mut record.max_rel)] {
-            if extra.contains(&metric) {
-                let figures = figures(metric)?;
-                *maximum = figures.maximum;
-                record.mpfr_calls += figures.mpfr_calls;
-            }
+        let (mut passes, mut earlier) = (Vec::new(), 0.0);
+        for metric in metrics(extra) {
+            let pass = prepared.pass(&prepared.rules(metric).into())?;
+            passes.push((metric, pass.figures));
+            earlier += pass.earlier;
         }
-        record.looks_flushed = !record.identity.flushes && prepared.looks_flushed(&record)?;
-        record.seconds = (start.elapsed().as_secs_f64() * 1e3).ceil() / 1e3;
-        Ok(record)
+        assemble(&prepared.identity, self.method, passes, earlier + start.elapsed().as_secs_f64(), &*prepared.runner)
     }
+}
+
+/// The metrics of the passes for a record: ulps, and then those of `extra` that a record holds.
+pub(super) fn metrics(extra: &[Metric]) -> Vec<Metric> {
+    let is_wanted = |metric: &Metric| *metric == Metric::Ulp || extra.contains(metric);
+    [Metric::Ulp, Metric::Abs, Metric::Rel].into_iter().filter(is_wanted).collect()
+}
+
+/// `seconds`, rounded up to whole milliseconds.
+pub(super) fn in_milliseconds(seconds: f64) -> f64 {
+    (seconds * 1e3).ceil() / 1e3
+}
+
+/// The record of a pass for each of the [`metrics`].
+pub(super) fn assemble(
+    identity: &Identity,
+    method: Method,
+    mut passes: Vec<(Metric, Figures)>,
+    seconds: f64,
+    runner: &dyn Runner,
+) -> Result<Record> {
+    let mut record = Record::new(identity.clone(), runner.fingerprint(), method, passes.remove(0).1);
+    for (metric, figures) in passes {
+        *(if metric == Metric::Abs { &mut record.max_abs } else { &mut record.max_rel }) = figures.maximum;
+        record.mpfr_calls += figures.mpfr_calls;
+    }
+    record.looks_flushed = !identity.flushes && looks_flushed(&record, runner)?;
+    record.seconds = in_milliseconds(seconds);
+    Ok(record)
+}
+
+/// Whether a large error comes from a zero in place of a subnormal result, or from a subnormal input that gives what
+/// zero gives.
+fn looks_flushed(record: &Record, runner: &dyn Runner) -> Result<bool> {
+    const LARGE: f64 = 16.0;
+    for maximum in [record.max_ulp, record.max_steps].into_iter().flatten().filter(|maximum| maximum.value > LARGE) {
+        let (input, output) = (maximum.witness.input, maximum.witness.output.value());
+        let at_zero = || runner.outputs(&[Span::single(input.0 & SIGN)]).map(|outputs| outputs[0]);
+        if (output == 0.0 && maximum.witness.rounded.value().abs() <= f32::MIN_POSITIVE)
+            || (input.value().is_subnormal() && canonical(at_zero()?) == canonical(output))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Fewer uncovered inputs than this are not worth a word.
@@ -105,16 +177,66 @@ const TIMED: u64 = 64;
 
 impl Prepared<'_> {
     pub fn rules(&self, metric: Metric) -> Rules {
-        Rules { rounding: self.identity.rounding, flush: self.identity.flushes, metric }
+        self.identity.rules(metric)
     }
 
     /// One pass over the inputs. The goal's rules come from [`Prepared::rules`].
     pub fn figures(&self, goal: &Goal) -> Result<Figures> {
+        Ok(self.pass(goal)?.figures)
+    }
+
+    /// The same, from a checkpoint if the observer keeps them and there is one.
+    pub(super) fn pass(&self, goal: &Goal) -> Result<Pass> {
         let progress = |inputs| self.observer.advance(inputs);
         let sweep = Sweep { progress: &progress, ..Sweep::new(&*self.runner, &self.reference, goal) };
-        let mut tally = Default::default();
-        sweep.add(&mut tally, &self.identity.spans, self.enclosure.as_ref())?;
-        sweep.figures(tally)
+        let finish = |tally: Tally, earlier| Ok(Pass { figures: sweep.figures(tally.clone())?, tally, earlier });
+        let Some(checkpoints) = self.observer.checkpoints() else {
+            let mut tally = Tally::default();
+            sweep.add(&mut tally, &self.inputs, self.enclosure.as_ref())?;
+            return finish(tally, 0.0);
+        };
+        let remark = |remark: String| self.observer.remark(&self.identity.function, &remark);
+        let (path, stamp) =
+            (checkpoints.path(&self.identity, self.method(), self.shard, goal), LazyCell::new(|| self.stamp()));
+        let stored = if path.exists() { Some(checkpoints.read(&path, &stamp.clone()?)) } else { None };
+        let stored =
+            stored.and_then(|stored| stored.inspect_err(|error| remark(format!("starting afresh: {error}"))).ok());
+        let (mut tally, earlier) = stored.unwrap_or_default();
+        let done = tally.inputs().count();
+        self.observer.advance(done);
+        if done > 0 && done < self.inputs.count() {
+            remark(format!("going on from a checkpoint, with {}% done", 100 * done / self.inputs.count()));
+        }
+
+        let (start, mut last) = (Instant::now(), None);
+        let keep = |tally: &Tally| {
+            let seconds = earlier + start.elapsed().as_secs_f64();
+            let failure = stamp.clone().map_or_else(Some, |stamp| checkpoints.write(&path, &stamp, tally, seconds));
+            failure.inspect(|error| remark(format!("going on without a new checkpoint: {error}")));
+        };
+        let pace = Pace { part: checkpoints.interval / 2, is_swift: self.identity.platform.capability.is_some() };
+        sweep.add_in_parts(&mut tally, &self.inputs, self.enclosure.as_ref(), pace, |tally| {
+            if checkpoints.is_due(last) {
+                keep(tally);
+                last = Some(Instant::now());
+            }
+        })?;
+        // A finished pass is kept as well, so that a batch does not repeat it.
+        if done < self.inputs.count() && checkpoints.is_due(None) {
+            keep(&tally);
+        }
+        finish(tally, earlier).map_err(|error: Error| match path.exists() {
+            true => Error::system(format!("{error}; to start afresh, remove {}", path.display())),
+            false => error,
+        })
+    }
+
+    fn method(&self) -> Method {
+        if self.enclosure.is_some() { Method::Screen } else { Method::MpfrOnly }
+    }
+
+    pub(super) fn stamp(&self) -> Result<Stamp> {
+        Stamp::new(&self.identity, self.method(), &*self.runner)
     }
 
     pub fn reference(&self) -> &Reference {
@@ -140,22 +262,5 @@ impl Prepared<'_> {
         let factor = uncovered.count() as f64 / (sample.len() * rayon::current_num_threads()) as f64;
         self.observer.slow_inputs(&self.identity.function, uncovered.count(), start.elapsed().mul_f64(factor));
         Ok(())
-    }
-
-    /// Whether a large error comes from a zero in place of a subnormal result, or from a subnormal input that gives
-    /// what zero gives.
-    fn looks_flushed(&self, record: &Record) -> Result<bool> {
-        const LARGE: f64 = 16.0;
-        for maximum in [record.max_ulp, record.max_steps].into_iter().flatten().filter(|maximum| maximum.value > LARGE)
-        {
-            let (input, output) = (maximum.witness.input, maximum.witness.output.value());
-            let at_zero = self.runner.outputs(&[Span::single(input.0 & SIGN)])?[0];
-            if (output == 0.0 && maximum.witness.rounded.value().abs() <= f32::MIN_POSITIVE)
-                || (input.value().is_subnormal() && canonical(at_zero) == canonical(output))
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }

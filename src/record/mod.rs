@@ -1,15 +1,20 @@
 //! Records: the stored figures of one subject on one platform. `docs/records.md` describes the format.
 
+mod checkpoint;
 mod measure;
+mod shards;
+mod stamp;
 mod store;
 
 use serde::{Deserialize, Serialize};
 
+pub use checkpoint::{Checkpoints, INTERVAL};
 pub use measure::{Bench, Observer, Prepared, Quiet};
+pub use shards::{Shards, Share};
 pub use store::{Folder, read, read_folder, write_atomically};
 
 use crate::device::Platform;
-use crate::float::{Bits, Inputs, Metric, Rounding};
+use crate::float::{Bits, Inputs, Metric, Rounding, Rules};
 use crate::subject::fingerprint;
 use crate::sweep::{Figures, MapRow, Maximum, Occurrences};
 
@@ -26,6 +31,12 @@ pub struct Identity {
     /// Whether the subject was judged as one that flushes subnormals.
     pub flushes: bool,
     pub platform: Platform,
+}
+
+impl Identity {
+    pub fn rules(&self, metric: Metric) -> Rules {
+        Rules { rounding: self.rounding, flush: self.flushes, metric }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,12 +56,17 @@ pub fn read(path: &Path) -> Result<Record> {
 
 /// The result of reading each `.json` file of a folder, in the order of their names.
 pub fn read_folder(folder: &Path) -> Result<Vec<Result<Record>>> {
+    Ok(files(folder, "json")?.par_iter().map(|path| read(path)).collect())
+}
+
+/// The files of a folder with this extension, in the order of their names.
+pub(super) fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<PathBuf>>>();
     let mut paths =
         list().map_err(|cause| Error::input(format!("cannot read the folder {}: {cause}", folder.display())))?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();
-    Ok(paths.par_iter().map(|path| read(path)).collect())
+    Ok(paths)
 }
 
 /// The folder of one run, which was found to be writable.
@@ -104,13 +109,8 @@ impl Folder {
     /// The usual record of a function has the function's name, if that is free. Any other has a hash added.
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let identity = &record.identity;
-        let stem: String =
-            slug(&identity.function.replace('/', " over ").replace('*', " times ").replace('+', " plus "))
-                .chars()
-                .take(60)
-                .collect();
-        let hash = fingerprint(&serde_json::to_vec(&lasting(identity)).expect("an identity is plain data"));
-        let [plain, hashed] = [format!("{stem}.json"), format!("{stem}-{hash}.json")].map(|name| self.0.join(name));
+        let (stem, unique) = (stem(identity), hashed_stem(identity));
+        let [plain, hashed] = [&stem, &unique].map(|name| self.0.join(format!("{name}.json")));
         let is_usual = identity.spans == Inputs::all()
             && (identity.rounding == Rounding::Nearest || identity.platform.capability.is_some());
         let is_free = |path: &Path| {
@@ -118,7 +118,7 @@ impl Folder {
         };
         let is_plain = || is_usual && !stem.is_empty() && !hashed.exists() && is_free(&plain);
         // A record of a newer format, or a damaged one, keeps its name too.
-        let numbered = (2..).map(|number| self.0.join(format!("{stem}-{hash}-{number}.json")));
+        let numbered = (2..).map(|number| self.0.join(format!("{unique}-{number}.json")));
         let mut others = std::iter::once(hashed.clone()).chain(numbered);
         let path = self.locked(|| {
             let path = if is_plain() {
@@ -132,8 +132,20 @@ impl Folder {
     }
 }
 
+/// The function, as the start of a file name.
+pub(super) fn stem(identity: &Identity) -> String {
+    let words = identity.function.replace('/', " over ").replace('*', " times ").replace('+', " plus ");
+    slug(&words).chars().take(60).collect()
+}
+
+/// The same, with a hash that tells identities apart.
+pub(super) fn hashed_stem(identity: &Identity) -> String {
+    let hash = fingerprint(&serde_json::to_vec(&lasting(identity)).expect("an identity is plain data"));
+    format!("{}-{hash}", stem(identity))
+}
+
 /// An identity without the driver's version, so that a run after an update of the driver replaces the old one.
-fn lasting(identity: &Identity) -> Identity {
+pub(super) fn lasting(identity: &Identity) -> Identity {
     Identity { platform: Platform { driver: None, ..identity.platform.clone() }, ..identity.clone() }
 }
 

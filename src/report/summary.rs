@@ -4,7 +4,7 @@ use super::{Cell, Format, Sheet};
 use crate::device::Platform;
 use crate::error::{Error, Result};
 use crate::float::{Bits, Rounding};
-use crate::record::{self, Folder, Record};
+use crate::record::{self, Folder, Record, Share};
 use crate::subject::catalogue;
 use crate::sweep::{Maximum, Occurrences};
 
@@ -79,6 +79,21 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
     )
 }
 
+/// A row for each shard that was measured. It has no figures, since they would not be those of all inputs.
+pub fn shares(shares: &[Share]) -> Sheet {
+    Sheet::default()
+        .column("function", shares, |share| Cell::text(&share.function))
+        .column("shard", shares, |share| Cell::text(share.shard))
+        .column("inputs", shares, |share| Cell::Count(share.inputs))
+        .column("seconds", shares, |share| Cell::Number(share.seconds))
+        .column("file", shares, |share| Cell::text(share.path.display()))
+}
+
+/// The order of the rows of a summary: that of the catalogue, and then the other subjects.
+pub fn place_in_catalogue(function: &str) -> usize {
+    catalogue().iter().position(|entry| entry.name == function).unwrap_or(usize::MAX)
+}
+
 /// What a brief table leaves unsaid about a record, in sentences.
 pub fn notes(record: &Record) -> Vec<String> {
     let kinds = [
@@ -121,9 +136,8 @@ pub fn update_summary(folder: &Folder) -> Result<Vec<Error>> {
         for result in record::read_folder(folder.path())? {
             result.map_or_else(|error| errors.push(error), |record| records.push(record));
         }
-        let place = |function: &str| catalogue().iter().position(|entry| entry.name == function).unwrap_or(usize::MAX);
         records.sort_by_cached_key(|record| {
-            (place(&record.identity.function), record.identity.function.clone(), !record.inputs)
+            (place_in_catalogue(&record.identity.function), record.identity.function.clone(), !record.inputs)
         });
         record::write_atomically(
             &folder.path().join("summary.csv"),

@@ -1,6 +1,7 @@
 //! The tally of a sweep so far, and the settling of outputs into it.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Sweep;
 use super::contest::{Contender, Contest};
@@ -12,7 +13,7 @@ use crate::float::{Inputs, ROWS, Span};
 const SETTLING: usize = 64;
 
 /// One sign and binade of x.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Row {
     /// A lower bound on the largest error, if the metric is defined anywhere.
     pub error: Option<f64>,
@@ -33,7 +34,7 @@ impl Row {
 }
 
 /// All that is known of some inputs. Tallies of disjoint inputs merge in any order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tally {
     pub(super) inputs: Inputs,
     pub(super) rows: Vec<Row>,

@@ -1,0 +1,51 @@
+//! `ulpmap merge`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::batch::{Progress, guarded};
+use super::sweep::conclude;
+use super::{Output, complain};
+use crate::error::Result;
+use crate::record::{Folder, Observer, Shards};
+use crate::report;
+
+/// Join the shards of sweeps into their records. Needs no GPU
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ulpmap sweep expf --mpfr-only --shard 1/2 --out first
+  ulpmap sweep expf --mpfr-only --shard 2/2 --out second
+  ulpmap merge first second --out results/audit")]
+pub struct Merge {
+    /// The folders that `sweep --shard` wrote to
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// The folder for the records and summary.csv, which may be one of those
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Merge {
+    pub fn run(self) -> Result<u8> {
+        let (mut sets, unread) = Shards::find(&self.folders)?;
+        let status = unread.iter().map(complain).max().unwrap_or(0);
+        if sets.is_empty() {
+            return Ok(status);
+        }
+        sets.sort_by_cached_key(|shards| report::place_in_catalogue(shards.function()));
+        let folder = Folder::open(&self.out)?;
+        let progress = Progress::new(sets.iter().map(Shards::inputs).sum());
+        let results = progress.each(&sets, 1, Shards::function, |shards| {
+            let record = guarded(|| shards.merge(&sets));
+            progress.advance(shards.inputs());
+            let record = record?;
+            let stored = folder.save(&record).map(drop);
+            Ok((record, stored))
+        });
+        Ok(conclude(sets.iter().map(Shards::function).zip(results), &folder, &self.output, None)?.max(status))
+    }
+}

@@ -1,0 +1,76 @@
+//! Checkpoints: the tallies of a run that has not ended, from which the same command goes on.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::stamp::{self, Stamp};
+use super::store::{lasting, stem};
+use super::{Identity, Method};
+use crate::error::{Error, Result};
+use crate::subject::fingerprint;
+use crate::sweep::{Goal, Shard, Tally};
+
+/// The time within which one checkpoint should follow another. Parts aim at half of it, since some run late.
+pub const INTERVAL: Duration = Duration::from_secs(5);
+
+/// The checkpoints of one run: a file for each pass over a subject. A run that ends in half an interval writes none.
+pub struct Checkpoints {
+    folder: PathBuf,
+    pub(super) interval: Duration,
+    start: Instant,
+    /// The files that this run wrote or took up.
+    used: Mutex<BTreeSet<PathBuf>>,
+    has_failed: AtomicBool,
+}
+
+impl Checkpoints {
+    /// The folder is created when the first is written.
+    pub fn new(folder: &Path, interval: Duration) -> Self {
+        Self {
+            folder: folder.into(),
+            interval,
+            start: Instant::now(),
+            used: Mutex::default(),
+            has_failed: false.into(),
+        }
+    }
+
+    /// Removes this run's checkpoints, once its results are safe.
+    pub fn clear(&self) {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|path| _ = fs::remove_file(path));
+    }
+
+    pub(super) fn path(&self, identity: &Identity, method: Method, shard: Shard, goal: &Goal) -> PathBuf {
+        let pass = format!("{:?}", (lasting(identity), method, shard, goal));
+        self.folder.join(format!("{}-{}.checkpoint", stem(identity), fingerprint(pass.as_bytes())))
+    }
+
+    /// Whether a tally is worth writing, if the last one was written then. A part takes half an interval, and may be a
+    /// little quicker.
+    pub(super) fn is_due(&self, last: Option<Instant>) -> bool {
+        last.map_or(self.start.elapsed() >= self.interval / 2, |last| last.elapsed() >= self.interval / 4)
+    }
+
+    /// The tally at `path` and the seconds that it took, or the reason why it is of no use.
+    pub(super) fn read(&self, path: &Path, stamp: &Stamp) -> Result<(Tally, f64)> {
+        if let Some(difference) = stamp::read_head::<Stamp>(path)?.difference(stamp) {
+            return Err(Error::input(format!("{} is of another build: {difference}", path.display())));
+        }
+        stamp::read_body(path, stamp).inspect(|_| self.note(path))
+    }
+
+    /// A run does not end for want of a checkpoint, so only the first failure is given, for a warning.
+    pub(super) fn write(&self, path: &Path, stamp: &Stamp, tally: &Tally, seconds: f64) -> Option<Error> {
+        let folder = fs::create_dir_all(&self.folder).map_err(|cause| Error::file("create", &self.folder, cause));
+        let written = folder.and_then(|()| stamp::write(path, stamp, &(tally, seconds))).map(|()| self.note(path));
+        written.err().filter(|_| !self.has_failed.swap(true, Ordering::Relaxed))
+    }
+
+    fn note(&self, path: &Path) {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into());
+    }
+}

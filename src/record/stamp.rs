@@ -1,0 +1,129 @@
+//! Stamps: all that must be equal for unfinished work to be taken up or joined, and the files that carry one.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Identity, Method, write_atomically};
+use crate::device::Runner;
+use crate::error::{Error, Result};
+use crate::float::{Span, canonical};
+use crate::subject::fingerprint;
+
+/// The version of this program. Checkpoints and shards have no format of their own, and only this version reads them.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The inputs on which the subject is run for a stamp.
+const SAMPLE: usize = 1024;
+
+static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file("/proc/self/exe"));
+
+static LIBM: LazyLock<String> = LazyLock::new(|| {
+    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let mut paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+    hash_file(paths.find(|path| path.contains("/libm.so") || path.contains("/libm-")).unwrap_or_default())
+});
+
+/// A file that was replaced after it was loaded cannot be read, and is then unlike any other.
+fn hash_file(path: &str) -> String {
+    fs::read(path).map_or_else(|_| format!("unknown-{:016x}", fastrand::u64(..)), |bytes| fingerprint(&bytes))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub method: Method,
+    pub code: Option<String>,
+    /// A hash of the executable.
+    ulpmap_build: String,
+    /// A hash of the host's libm, if the subject runs there.
+    libm_build: Option<String>,
+    /// A hash of a seeded sample of outputs, for whatever else the subject depends on.
+    sampled_outputs: String,
+}
+
+impl Stamp {
+    pub fn new(identity: &Identity, method: Method, runner: &dyn Runner) -> Result<Self> {
+        let (spans, mut random) = (identity.spans.spans(), fastrand::Rng::with_seed(0));
+        let pick = |span: &Span| Span::single(random.u32(span.first..=span.last));
+        let outputs = runner.outputs(&spans.iter().cycle().take(SAMPLE).map(pick).collect::<Vec<_>>())?;
+        let bytes: Vec<u8> = outputs.into_iter().flat_map(|output| canonical(output).to_le_bytes()).collect();
+        Ok(Self {
+            identity: identity.clone(),
+            method,
+            code: runner.fingerprint(),
+            ulpmap_build: PROGRAM.clone(),
+            libm_build: identity.platform.capability.is_none().then(|| LIBM.clone()),
+            sampled_outputs: fingerprint(&bytes),
+        })
+    }
+
+    /// The first field in which two stamps differ, with both values.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let [own, other] = [self, other].map(|stamp| serde_json::to_value(stamp).expect("a stamp is plain data"));
+        difference("stamp", &own, &other)
+    }
+}
+
+fn difference(name: &str, own: &Value, other: &Value) -> Option<String> {
+    match (own, other) {
+        (Value::Object(fields), Value::Object(others)) => {
+            fields.keys().chain(others.keys()).find_map(|name| difference(name, &own[name], &other[name]))
+        }
+        _ => (own != other).then(|| format!("{} {own} against {other}", name.replace('_', " "))),
+    }
+}
+
+/// The first line of a stamped file, in JSON. The body follows in binary, since it may hold 2^16 contenders.
+#[derive(Serialize, Deserialize)]
+struct Label<H> {
+    ulpmap: String,
+    /// A hash of the body.
+    body: String,
+    head: H,
+}
+
+pub fn write(path: &Path, head: &impl Serialize, body: &impl Serialize) -> Result<()> {
+    let body = postcard::to_stdvec(body).expect("a tally is plain data");
+    let label = Label { ulpmap: VERSION.into(), body: fingerprint(&body), head };
+    write_atomically(path, &[serde_json::to_vec(&label).expect("a stamp is plain data"), vec![b'\n'], body].concat())
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("cannot read {}: {cause}", path.display()))
+}
+
+/// The head, the hash of the body, and the file from where the body starts.
+fn open<H: DeserializeOwned>(path: &Path) -> Result<(H, String, impl Read)> {
+    let (mut file, mut line) = (BufReader::new(File::open(path).map_err(|cause| unreadable(path, cause))?), Vec::new());
+    file.read_until(b'\n', &mut line).map_err(|cause| unreadable(path, cause))?;
+    let damaged = |_| unreadable(path, "it is damaged");
+    let Label::<Value> { ulpmap, body, head } = serde_json::from_slice(&line).map_err(damaged)?;
+    if ulpmap != VERSION {
+        return Err(unreadable(path, format_args!("it is for ulpmap {ulpmap}, and this is {VERSION}")));
+    }
+    Ok((serde_json::from_value(head).map_err(damaged)?, body, file))
+}
+
+pub fn read_head<H: DeserializeOwned>(path: &Path) -> Result<H> {
+    Ok(open(path)?.0)
+}
+
+/// The body, if the file still has this head.
+pub fn read_body<H: DeserializeOwned + PartialEq, B: DeserializeOwned>(path: &Path, head: &H) -> Result<B> {
+    let ((found, hash, mut file), mut body) = (open::<H>(path)?, Vec::new());
+    file.read_to_end(&mut body).map_err(|cause| unreadable(path, cause))?;
+    if found != *head {
+        return Err(unreadable(path, "another run has just replaced it"));
+    }
+    (fingerprint(&body) == hash)
+        .then(|| postcard::from_bytes(&body).ok())
+        .flatten()
+        .ok_or_else(|| unreadable(path, "it is damaged"))
+}
