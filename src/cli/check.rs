@@ -50,7 +50,7 @@ impl Check {
         let device = self.place.open()?;
         let cases = plan(&bounds, &named, &*device, self.unbounded)?;
         let sizes = cases.iter().filter(|case| case.subject.is_ok()).map(|case| Ok(case.bound.inputs()?.count()));
-        let progress = Progress::new(sizes.sum::<Result<u64>>()?);
+        let progress = Progress::new(sizes.sum::<Result<u64>>()?).resuming_from_cache();
         self.output.remark(&report::describe(device.platform(), self.place.round))?;
         if !bounds.ignored.is_empty() {
             say(format_args!(
@@ -81,6 +81,6 @@ impl Check {
             .map(|verdict| format!("{} {verdict}", count(verdict)))
             .collect();
         self.output.table(&report::verdicts(&findings, self.output.format), &[totals.join(", ")])?;
-        Ok(errors.iter().map(complain).max().unwrap_or(u8::from(count(Verdict::Broken) > 0)))
+        Ok(progress.end(errors.iter().map(complain).max().unwrap_or(u8::from(count(Verdict::Broken) > 0))))
     }
 }

@@ -4,6 +4,7 @@ mod batch;
 mod check;
 mod eval;
 mod list;
+mod merge;
 mod own;
 mod place;
 mod subjects;
@@ -34,6 +35,7 @@ enum Command {
     Sweep(sweep::Sweep),
     Eval(eval::Eval),
     Check(check::Check),
+    Merge(merge::Merge),
 }
 
 /// Runs the program.
@@ -43,6 +45,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(sweep) => sweep.run(),
         Command::Eval(eval) => eval.run(),
         Command::Check(check) => check.run(),
+        Command::Merge(merge) => merge.run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)))
 }

@@ -8,4 +8,4 @@ mod summary;
 pub use bounds::verdicts;
 pub use eval::{evaluation, evaluation_notes};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
-pub use summary::{describe, notes, summary, update_summary};
+pub use summary::{describe, notes, place_in_catalogue, shares, summary, update_summary};

@@ -4,14 +4,18 @@ mod audit;
 mod contest;
 mod figures;
 mod goal;
+mod parts;
 mod plain;
 mod revisit;
 mod screened;
+mod shard;
 mod tally;
 
 pub use contest::PLATEAU;
 pub use figures::{Figures, MapRow, Maximum, Occurrences, Witness};
 pub use goal::Goal;
+pub use parts::Pace;
+pub use shard::{Replay, Shard};
 pub use tally::Tally;
 
 use crate::device::{BLOCK, Probe, Runner};
