@@ -1,8 +1,10 @@
-//! What ulpmap needs of the driver beyond cust: modules that report the driver's own log, and reusable buffers.
+//! What ulpmap needs of the driver beyond cust: its own error codes and log, and reusable buffers.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::marker::PhantomData;
 
+use cust::context::Context;
+use cust::device::Device;
 use cust::error::CudaError;
 use cust::memory::{DeviceBuffer, DeviceCopy};
 use cust::stream::Stream;
@@ -11,23 +13,111 @@ use cust::sys;
 use super::abi::THREADS;
 use crate::error::{Error, Result};
 
-impl From<CudaError> for Error {
-    fn from(error: CudaError) -> Self {
-        Self::system(format!("the GPU failed: {error} ({error:?})"))
+/// The driver's functions with an integer status. cust's enum stops at CUDA 11, and a later code in it, such as that
+/// of a GPU in exclusive use, would be undefined behaviour.
+mod raw {
+    use std::ffi::{c_char, c_int, c_uint, c_void};
+
+    use cust::sys::{CUcontext, CUfunction, CUjit_option, CUmodule, CUstream};
+
+    pub const SUCCESS: c_int = 0;
+    pub const OUT_OF_MEMORY: c_int = 2;
+    pub const NO_DEVICE: c_int = 100;
+
+    unsafe extern "C" {
+        pub safe fn cuInit(flags: c_uint) -> c_int;
+        pub fn cuGetErrorString(status: c_int, text: &mut *const c_char) -> c_int;
+        pub fn cuDevicePrimaryCtxRetain(context: &mut CUcontext, device: c_int) -> c_int;
+        pub fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> c_int;
+        pub fn cuModuleLoadDataEx(
+            module: &mut CUmodule,
+            image: *const c_void,
+            count: c_uint,
+            options: *mut CUjit_option,
+            values: *mut *mut c_void,
+        ) -> c_int;
+        pub fn cuModuleGetFunction(function: &mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
+        pub fn cuModuleUnload(module: CUmodule) -> c_int;
+        pub fn cuLaunchKernel(
+            function: CUfunction,
+            blocks_x: c_uint,
+            blocks_y: c_uint,
+            blocks_z: c_uint,
+            threads_x: c_uint,
+            threads_y: c_uint,
+            threads_z: c_uint,
+            shared_bytes: c_uint,
+            stream: CUstream,
+            parameters: *mut *mut c_void,
+            extra: *mut *mut c_void,
+        ) -> c_int;
+        pub fn cuStreamSynchronize(stream: CUstream) -> c_int;
+        pub fn cuMemcpyHtoD_v2(to: u64, from: *const c_void, bytes: usize) -> c_int;
+        pub fn cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize) -> c_int;
+        pub fn cuMemsetD8_v2(to: u64, value: u8, bytes: usize) -> c_int;
     }
 }
 
-fn check(status: sys::CUresult) -> Result<()> {
-    if status == sys::CUresult::CUDA_SUCCESS {
-        return Ok(());
+/// The free memory that is enough for the context and the smallest buffers. An H200 runs with 620, and not with 560.
+const LEAST_MEMORY_MIB: usize = 700;
+const FREE_SOME: &str = "stop another program on it, or choose another with --on cuda:N";
+
+impl From<CudaError> for Error {
+    fn from(error: CudaError) -> Self {
+        failure(error as c_int)
     }
+}
+
+/// The driver's own words for a status.
+fn describe(status: c_int) -> String {
     let mut text = std::ptr::null();
     // SAFETY: the driver stores the address of a static string, or leaves it null.
     let text = unsafe {
-        sys::cuGetErrorString(status, &mut text);
+        raw::cuGetErrorString(status, &mut text);
         text.as_ref().map(|text| CStr::from_ptr(text).to_string_lossy())
     };
-    Err(Error::system(format!("the GPU failed: {}", text.unwrap_or("unknown error".into()))))
+    format!("{} (error {status})", text.unwrap_or("unknown error".into()))
+}
+
+fn failure(status: c_int) -> Error {
+    Error::system(match status {
+        raw::OUT_OF_MEMORY => format!("the GPU needs about {LEAST_MEMORY_MIB} MiB of free memory; {FREE_SOME}"),
+        _ => format!("the GPU failed: {}", describe(status)),
+    })
+}
+
+fn check(status: c_int) -> Result<()> {
+    if status == raw::SUCCESS { Ok(()) } else { Err(failure(status)) }
+}
+
+/// Starts the driver.
+pub fn start() -> Result<()> {
+    match raw::cuInit(0) {
+        raw::SUCCESS => Ok(()),
+        raw::NO_DEVICE => {
+            Err(Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host"))
+        }
+        status => Err(Error::system(format!(
+            "cannot start the NVIDIA driver: {}; check that nvidia-smi works, or use --on host",
+            describe(status)
+        ))),
+    }
+}
+
+/// The card's primary context, made current. The call that creates it is the one that finds a card busy or full.
+pub fn context(card: Device) -> Result<Context> {
+    // SAFETY: the driver is started, and the card is one of its own.
+    check(unsafe { raw::cuDevicePrimaryCtxRetain(&mut std::ptr::null_mut(), card.as_raw()) })?;
+    let context = Context::new(card);
+    // SAFETY: this undoes the call above. cust holds the context on its own account.
+    unsafe { raw::cuDevicePrimaryCtxRelease_v2(card.as_raw()) };
+    Ok(context?)
+}
+
+/// Waits for the stream's kernels, and gives their fault if they had one.
+pub fn synchronize(stream: &Stream) -> Result<()> {
+    // SAFETY: the stream lives.
+    check(unsafe { raw::cuStreamSynchronize(stream.as_inner()) })
 }
 
 /// Loaded code. The context must be current whenever a module or one of its kernels is used.
@@ -47,7 +137,7 @@ impl Module {
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
         // SAFETY: the image ends with a zero, and the log has the stated room. Both outlive the call.
         let status = unsafe {
-            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            raw::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         check(status)
@@ -58,7 +148,7 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
         let (name, mut function) = (CString::new(name).unwrap_or_default(), std::ptr::null_mut());
         // SAFETY: the module is loaded, and the name ends with a zero.
-        check(unsafe { sys::cuModuleGetFunction(&mut function, self.0, name.as_ptr()) })?;
+        check(unsafe { raw::cuModuleGetFunction(&mut function, self.0, name.as_ptr()) })?;
         Ok(Kernel(function, PhantomData))
     }
 }
@@ -66,7 +156,7 @@ impl Module {
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: the handle is not used again, and every launch is waited for before its caller returns.
-        unsafe { sys::cuModuleUnload(self.0) };
+        unsafe { raw::cuModuleUnload(self.0) };
     }
 }
 
@@ -101,7 +191,7 @@ impl Kernel<'_> {
         let (blocks, none) = (blocks as u32, std::ptr::null_mut());
         // SAFETY: the caller vouches for the parameters.
         check(unsafe {
-            sys::cuLaunchKernel(
+            raw::cuLaunchKernel(
                 self.0,
                 blocks,
                 1,
@@ -138,7 +228,7 @@ impl<T: DeviceCopy> Buffer<T> {
             // SAFETY: values are read only after they were written.
             self.0 = Some(unsafe { DeviceBuffer::uninitialized(count) }.map_err(|error| match error {
                 CudaError::OutOfMemory => Error::system(format!(
-                    "the GPU lacks a further {} MiB of free memory; stop another program on it, or choose another with --on cuda:N",
+                    "the GPU lacks a further {} MiB of free memory; {FREE_SOME}",
                     (count * size_of::<T>()).div_ceil(1 << 20)
                 )),
                 other => other.into(),
@@ -155,14 +245,14 @@ impl<T: DeviceCopy> Buffer<T> {
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         self.reserve(values.len())?;
         // SAFETY: both sides hold at least this many bytes.
-        check(unsafe { sys::cuMemcpyHtoD_v2(self.address(0), values.as_ptr().cast(), size_of_val(values)) })
+        check(unsafe { raw::cuMemcpyHtoD_v2(self.address(0), values.as_ptr().cast(), size_of_val(values)) })
     }
 
     /// Makes the first `count` values all zero bits.
     pub fn clear(&mut self, count: usize) -> Result<()> {
         self.reserve(count)?;
         // SAFETY: the buffer holds at least this many bytes.
-        check(unsafe { sys::cuMemsetD8_v2(self.address(0), 0, count * size_of::<T>()) })
+        check(unsafe { raw::cuMemsetD8_v2(self.address(0), 0, count * size_of::<T>()) })
     }
 
     /// The first `count` values, once every kernel has finished. They must have been written.
@@ -171,7 +261,7 @@ impl<T: DeviceCopy> Buffer<T> {
         let mut values = Vec::<T>::with_capacity(count);
         // SAFETY: both sides hold this many values, and the types that are read are valid for any bits.
         unsafe {
-            check(sys::cuMemcpyDtoH_v2(values.as_mut_ptr().cast(), self.address(0), count * size_of::<T>()))?;
+            check(raw::cuMemcpyDtoH_v2(values.as_mut_ptr().cast(), self.address(0), count * size_of::<T>()))?;
             values.set_len(count);
         }
         Ok(values)
