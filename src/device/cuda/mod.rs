@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
-use cust::error::CudaError;
 
 use self::driver::Module;
 use self::runner::Workspace;
@@ -48,14 +47,7 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new(ordinal: u32, mode: Mode, mut limits: Limits) -> Result<Self> {
-        cust::init(cust::CudaFlags::empty()).map_err(|error| match error {
-            CudaError::NoDevice => {
-                Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host")
-            }
-            _ => Error::system(format!(
-                "cannot start the NVIDIA driver ({error:?}); check that nvidia-smi works, or use --on host"
-            )),
-        })?;
+        driver::start()?;
         let count = cust::device::Device::num_devices()?;
         if ordinal >= count {
             return Err(Error::input(format!("there is no cuda:{ordinal}; this machine has {count}, numbered from 0")));
@@ -77,7 +69,7 @@ impl Gpu {
             mode,
             flags: mode.flag().into_iter().map(String::from).collect(),
         };
-        let context = Context::new(card)?;
+        let context = driver::context(card)?;
         // The two chunks take no more than half of the free memory.
         let (free, _) = cust::memory::mem_get_info()?;
         while limits.chunk > BLOCK as usize && 2 * limits.chunk * size_of::<f32>() > free / 2 {

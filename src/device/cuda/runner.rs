@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use cust::stream::{Stream, StreamFlags};
 
 use super::abi::{self, THREADS};
-use super::driver::{Buffer, Module, parameter};
+use super::driver::{Buffer, Module, parameter, synchronize};
 use super::elementwise::Launcher;
 use super::{Gpu, Limits};
 use crate::device::{BLOCK, Block, Probe, Runner, Screened};
@@ -132,12 +132,12 @@ impl<'a> CudaRunner<'a> {
         let start = Instant::now();
         let result = work(&mut workspace);
         // After a failure too, no kernel may outlive the hold.
-        let finished = workspace.streams.iter().try_for_each(Stream::synchronize);
+        let finished = workspace.streams.iter().try_for_each(synchronize);
         workspace.busy += start.elapsed();
         match (&self.source, finished) {
             (_, Ok(())) => result,
-            (Source::Elementwise(launcher), Err(fault)) => Err(launcher.blame(fault.into())),
-            (Source::Loop(..), Err(fault)) => Err(fault.into()),
+            (Source::Elementwise(launcher), Err(fault)) => Err(launcher.blame(fault)),
+            (Source::Loop(..), Err(fault)) => Err(fault),
         }
     }
 
