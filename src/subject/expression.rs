@@ -75,11 +75,9 @@ impl Expression {
     pub fn cubin(&self, kernels: &str, arch: u32, mode: Mode) -> Result<Vec<u8>> {
         let source =
             format!("{}#define SUBJECT\n#include \"{kernels}\"\n", self.source("static __device__ __forceinline__"));
-        self.nvcc()?.compile(
-            &source,
-            arch,
-            ["-cubin".into(), "-std=c++17".into()].into_iter().chain(self.cuda_flags(mode)),
-        )
+        // Internal names hold a hash of the source's path. With a fixed one, the same code has the same fingerprint.
+        let flags = ["-cubin", "-std=c++17", "-Xcicc", "--orig_src_path_name=subject.cu"];
+        self.nvcc()?.compile(&source, arch, flags.map(String::from).into_iter().chain(self.cuda_flags(mode)))
     }
 
     /// `$CC`, or `cc`.
