@@ -1,0 +1,40 @@
+//! A sweep's memory does not grow with its errors or its close calls.
+
+use ulpmap::device::host::HostRunner;
+use ulpmap::enclosure::{Enclosure, Form};
+use ulpmap::exact::{Reference, parse_range};
+use ulpmap::float::{Inputs, Rounding};
+use ulpmap::sweep::{Goal, Sweep};
+
+/// Sweeps a subject that is wrong on all of `wrong`, and one whose every input in `close` is a close call. Gives the
+/// most memory that the process has held, in MiB.
+fn peak_after(wrong: &Inputs, close: &Inputs) -> u64 {
+    let (reference, goal) = (Reference::parse("x").unwrap(), Goal::default());
+    let runner = HostRunner::new(|x| if x.is_nan() { 0.0 } else { f32::from_bits(x.to_bits() ^ 4) });
+    let sweep = Sweep::new(&runner, &reference, &goal);
+    assert_eq!(sweep.screened(wrong).unwrap().misrounded, wrong.count());
+
+    let mut nothing = Enclosure::new(&reference, close, Rounding::Nearest);
+    nothing.pieces.iter_mut().for_each(|piece| piece.form = Form::Uncovered);
+    assert!(sweep.run(close, Some(&nothing)).unwrap().mpfr_calls >= close.count());
+
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+    peak.trim().parse::<u64>().unwrap() >> 10
+}
+
+/// To keep all the calls of either sweep would take twice the limit or more.
+#[test]
+fn millions_of_errors_and_close_calls_fit_in_320_mib() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let peak = pool.install(|| peak_after(&parse_range("1:1e5").unwrap(), &parse_range("1:4").unwrap()));
+    assert!(peak < 320, "{peak} MiB");
+}
+
+#[test]
+#[ignore = "sends 2^29 inputs to MPFR"]
+fn errors_on_all_inputs_and_close_calls_on_64_binades_fit_in_1_gib() {
+    let peak = peak_after(&Inputs::all(), &parse_range("1:0x1p64").unwrap());
+    println!("{peak} MiB");
+    assert!(peak < 1024);
+}
