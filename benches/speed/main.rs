@@ -3,6 +3,7 @@
 #[cfg(feature = "cuda")]
 mod gpu;
 mod host;
+mod long;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -13,7 +14,7 @@ use ulpmap::report::{Cell, Format, Sheet};
 
 #[derive(Parser)]
 struct Options {
-    /// host, commands, gpu or own-code
+    /// host, long, commands, gpu or own-code
     part: String,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
@@ -77,6 +78,7 @@ fn main() -> ulpmap::error::Result<()> {
     let options = Options::parse();
     match options.part.as_str() {
         "host" => host::sweeps(&options)?,
+        "long" => long::run(&options),
         "commands" => host::commands(&options),
         #[cfg(feature = "cuda")]
         "gpu" => gpu::run(&options)?,
