@@ -12,10 +12,12 @@ use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
 use crate::float::{Inputs, MIN_NORMAL, Rules, Span};
 
-/// The inputs that a core screens in a second, with a slow subject. It sizes the first part.
+/// The inputs that a core screens in a second, unless the subject is slower still. It sizes the first part.
 const SCREENED: f64 = (1 << 22) as f64;
 /// The same for MPFR, with its slowest functions.
 const SETTLED: f64 = (1 << 14) as f64;
+/// About how many calls of the subject are timed before the first part.
+const TIMED: u32 = 1 << 12;
 /// The most by which a part is wider than the last.
 const GROWTH: f64 = 8.0;
 
@@ -51,9 +53,13 @@ impl Sweep<'_> {
         }
         for (class, rate) in [(quick, SCREENED), (slow, SETTLED)] {
             let mut left = class.without(&tally.inputs);
+            if left.is_empty() {
+                continue;
+            }
             let count = stretches(&left).count() as f64;
-            let least = budget(SETTLED) / count + 1.0;
-            let mut width = if left.count() as f64 <= budget(rate) { MIN_NORMAL.into() } else { budget(rate) / count };
+            let first = budget(rate).min(self.calls_in(pace.part, &left)?);
+            let least = first.min(budget(SETTLED)) / count + 1.0;
+            let mut width = if left.count() as f64 <= first { MIN_NORMAL.into() } else { first / count };
             while !left.is_empty() {
                 if !tally.inputs.is_empty() {
                     between(tally);
@@ -66,6 +72,14 @@ impl Sweep<'_> {
             }
         }
         Ok(())
+    }
+
+    /// About how many of `inputs` the subject alone gets through in `time`, on all cores.
+    fn calls_in(&self, time: Duration, inputs: &Inputs) -> Result<f64> {
+        let width = TIMED.div_ceil(stretches(inputs).count() as u32);
+        let (sample, start): (Vec<Span>, _) =
+            (stretches(inputs).map(|span| head(span, width)).collect(), Instant::now());
+        Ok(self.runner.outputs(&sample)?.len() as f64 * time.div_duration_f64(start.elapsed()))
     }
 
     /// The tally of `inputs` as one part, unless that takes longer than `patience`.

@@ -192,3 +192,17 @@ fn a_swift_device_takes_one_part_unless_that_proves_slow() {
         assert_eq!(sweep.figures(tally).unwrap().difference(&sweep.mpfr_only(&inputs).unwrap(), 1.0), None);
     }
 }
+
+#[test]
+fn a_slow_subject_has_parts_from_the_start() {
+    let runner = HostRunner::new(|x| {
+        sleep(Duration::from_micros(50));
+        x
+    });
+    let (reference, goal, inputs) = (Reference::parse("x").unwrap(), Goal::default(), parse_range("1:1.001").unwrap());
+    let (enclosure, mut parts) = (Enclosure::new(&reference, &inputs, Rounding::Nearest), 1);
+    let pace = Pace { part: Duration::from_millis(50), is_swift: false };
+    let sweep = Sweep::new(&runner, &reference, &goal);
+    sweep.add_in_parts(&mut Tally::default(), &inputs, Some(&enclosure), pace, |_| parts += 1).unwrap();
+    assert!(parts > 4, "{parts}");
+}
