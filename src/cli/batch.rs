@@ -118,8 +118,8 @@ impl Observer for Progress {
     fn slow_inputs(&self, subject: &str, inputs: u64, time: Duration) {
         if time >= Duration::from_secs(1) {
             self.say(format_args!(
-                "{subject}: no enclosure covers {} inputs; MPFR will take about {} for them",
-                grouped(inputs),
+                "{subject}: the screen cannot decide some {} inputs; MPFR will take about {} for them",
+                grouped(inputs - inputs % 10u64.pow(inputs.max(10).ilog10() - 1)),
                 HumanDuration(time)
             ));
         }

@@ -15,8 +15,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::report::{Format, Sheet, escape_markdown};
+use crate::float::Rounding;
+use crate::report::{Format, Sheet, describe, escape_markdown};
+use crate::subject::Subject;
 
 /// Exact error figures for single-precision math functions, over all 2^32 inputs.
 #[derive(Parser)]
@@ -80,6 +83,14 @@ impl Output {
                 Ok(())
             }
         }
+    }
+
+    /// Says where the run is, and then `rest`. The user's own code shows its own build, and its reference.
+    fn heading(&self, device: &dyn Device, subjects: &[Subject], rounding: Rounding, rest: &str) -> Result<()> {
+        let own = subjects.first().filter(|subject| subject.entry().is_none());
+        let platform = own.map_or(device.platform().clone(), |subject| device.platform_of(subject));
+        self.remark(&(describe(&platform, rounding) + rest))?;
+        own.map_or(Ok(()), |subject| self.remark(&format!("Reference: {}", subject.reference.text())))
     }
 
     /// Prints a table, and the notes below it.

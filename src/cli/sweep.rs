@@ -93,7 +93,7 @@ impl Sweep {
             format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(","))
         };
         let scope = self.shard.map_or(scope.clone(), |shard| format!("shard {shard} of {scope}"));
-        self.output.remark(&format!("{}; {scope}", report::describe(platform, self.place.round)))?;
+        self.output.heading(&*device, &subjects, self.place.round, &format!("; {scope}"))?;
 
         let each = self.shard.unwrap_or(Shard::WHOLE).of(&inputs).count();
         let progress = Progress::new(each * (subjects.len() * (1 + extra.len())) as u64)

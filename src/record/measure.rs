@@ -18,7 +18,7 @@ pub trait Observer: Sync {
     /// This many more inputs are done.
     fn advance(&self, inputs: u64);
 
-    /// Before the sweep of `subject`: no enclosure covers this many inputs, and MPFR will need about this long.
+    /// Before the sweep of `subject`: the screen cannot decide about this many inputs, and MPFR will need about this long.
     fn slow_inputs(&self, subject: &str, inputs: u64, time: Duration);
 
     /// Where unfinished work is kept, if anywhere.
@@ -79,6 +79,7 @@ impl<'a> Bench<'a> {
         let platform = self.device.platform_of(subject);
         Identity {
             function: subject.name.clone(),
+            files: subject.files(),
             reference: subject.reference_under(self.rounding).text().into(),
             spans: inputs.clone(),
             rounding: subject.entry().and_then(|entry| entry.rounding).unwrap_or(self.rounding),
@@ -106,7 +107,7 @@ impl<'a> Bench<'a> {
         };
         if let Some(enclosure) = &prepared.enclosure {
             Sweep::new(&*prepared.runner, &prepared.reference, &prepared.rules(Metric::Ulp).into()).audit(enclosure)?;
-            prepared.announce(&enclosure.uncovered().intersect(&prepared.inputs))?;
+            prepared.announce(enclosure)?;
         }
         Ok(prepared)
     }
@@ -170,10 +171,13 @@ fn looks_flushed(record: &Record, runner: &dyn Runner) -> Result<bool> {
     Ok(false)
 }
 
-/// Fewer uncovered inputs than this are not worth a word.
-const NOTEWORTHY: u64 = 1 << 18;
+/// The sample has one input in this many, up to a limit that keeps it below a millisecond.
+const SPARSENESS: u64 = 1024;
+const MAX_DRAWS: u64 = 4096;
+/// Fewer close calls in it than this may be chance.
+const NOTEWORTHY: usize = 3;
 /// How many of them are timed.
-const TIMED: u64 = 64;
+const TIMED: usize = 64;
 
 impl Prepared<'_> {
     pub fn rules(&self, metric: Metric) -> Rules {
@@ -243,24 +247,21 @@ impl Prepared<'_> {
         &self.reference
     }
 
-    /// Tells the observer how long the `uncovered` inputs will take, by timing an even sample of them.
-    fn announce(&self, uncovered: &Inputs) -> Result<()> {
-        if uncovered.count() < NOTEWORTHY {
+    /// Tells the observer how long the close calls will take, if a sample of the inputs shows many.
+    fn announce(&self, enclosure: &Enclosure) -> Result<()> {
+        let (draws, rules) = ((self.inputs.count() / SPARSENESS).min(MAX_DRAWS), self.rules(Metric::Ulp));
+        let close = enclosure.close_calls_among(draws as usize, rules);
+        if close.len() < NOTEWORTHY {
             return Ok(());
         }
-        let all = uncovered.spans().iter().flat_map(|span| span.first..=span.last);
-        let sample: Vec<Span> = all.step_by((uncovered.count() / TIMED) as usize | 1).map(Span::single).collect();
+        let sample: Vec<Span> = close.iter().copied().take(TIMED).map(Span::single).collect();
         let (outputs, start) = (self.runner.outputs(&sample)?, Instant::now());
         for (span, y) in sample.iter().zip(outputs) {
-            self.reference.settle(
-                f32::from_bits(span.first),
-                y,
-                self.rules(Metric::Ulp),
-                crate::exact::Accuracy::Rough,
-            );
+            self.reference.settle(f32::from_bits(span.first), y, rules, crate::exact::Accuracy::Rough);
         }
-        let factor = uncovered.count() as f64 / (sample.len() * rayon::current_num_threads()) as f64;
-        self.observer.slow_inputs(&self.identity.function, uncovered.count(), start.elapsed().mul_f64(factor));
+        let calls = self.inputs.count() * close.len() as u64 / draws;
+        let factor = calls as f64 / (sample.len() * rayon::current_num_threads()) as f64;
+        self.observer.slow_inputs(&self.identity.function, calls, start.elapsed().mul_f64(factor));
         Ok(())
     }
 }

@@ -25,6 +25,9 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub function: String,
+    /// The user's files that the code came from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     pub reference: String,
     pub spans: Inputs,
     pub rounding: Rounding,

@@ -1,6 +1,6 @@
 //! Stamps: all that must be equal for unfinished work to be taken up or joined, and the files that carry one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Identity, Method, write_atomically};
 use crate::device::Runner;
+use crate::device::host::{LIBM, hash_file};
 use crate::error::{Error, Result};
 use crate::float::{Span, canonical};
 use crate::subject::fingerprint;
@@ -22,17 +23,6 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const SAMPLE: usize = 1024;
 
 static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file("/proc/self/exe"));
-
-static LIBM: LazyLock<String> = LazyLock::new(|| {
-    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let mut paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
-    hash_file(paths.find(|path| path.contains("/libm.so") || path.contains("/libm-")).unwrap_or_default())
-});
-
-/// A file that was replaced after it was loaded cannot be read, and is then unlike any other.
-fn hash_file(path: &str) -> String {
-    fs::read(path).map_or_else(|_| format!("unknown-{:016x}", fastrand::u64(..)), |bytes| fingerprint(&bytes))
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {

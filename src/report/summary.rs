@@ -13,7 +13,12 @@ pub fn describe(platform: &Platform, rounding: Rounding) -> String {
     let Platform { device, toolkit, arch, mode, .. } = platform;
     match &platform.capability {
         Some(capability) => {
-            format!("GPU: {device} (compute capability {capability}), CUDA {toolkit}, target {arch}, {mode} mode")
+            let build = if platform.compiler.is_some() {
+                format!("CUDA {toolkit}, target {arch}, {mode} mode")
+            } else {
+                format!("target {arch}")
+            };
+            format!("GPU: {device} (compute capability {capability}), {build}")
         }
         None if rounding == Rounding::Nearest => format!("Host: {device} ({arch}), {toolkit}"),
         None => format!("Host: {device} ({arch}), {toolkit}, rounding {rounding}"),

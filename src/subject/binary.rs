@@ -14,6 +14,10 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))
 }
 
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| Error::file("find", path, cause))
+}
+
 /// The index of the symbol that is called `wanted`, as it stands or as C++ wrote it; or of the only one.
 fn choose(symbols: &[&str], wanted: Option<&str>, path: &Path) -> Result<usize> {
     let plain = |symbol: &str| {
@@ -61,14 +65,14 @@ impl LibraryFunction {
         symbols.sort_unstable();
         symbols.dedup();
         let symbol = symbols[choose(&symbols, entry, path)?].into();
-        let path = std::path::absolute(path).map_err(|cause| Error::file("find", path, cause))?;
-        Ok(Self { path, symbol, fingerprint: fingerprint(&bytes) })
+        Ok(Self { path: absolute(path)?, symbol, fingerprint: fingerprint(&bytes) })
     }
 }
 
 /// A kernel that takes an input pointer, an output pointer and a count, and perhaps pointers that it does not use.
 #[derive(Debug, Default)]
 pub struct Elementwise {
+    pub path: PathBuf,
     pub image: Vec<u8>,
     pub symbol: String,
     /// The size of each parameter in bytes.
@@ -94,7 +98,11 @@ impl Elementwise {
         match &kernel.parameters[..] {
             [8, 8, 4 | 8, scratch @ ..] if scratch.iter().all(|&size| size == 8) => {
                 // The driver does not take the byte-order mark that an editor may have added.
-                Ok(Self { image: image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&image).into(), ..kernel })
+                Ok(Self {
+                    path: absolute(path)?,
+                    image: image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&image).into(),
+                    ..kernel
+                })
             }
             sizes => Err(Error::input(format!(
                 "{} takes parameters of {sizes:?} bytes; it must take (const float *input, float *output, integer count), and then only pointers",
@@ -125,7 +133,7 @@ fn ptx_kernels(ptx: &str) -> Vec<Elementwise> {
                 .or_else(|| after(directives, ".maxntid"))
                 .and_then(|count| count.parse().ok()),
             target: after(&code, ".target"),
-            image: vec![],
+            ..Elementwise::default()
         })
     };
     code.split(".entry").skip(1).filter_map(kernel).collect()

@@ -13,7 +13,7 @@ use crate::float::Rounding;
 pub struct Expression {
     text: String,
     /// Absolute paths, fit to stand in an `#include`.
-    includes: Vec<String>,
+    pub(super) includes: Vec<String>,
     pub flags: Vec<String>,
     nvcc_path: Option<PathBuf>,
     nvcc: OnceLock<Result<Nvcc>>,

@@ -78,6 +78,16 @@ impl Subject {
         }
     }
 
+    /// The user's files that the code comes from.
+    pub fn files(&self) -> Vec<String> {
+        match &self.code {
+            Code::Catalogue(_) => vec![],
+            Code::Expression(expression) => expression.includes.clone(),
+            Code::Kernel(kernel) => vec![kernel.path.display().to_string()],
+            Code::Library(function) => vec![function.path.display().to_string()],
+        }
+    }
+
     /// The function of the catalogue that the subject is, or else the first with its reference.
     pub fn stands_for(&self) -> Option<&'static Entry> {
         let is_same = |entry: &&Entry| {

@@ -1,5 +1,8 @@
 //! The user's own code on the host.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use crate::common::Scratch;
 
 fn library(scratch: &Scratch, source: &str, flags: &str) {
@@ -47,6 +50,29 @@ fn a_library_is_measured_for_its_own_symbols_alone() {
     scratch.refuses("sweep --lib own.so --entry logf", 2, &["no entry 'logf'", "twice"]);
     scratch.refuses("sweep --lib own.so --entry twice", 2, &["--ref"]);
     scratch.refuses("sweep --lib own.c --entry twice", 2, &["not a shared library"]);
+}
+
+#[test]
+fn two_files_with_one_entry_keep_their_own_records() {
+    let scratch = Scratch::new();
+    library(&scratch, "float own(float x) { return x; }", "");
+    assert_eq!(scratch.shell("mkdir old && cp own.so old").status, 0);
+    for file in ["own.so", "old/own.so", "own.so"] {
+        scratch.rows(&format!("sweep --lib {file} --ref x --entry own --range 1:1.001 --out here"), 0);
+    }
+    assert_eq!(scratch.shell("ls here/*.json | wc -l").out.trim(), "2");
+}
+
+#[test]
+fn the_user_is_told_of_slow_inputs_before_the_sweep() {
+    let line = "sweep --on host --expr 'sinf(x * x)' --range 1e20:1e30";
+    let mut child = std::process::Command::new(crate::common::program());
+    let scratch = Scratch::new();
+    child.args(shlex::split(line).unwrap()).current_dir(scratch.path()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut child = child.spawn().unwrap();
+    let first = BufReader::new(child.stderr.take().unwrap()).lines().next();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(first.unwrap().unwrap().contains("cannot decide some 270,000,000 inputs; MPFR will take about"));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The host's libm, loaded at run time.
 
 use std::ffi::{CStr, c_char, c_int, c_long};
+use std::fs;
 use std::mem::transmute;
+use std::sync::LazyLock;
 
 use libloading::Library;
 
@@ -11,7 +13,19 @@ use super::{Fill, HostRunner, fill_with};
 use crate::device::{Device, Platform, Runner};
 use crate::error::{Error, Result};
 use crate::float::Rounding;
-use crate::subject::{Arguments, Double, Entry, Native, Signature, Subject};
+use crate::subject::{Arguments, Double, Entry, Native, Signature, Subject, fingerprint};
+
+/// A hash of the libm that this process has loaded.
+pub static LIBM: LazyLock<String> = LazyLock::new(|| {
+    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let mut paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+    hash_file(paths.find(|path| path.contains("/libm.so") || path.contains("/libm-")).unwrap_or_default())
+});
+
+/// A file that was replaced after it was loaded cannot be read, and is then unlike any other.
+pub fn hash_file(path: &str) -> String {
+    fs::read(path).map_or_else(|_| format!("unknown-{:016x}", fastrand::u64(..)), |bytes| fingerprint(&bytes))
+}
 
 /// The host, with its libm and one rounding mode.
 pub struct Host {
@@ -66,14 +80,15 @@ impl Host {
         let Some(entry) = subject.entry() else { return self.own.runner(subject, self.rounding) };
         let absent = || Error::input(format!("{} has no {}", self.platform.library(), entry.name));
         let (environment, arguments) = (self.environment, subject.arguments);
-        Ok(HostRunner::filling(match entry.host {
+        let runner = HostRunner::filling(match entry.host {
             Native::Absent => return Err(absent()),
             Native::Operator(operator) => calls(environment, arguments, move |[x, y, ..]| operator(x, y)),
             Native::Symbol(name, signature) => {
                 // SAFETY: the catalogue states the C standard's signature, and the runner borrows the library.
                 unsafe { bind(self.symbol(name).ok_or_else(absent)?, signature, entry.arity, environment, arguments) }
             }
-        }))
+        });
+        Ok(HostRunner { fingerprint: Some(LIBM.clone()), ..runner })
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 pub use library::Host;
+pub(crate) use library::{LIBM, hash_file};
 pub use own::Loaded;
 
 use super::{BLOCK, Block, Probe, Runner, Screened};
