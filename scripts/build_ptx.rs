@@ -1,32 +1,74 @@
-//! Writes the generated files of `ptx/`. `scripts/build-ptx` runs it.
+//! Compiles the catalogue, for `ptx/` or for `--kernels`. `scripts/build-ptx` runs it.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Parser;
-use ulpmap::subject::Nvcc;
-use ulpmap::subject::compile::generate;
+use ulpmap::error::{Error, Result};
+use ulpmap::record::{Folder, write_atomically};
+use ulpmap::subject::compile::{Toolkit, catalogue_files, program_files};
+use ulpmap::subject::{Mode, Nvcc, Target};
 
-/// The targets to build for each major release: the oldest of each group that has the same PTX.
-fn targets(major: u32) -> Vec<u32> {
-    if major < 13 { vec![50, 70, 90] } else { vec![75, 90, 100] }
-}
+/// In the shipped toolkits, the targets whose PTX differs from that of the target before. `--check-groups` proves it.
+const GROUP_STARTS: [u32; 5] = [50, 70, 75, 86, 100];
 
+/// Compile the catalogue with any CUDA toolkit, for `ulpmap --kernels DIR`. It needs no GPU
 #[derive(Parser)]
+#[command(name = "scripts/build-ptx", bin_name = "scripts/build-ptx")]
 struct Options {
-    /// A compiler. Give the oldest first.
-    #[arg(long, required = true)]
+    /// A compiler; repeat it for several, the oldest first
+    #[arg(long, required = true, value_name = "PATH")]
     nvcc: Vec<PathBuf>,
+    /// The targets, such as sm_90 [default: all that the compiler knows; with --cubin, one for each generation]
+    #[arg(long, value_delimiter = ',', value_name = "TARGET")]
+    arch: Vec<Target>,
+    #[arg(long, value_enum, value_delimiter = ',', default_values_t = Mode::ALL)]
+    mode: Vec<Mode>,
+    /// Also write machine code, which a driver that is older than the toolkit needs
     #[arg(long)]
+    cubin: bool,
+    #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Write the files of ptx/: the program's own kernels too, and one target of each known group.
+    #[arg(long, hide = true, conflicts_with_all = ["arch", "mode", "cubin"])]
+    shipped: bool,
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let options = Options::parse();
-    let with_targets = |nvcc: Nvcc| (targets(nvcc.release.0), nvcc);
-    let toolkits =
-        options.nvcc.iter().map(|path| Nvcc::at(path).map(with_targets).map(|(targets, nvcc)| (nvcc, targets)));
-    for (name, text) in generate(&toolkits.collect::<Result<Vec<_>, _>>()?)? {
-        std::fs::write(options.out.join(name), text)?;
+impl Options {
+    fn toolkit(&self, nvcc: Nvcc) -> Result<Toolkit> {
+        let mut targets = nvcc.targets()?;
+        if let Some(unknown) = self.arch.iter().find(|arch| !targets.contains(&arch.0)) {
+            let known: Vec<String> = targets.iter().map(|&arch| Target(arch).to_string()).collect();
+            return Err(Error::input(format!("CUDA {} has no {unknown}; it has {}", nvcc.release, known.join(" "))));
+        }
+        if !self.arch.is_empty() {
+            targets.retain(|&arch| self.arch.contains(&Target(arch)));
+        } else if self.cubin {
+            targets.dedup_by_key(|arch| *arch / 10);
+        }
+        let groups = targets.chunk_by(|_, next| self.shipped && !GROUP_STARTS.contains(next));
+        Ok(Toolkit { nvcc, groups: groups.map(Vec::from).collect() })
     }
-    Ok(())
+
+    fn run(&self) -> Result<()> {
+        let toolkits: Vec<_> = self.nvcc.iter().map(|path| self.toolkit(Nvcc::at(path)?)).collect::<Result<_>>()?;
+        let folder = Folder::open(&self.out)?;
+        let mut files = catalogue_files(&toolkits, &self.mode, self.cubin)?;
+        if self.shipped {
+            files.extend(program_files(&toolkits)?);
+        }
+        // The index comes last, so that it never names a file that is not there yet.
+        let (index, rest): (Vec<_>, Vec<_>) = files.iter().partition(|(name, _)| *name == "index.json");
+        rest.iter().chain(&index).try_for_each(|(name, contents)| write_atomically(&folder.path().join(name), contents))
+    }
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(Options::parse().run().map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            error.exit_status()
+        },
+        |()| 0,
+    ))
 }

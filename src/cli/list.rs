@@ -1,5 +1,7 @@
 //! `ulpmap list`
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::Output;
@@ -7,11 +9,17 @@ use crate::device::host::Host;
 use crate::error::Result;
 use crate::float::Rounding;
 use crate::report::{Cell, Sheet};
-use crate::subject::{Entry, Kernels, catalogue};
+use crate::subject::{Build, Entry, Kernels, Target, catalogue};
 
 /// List the functions, with their references and where each is available
 #[derive(Args)]
 pub struct List {
+    /// List the toolkits and targets that the functions were compiled for
+    #[arg(long)]
+    builds: bool,
+    /// A catalogue that scripts/build-ptx built, in place of the embedded one
+    #[arg(long, value_name = "DIR")]
+    kernels: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
@@ -19,7 +27,11 @@ pub struct List {
 impl List {
     /// Needs no GPU, so that it answers at once.
     pub fn run(self) -> Result<u8> {
-        let (host, kernels, entries) = (Host::new(Rounding::Nearest)?, Kernels::embedded(), catalogue());
+        let kernels = Kernels::open(self.kernels.as_deref())?;
+        if self.builds {
+            return self.output.table(&builds(kernels.builds()), &[]).map(|()| 0);
+        }
+        let (host, entries) = (Host::new(Rounding::Nearest)?, catalogue());
         let oldest = |entry: &Entry| {
             let builds = kernels.builds().iter().filter(|build| build.functions.contains_key(&entry.name));
             let (toolkit, arch) = builds.map(|build| (build.toolkit, build.arch)).min()?;
@@ -34,4 +46,18 @@ impl List {
         self.output.table(&sheet, &[])?;
         Ok(0)
     }
+}
+
+/// A row for each group of targets that have the same code.
+fn builds(builds: &[Build]) -> Sheet {
+    let targets = |build: &Build| {
+        let names: Vec<String> = [build.arch].iter().chain(&build.also).map(|&arch| Target(arch).to_string()).collect();
+        Cell::text(names.join(" "))
+    };
+    Sheet::default()
+        .column("toolkit", builds, |build| Cell::text(build.toolkit))
+        .column("mode", builds, |build| Cell::text(build.mode))
+        .column("targets", builds, targets)
+        .column("code", builds, |build| Cell::text(if build.cubins.is_some() { "machine code" } else { "PTX" }))
+        .column("functions", builds, |build| Cell::Count(build.functions.len() as u64))
 }

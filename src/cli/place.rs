@@ -1,5 +1,6 @@
 //! The options that choose a device and a build.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::Args;
@@ -9,7 +10,7 @@ use crate::device::Device;
 use crate::device::host::Host;
 use crate::error::{Error, Result};
 use crate::float::Rounding;
-use crate::subject::Mode;
+use crate::subject::{Choice, Kernels, Mode, Release, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Where {
@@ -39,6 +40,15 @@ pub struct Place {
     /// On a GPU: the flags that the subject was compiled with
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub mode: Mode,
+    /// On a GPU: the CUDA release that compiled the subject, such as 12.2 [default: the newest that the driver loads]
+    #[arg(long, value_name = "RELEASE")]
+    toolkit: Option<Release>,
+    /// On a GPU: the target that the subject was compiled for, such as sm_75 [default: the card's]
+    #[arg(long, value_name = "TARGET")]
+    arch: Option<Target>,
+    /// On a GPU: a catalogue that scripts/build-ptx built, in place of the embedded one
+    #[arg(long, value_name = "DIR")]
+    kernels: Option<PathBuf>,
     /// On the host: the rounding mode that the subject runs in
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub round: Rounding,
@@ -61,23 +71,53 @@ impl Place {
         self.on.unwrap_or(if has_gpu() { Where::Cuda(0) } else { Where::Host })
     }
 
+    fn choice(&self) -> Choice {
+        Choice { mode: self.mode, toolkit: self.toolkit, arch: self.arch, kernels: self.kernels.clone() }
+    }
+
+    /// Takes from `first` each option that was not `given` here, if it applies to this device. --toolkit and --kernels
+    /// go together, since a folder has toolkits of its own.
+    pub fn following(mut self, first: &Self, given: impl Fn(&str) -> bool) -> Self {
+        self.on = self.on.or(first.on);
+        if self.device() == Where::Host {
+            return Self { round: if given("round") { self.round } else { first.round }, ..self };
+        }
+        if self.toolkit.is_none() && self.kernels.is_none() {
+            (self.toolkit, self.kernels) = (first.toolkit, first.kernels.clone());
+        }
+        Self { mode: if given("mode") { self.mode } else { first.mode }, arch: self.arch.or(first.arch), ..self }
+    }
+
+    /// The first option that only a GPU takes, as it was written.
+    fn gpu_option(&self) -> Option<String> {
+        ((self.mode != Mode::Default).then(|| format!("--mode {}", self.mode)))
+            .or(self.toolkit.map(|toolkit| format!("--toolkit {toolkit}")))
+            .or(self.arch.map(|arch| format!("--arch {arch}")))
+            .or(self.kernels.as_ref().map(|folder| format!("--kernels {}", folder.display())))
+    }
+
     pub fn open(&self) -> Result<Box<dyn Device>> {
         match self.device() {
-            Where::Host if self.mode != Mode::Default => Err(Error::input(format!(
-                "--mode {} is a build of CUDA, and this run is on the host; leave it out",
-                self.mode
-            ))),
-            Where::Host => Ok(Box::new(Host::new(self.round)?)),
+            Where::Host => match self.gpu_option() {
+                Some(option) => {
+                    Err(Error::input(format!("{option} is a build of CUDA, and this run is on the host; leave it out")))
+                }
+                None => Ok(Box::new(Host::new(self.round)?)),
+            },
             Where::Cuda(_) if self.round != Rounding::Nearest => {
                 Err(Error::input("a GPU has no rounding mode; add --on host, or name an intrinsic such as __fsqrt_rz"))
             }
-            Where::Cuda(ordinal) => self.open_gpu(ordinal),
+            Where::Cuda(ordinal) => {
+                // A build that does not exist is refused before the driver starts.
+                Kernels::open(self.kernels.as_deref())?.matching(&self.choice())?;
+                self.open_gpu(ordinal)
+            }
         }
     }
 
     #[cfg(feature = "cuda")]
     fn open_gpu(&self, ordinal: u32) -> Result<Box<dyn Device>> {
-        Ok(Box::new(crate::device::cuda::Gpu::new(ordinal, self.mode, Default::default())?))
+        Ok(Box::new(crate::device::cuda::Gpu::with_build(ordinal, &self.choice(), Default::default())?))
     }
 
     #[cfg(not(feature = "cuda"))]

@@ -1,12 +1,13 @@
 //! Compiling the catalogue and the screen with nvcc, for `scripts/build-ptx`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 
 use rayon::prelude::*;
 
-use super::kernels::KEY_MARK;
-use super::{Build, Mode, Nvcc, catalogue, fingerprint};
-use crate::error::Result;
+use super::kernels::{Cubins, KEY_MARK, LOOP, join};
+use super::{Build, Mode, Nvcc, Target, catalogue, fingerprint, run};
+use crate::error::{Error, Result};
 use crate::exact::words;
 
 impl Nvcc {
@@ -32,35 +33,96 @@ impl Nvcc {
             }
         }
         let isa = ptx.lines().find_map(|line| line.strip_prefix(".version ")).unwrap_or_default().to_owned();
-        Ok((Build { toolkit: self.release, compiler: self.version.clone(), arch, mode, isa, functions }, store))
+        let (toolkit, compiler) = (self.release, self.version.clone());
+        Ok((Build { toolkit, compiler, arch, also: vec![], mode, isa, functions, cubins: None }, store))
+    }
+
+    /// The targets that the compiler knows, from sm_50 on, in order.
+    pub fn targets(&self) -> Result<Vec<u32>> {
+        let listed = run(Command::new(&self.path).arg("--list-gpu-code"))?;
+        let targets = listed.split_whitespace().filter_map(|word| word.parse().ok()).map(|Target(arch)| arch);
+        Ok(targets.filter(|&arch| arch >= 50).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    /// The machine code for a PTX module.
+    fn assemble(&self, ptx: &str, arch: u32) -> Result<Vec<u8>> {
+        let failed = |cause| Error::file("assemble in", &std::env::temp_dir(), cause);
+        let folder = tempfile::tempdir().map_err(failed)?;
+        let [input, output] = ["subject.ptx", "subject.cubin"].map(|name| folder.path().join(name));
+        std::fs::write(&input, ptx).map_err(failed)?;
+        run(Command::new(&self.path).args(["-cubin", &format!("-arch=sm_{arch}"), "-o"]).args([&output, &input]))?;
+        std::fs::read(output).map_err(failed)
     }
 }
 
-/// The generated files of `ptx/`, by name, for these compilers and their targets. The first compiler and its first
-/// target build the loop and the screen, so they should be the oldest.
-pub fn generate(toolkits: &[(Nvcc, Vec<u32>)]) -> Result<Vec<(&'static str, String)>> {
-    let jobs: Vec<(&Nvcc, u32, Mode)> = (toolkits.iter())
-        .flat_map(|(nvcc, targets)| targets.iter().flat_map(move |&arch| Mode::ALL.map(|mode| (nvcc, arch, mode))))
+/// Generated files, by name.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+/// A compiler and its targets, in groups that are known to have the same PTX. The first of each group is compiled.
+pub struct Toolkit {
+    pub nvcc: Nvcc,
+    pub groups: Vec<Vec<u32>>,
+}
+
+/// The files of a catalogue, which `--kernels` reads. Neighbouring targets with the same PTX share a build, unless
+/// `cubin` asks for machine code too.
+pub fn catalogue_files(toolkits: &[Toolkit], modes: &[Mode], cubin: bool) -> Result<Files> {
+    let jobs: Vec<(&Nvcc, Mode, &[u32])> = (toolkits.iter())
+        .flat_map(|own| {
+            modes.iter().flat_map(move |&mode| own.groups.iter().map(move |group| (&own.nvcc, mode, &group[..])))
+        })
         .collect();
-    let built: Vec<_> = jobs.par_iter().map(|&(nvcc, arch, mode)| nvcc.catalogue(arch, mode)).collect::<Result<_>>()?;
-    let line = |build| serde_json::to_string(build).expect("a build is plain data");
-    let index = format!("[\n{}\n]\n", built.iter().map(|(build, _)| line(build)).collect::<Vec<_>>().join(",\n"));
-    let store: BTreeMap<_, _> = built.iter().flat_map(|(_, store)| store).collect();
-    let (oldest, arch, _) = jobs[0];
-    let kernels = oldest.ptx("#include \"loop.cu\"", arch, &[])?;
-    Ok(vec![
-        ("index.json", index),
-        ("subjects.ptx", store.iter().map(|(key, code)| format!("{KEY_MARK}{key}\n{code}")).collect()),
-        ("loop.ptx", items(&kernels).concat()),
-        (
-            "doubles.ptx",
-            toolkits
-                .par_iter()
-                .map(|(nvcc, targets)| super::doubles::generate(nvcc, targets[0]))
-                .collect::<Result<_>>()?,
-        ),
-        ("screen.ptx", oldest.ptx("#include \"screen.cu\"", arch, &[])?),
-    ])
+    let compile = |&(nvcc, mode, group): &(&Nvcc, Mode, &[u32])| {
+        let (build, store) = nvcc.catalogue(group[0], mode)?;
+        Ok((Build { also: group[1..].into(), ..build }, store))
+    };
+    let (mut builds, stores): (Vec<Build>, Vec<_>) = jobs.par_iter().map(compile).collect::<Result<_>>()?;
+    let (store, mut files): (BTreeMap<_, _>, _) = (stores.into_iter().flatten().collect(), Files::new());
+    if cubin {
+        for (build, (nvcc, ..)) in builds.iter_mut().zip(jobs) {
+            build.cubins = Some(machine_code(nvcc, build, &store, &mut files)?);
+        }
+    }
+    builds.dedup_by(|next, kept| {
+        let joins =
+            !cubin && (&next.compiler, next.mode, &next.functions) == (&kept.compiler, kept.mode, &kept.functions);
+        if joins {
+            kept.also.extend([next.arch].iter().chain(&next.also));
+        }
+        joins
+    });
+    let lines: Vec<_> =
+        builds.iter().map(|build| serde_json::to_string(build).expect("a build is plain data")).collect();
+    let store: String = store.iter().map(|(key, code)| format!("{KEY_MARK}{key}\n{code}")).collect();
+    files.insert("index.json".into(), format!("[\n{}\n]\n", lines.join(",\n")).into());
+    files.insert("subjects.ptx".into(), store.into());
+    Ok(files)
+}
+
+/// Does what the driver does with a build's PTX, with the toolkit's own assembler, and adds the results to `files`.
+fn machine_code(nvcc: &Nvcc, build: &Build, store: &BTreeMap<String, String>, files: &mut Files) -> Result<Cubins> {
+    let assemble = |(function, key): (&String, &String)| {
+        let module = join(build, &store[key], LOOP)
+            .ok_or_else(|| Error::input(format!("the PTX of {function} has a form that ulpmap does not know")))?;
+        Ok((function.clone(), nvcc.assemble(&module, build.arch)?))
+    };
+    let images: Vec<(String, Vec<u8>)> = build.functions.par_iter().map(assemble).collect::<Result<_>>()?;
+    let hashes = images.iter().map(|(function, image)| (function.clone(), fingerprint(image))).collect();
+    files.extend(images.into_iter().map(|(_, image)| (format!("{}.cubin", fingerprint(&image)), image)));
+    Ok(Cubins { of_loop: fingerprint(LOOP.as_bytes()), files: hashes })
+}
+
+/// The program's own kernels. They are for the first toolkit and its first target, so those should be the oldest.
+pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
+    let (nvcc, arch) = (&toolkits[0].nvcc, toolkits[0].groups[0][0]);
+    let doubles = toolkits.par_iter().map(|own| super::doubles::generate(&own.nvcc, own.groups[0][0]));
+    let files = [
+        ("doubles.ptx", doubles.collect::<Result<_>>()?),
+        ("loop.ptx", items(&nvcc.ptx("#include \"loop.cu\"", arch, &[])?).concat()),
+        ("diff.ptx", nvcc.ptx(include_str!("../../ptx/diff.cu"), arch, &[])?),
+        ("screen.ptx", nvcc.ptx("#include \"screen.cu\"", arch, &[])?),
+    ];
+    Ok(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
 }
 
 /// The declarations and definitions of a PTX module, without comments and blank lines.

@@ -13,10 +13,11 @@ use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
 
 use self::driver::Module;
+pub use self::runner::CudaRunner;
 use self::runner::Workspace;
 use super::{BLOCK, Device, Platform, Runner};
 use crate::error::{Error, Result};
-use crate::subject::{Build, Entry, Kernels, Mode, Release, Subject};
+use crate::subject::{Build, Choice, Entry, Kernels, Mode, Release, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +37,7 @@ impl Default for Limits {
 /// One GPU, with one build of the catalogue.
 pub struct Gpu {
     workspace: Mutex<Workspace>,
+    ordinal: u32,
     limits: Limits,
     screen: Module,
     kernels: Kernels,
@@ -46,7 +48,13 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(ordinal: u32, mode: Mode, mut limits: Limits) -> Result<Self> {
+    /// A GPU with the newest embedded build that it runs.
+    pub fn new(ordinal: u32, mode: Mode, limits: Limits) -> Result<Self> {
+        Self::with_build(ordinal, &Choice { mode, ..Choice::default() }, limits)
+    }
+
+    pub fn with_build(ordinal: u32, choice: &Choice, mut limits: Limits) -> Result<Self> {
+        let (kernels, mode) = (Kernels::open(choice.kernels.as_deref())?, choice.mode);
         driver::start()?;
         let count = cust::device::Device::num_devices()?;
         if ordinal >= count {
@@ -55,8 +63,7 @@ impl Gpu {
         let (card, version) = (cust::device::Device::get_device(ordinal)?, cust::CudaApiVersion::get()?);
         let supported = Release(version.major() as u32, version.minor() as u32);
         let (major, minor) = (card.get_attribute(ComputeCapabilityMajor)?, card.get_attribute(ComputeCapabilityMinor)?);
-        let kernels = Kernels::embedded();
-        let build = kernels.choose(supported, (10 * major + minor) as u32, mode)?.clone();
+        let build = kernels.choose(choice, supported, (10 * major + minor) as u32)?;
         let platform = Platform {
             device: card.name()?,
             capability: Some(format!("{major}.{minor}")),
@@ -67,7 +74,7 @@ impl Gpu {
             compiler: Some(format!("nvcc {}", build.compiler)),
             arch: format!("sm_{}", build.arch),
             mode,
-            flags: mode.flag().into_iter().map(String::from).collect(),
+            flags: mode.flag().into_iter().chain(build.cubins.as_ref().map(|_| "-cubin")).map(String::from).collect(),
         };
         let context = driver::context(card)?;
         // The two chunks take no more than half of the free memory.
@@ -77,7 +84,16 @@ impl Gpu {
         }
         limits.calls = limits.calls.max(BLOCK as usize);
         let screen = Module::load(include_bytes!("../../../ptx/screen.ptx"))?;
-        Ok(Self { workspace: Mutex::new(Workspace::new()?), limits, screen, kernels, build, platform, context })
+        Ok(Self {
+            workspace: Mutex::new(Workspace::new()?),
+            ordinal,
+            limits,
+            screen,
+            kernels,
+            build,
+            platform,
+            context,
+        })
     }
 
     /// The time for which the GPU has been held for kernels and transfers.
@@ -87,7 +103,7 @@ impl Gpu {
 
     /// The module for a function of the catalogue, and the hash of the function's code.
     fn catalogue_module(&self, function: &str) -> Result<(Vec<u8>, String)> {
-        (self.kernels.module(&self.build, function).zip(self.build.functions.get(function).cloned()))
+        (self.kernels.module(&self.build, function)?)
             .ok_or_else(|| Error::input(format!("{} has no {function}", self.platform.library())))
     }
 
@@ -118,7 +134,9 @@ impl Device for Gpu {
     }
 
     fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>> {
-        self.run_double(entry, arguments)
+        // A catalogue from a folder has no double functions, and those of another toolkit must not pass for them.
+        let is_embedded = Kernels::embedded().builds().iter().any(|build| build.compiler == self.build.compiler);
+        if is_embedded { self.run_double(entry, arguments) } else { Ok(None) }
     }
 
     fn has(&self, subject: &Subject) -> bool {
