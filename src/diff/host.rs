@@ -1,0 +1,41 @@
+//! Comparing two subjects' outputs on the host.
+
+use multiversion::multiversion;
+
+use super::closer;
+use crate::device::{Differences, Pair};
+use crate::enclosure::{Form, Piece};
+use crate::float::{Span, canonical};
+
+/// The inputs for which a piece is evaluated at once, if any of their outputs differ.
+const TILE: usize = 64;
+
+/// The differences in a span, and their close calls. Without a piece and its tables, each difference is one.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub fn contrast(span: Span, outputs: [&[f32]; 2], piece: Option<(&Piece, &[f64])>) -> (Differences, Vec<Pair>) {
+    let piece = piece.filter(|(piece, _)| piece.form != Form::Uncovered);
+    let (mut differences, mut calls, mut values, mut scratch) =
+        (Differences::default(), vec![], [0.0; TILE], [0.0; TILE]);
+    for tile in span.cut(TILE as u32) {
+        let [ours, theirs] = outputs.map(|own| &own[(tile.first - span.first) as usize..][..tile.count() as usize]);
+        let mut differing = 0u64;
+        for (place, (&a, &b)) in ours.iter().zip(theirs).enumerate() {
+            differing |= u64::from(canonical(a) != canonical(b)) << (place % TILE);
+        }
+        let skipped = tile.first as usize % TILE;
+        if let Some((piece, tables)) = piece.filter(|_| differing != 0) {
+            piece.values::<TILE, 32>(tile.first - skipped as u32, tables, &mut values, &mut scratch);
+        }
+        while differing != 0 {
+            let place = differing.trailing_zeros() as usize;
+            differing &= differing - 1;
+            let (input, pair) = (tile.first + place as u32, [ours[place], theirs[place]]);
+            differences.add(input, pair);
+            match piece.map(|(piece, _)| piece).and_then(|piece| closer::glance(piece, values[skipped + place], pair)) {
+                Some(closer) => differences.closer[closer as usize].add(input),
+                None => calls.push((input, pair)),
+            }
+        }
+    }
+    (differences, calls)
+}
