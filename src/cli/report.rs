@@ -1,0 +1,52 @@
+//! `ulpmap report`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::say;
+use crate::check::Bounds;
+use crate::compare::{Comparison, Documented};
+use crate::error::{Error, Result};
+use crate::record::write_atomically;
+use crate::report::Document;
+
+/// Write the records of some runs as a page with error maps, in HTML or Markdown. It needs no GPU
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ulpmap report results/*/ --out report.html
+  ulpmap report results/*-fast --out fast-math.md --bounds opencl")]
+pub struct Report {
+    /// Folders that `ulpmap sweep` wrote
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// The page to write: FILE.html, which needs no other file and no network, or FILE.md
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// The bounds to show: cuda, opencl, or a CSV file as for `ulpmap check` [default: cuda, for runs on a GPU]
+    #[arg(long, value_name = "TABLE")]
+    bounds: Option<PathBuf>,
+}
+
+impl Report {
+    pub fn run(self) -> Result<u8> {
+        let (out, extension) = (self.out.display(), self.out.extension().unwrap_or_default().to_ascii_lowercase());
+        let is_html = extension == "html" || extension == "htm";
+        let parent = self.out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !is_html && extension != "md" {
+            return Err(Error::input(format!("cannot tell the format of {out}; end its name with .html or .md")));
+        } else if self.out.is_dir() {
+            return Err(Error::input(format!("{out} is a folder; give --out the name of a file")));
+        }
+        let bounds = Bounds::open(self.bounds.as_deref().unwrap_or(Path::new("cuda")))?;
+        let comparison = Comparison::read(&self.folders)?;
+        std::fs::create_dir_all(parent)
+            .and_then(|()| tempfile::tempfile_in(parent))
+            .map_err(|cause| Error::input(format!("cannot write {out}: {cause}; choose another file with --out")))?;
+        let document = Document::new(&comparison, &Documented::new(bounds, self.bounds.is_none()));
+        write_atomically(&self.out, if is_html { document.html() } else { document.markdown() }.as_bytes())?;
+        say(format_args!("The report is in {out}"));
+        Ok(0)
+    }
+}

@@ -1,0 +1,117 @@
+//! `compare` and `report`, on records that the tests make and on the committed ones.
+
+use std::collections::HashMap;
+
+use crate::common::Scratch;
+
+/// A folder with two runs, `a` and `b`. Both have `sqrtf` and a cube, which `b` computes otherwise from 2 on.
+fn two_runs() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("a.h", "static float cube(float x) { return x * x * x; }");
+    scratch.write("b.h", "static float cube(float x) { return x < 2 ? x * x * x : (float)((double)x * x * x); }");
+    let sweeps = "for run in a b; do
+        ulpmap sweep sqrtf --on host --range 1.99:2.01 --out $run &&
+        ulpmap sweep --expr 'cube(x)' --include $run.h --ref x^3 --on host --range 1.99:2.01 --out $run || exit; done";
+    assert_eq!(scratch.shell(sweeps).status, 0);
+    scratch
+}
+
+fn find<'a>(rows: &'a [HashMap<String, String>], function: &str, run: &str) -> &'a HashMap<String, String> {
+    rows.iter().find(|row| row["function"] == function && row["run"] == run).unwrap()
+}
+
+/// The committed runs of the H100 at sm_90 in the default mode, with these toolkits.
+fn committed(toolkits: &[&str]) -> String {
+    let results = std::path::absolute("results").unwrap();
+    let folder = |toolkit| format!("'{}'/h100-*-cuda-{toolkit}-sm_90-default ", results.display());
+    toolkits.iter().map(folder).collect()
+}
+
+#[test]
+fn a_comparison_marks_identical_outputs_differing_binades_and_the_worst_case() {
+    let scratch = two_runs();
+    let rows = scratch.rows("compare b a", 1);
+    let (root, better, worse) = (find(&rows, "sqrtf", "2"), find(&rows, "cube(x)", "1"), find(&rows, "cube(x)", "2"));
+    assert_eq!((&*root["identical_to"], &*root["differing_binades"]), ("1", "0"));
+    assert_eq!((&*worse["identical_to"], &*worse["differing_binades"], &*worse["where"]), ("", "1", "x in [2^1, 2^2)"));
+    assert_ne!(better["max_ulp"], worse["max_ulp"]);
+    assert_eq!((&better["worst_ulp"], &*better["worst_ulp_run"]), (&worse["max_ulp"], "2"));
+    assert!(scratch.shell("ulpmap compare a b").out.contains("0.500 =1"));
+    assert_eq!(scratch.shell("ulpmap compare a a").status, 0);
+}
+
+#[test]
+fn records_of_other_inputs_or_roundings_are_not_like_for_like() {
+    let scratch = two_runs();
+    scratch.shell("ulpmap sweep sqrtf --on host --range 1.99:2.02 --out c; ulpmap sweep sqrtf --on host --range 1.99:2.01 --round up --out d");
+    scratch.refuses("compare a c d", 2, &["same inputs", "--range"]);
+    let rows = scratch.rows("compare a a c d", 0);
+    assert_eq!([&find(&rows, "sqrtf", "3")["compared_with"], &find(&rows, "sqrtf", "4")["compared_with"]], ["", ""]);
+    assert_eq!(find(&rows, "sqrtf", "1")["worst_ulp"], find(&rows, "sqrtf", "1")["max_ulp"]);
+}
+
+#[test]
+fn damaged_and_newer_records_are_named_and_an_old_report_is_kept() {
+    let scratch = two_runs();
+    scratch.shell("head -c 300 a/sqrtf*.json > b/cut.json; sed 's/\"format\": 1/\"format\": 99/' a/sqrtf*.json > b/new.json; mkdir none");
+    scratch.write("old.md", "kept");
+    for command in ["compare a b", "report a b --out old.md"] {
+        scratch.refuses(command, 2, &["b/cut.json", "b/new.json", "format 99", "upgrade"]);
+    }
+    assert_eq!(scratch.shell("cat old.md").out, "kept");
+    scratch.refuses("compare a none", 2, &["none has no records"]);
+    scratch.refuses("compare a missing", 2, &["missing"]);
+    scratch.refuses("compare a", 2, &["single run"]);
+    scratch.refuses("report a --out a.pdf", 2, &[".html or .md"]);
+}
+
+#[test]
+fn a_name_stays_text_in_each_format_and_its_witness_replays() {
+    let scratch = Scratch::new();
+    scratch.write("name", "-x * x * x /* </pre><script>'$(touch ran)' `touch ran` | ``` */");
+    let sweep = scratch.rows("sweep --expr \"$(cat name)\" --ref -x^3 --on host --range 1.99:2 --out a", 0);
+    let html = scratch.shell("ulpmap report a --out r.html && cat r.html").out;
+    assert!(html.contains("&lt;/pre&gt;&lt;script&gt;") && html.matches("<script>").count() == 1);
+    let markdown = scratch.shell("ulpmap report a --out r.md && cat r.md").out;
+    let prose: String = markdown.split("\n```").step_by(2).collect();
+    assert!(prose.contains(r"\<script\>") && !prose.contains("<script>"));
+    assert!(scratch.rows("compare a a", 0)[0]["function"].starts_with("'-x"));
+
+    let command = markdown.lines().find(|line| line.starts_with("ulpmap eval")).unwrap();
+    let replayed = scratch.shell(command);
+    assert!(replayed.out.contains(&sweep[0]["worst_output"]), "{command}: {}{}", replayed.out, replayed.err);
+    assert!(!scratch.path().join("ran").exists());
+}
+
+#[test]
+fn a_sweep_of_one_subject_draws_its_map() {
+    let scratch = Scratch::new();
+    // Below 1 the subject is exact, and from 1 on it is three steps off.
+    let out = scratch.shell("ulpmap sweep --expr 'x < 1 ? x : x + 0x3p-23f' --ref x --on host --range 0.99:1.01").out;
+    assert!(out.contains(&format!("A full bar is 3.00.\nx > 0 {}\nx < 0\n  |x| 1 ", "█".repeat(64))), "{out}");
+    assert!(!scratch.shell("ulpmap sweep expf logf --on host --range 1:1.01").out.contains('█'));
+}
+
+#[test]
+fn the_committed_runs_show_what_the_toolkits_changed() {
+    let rows = Scratch::new().rows(&format!("compare {}", committed(&["12.2", "13.0", "13.2"])), 1);
+    let asinh = |run: &str| {
+        let figure = |column: &str| find(&rows, "asinhf", run)[column].parse::<f64>().unwrap();
+        format!("{:.3} {:.0}", figure("max_ulp"), figure("misrounded") / 1e6)
+    };
+    assert_eq!([asinh("1"), asinh("2")], ["1.774 152", "1.739 545"]);
+    assert_eq!(find(&rows, "expf", "2")["identical_to"], "1");
+    assert_ne!(find(&rows, "erff", "2")["digest"], find(&rows, "erff", "3")["digest"]);
+}
+
+#[test]
+fn a_report_has_the_documented_bounds_and_the_build_of_each_witness() {
+    let runs = committed(&["12.2", "13.2"]);
+    let report =
+        |options: &str| Scratch::new().shell(&format!("ulpmap report {runs} --out r.md {options} && cat r.md")).out;
+    let section = |text: String| text.split("### ").find(|section| section.starts_with("erff\n")).unwrap().to_owned();
+    let own = section(report(""));
+    assert!(own.contains("Documented: 2 steps") && own.contains("--toolkit 12.2 --arch sm_90  #"), "{own}");
+    assert!(own.contains("--toolkit 13.2 --arch sm_90 --kernels kernels"), "{own}");
+    assert!(section(report("--bounds opencl")).contains("Documented: 16 ulp"));
+}
