@@ -8,6 +8,12 @@ namespace ulpmap {
 
 constexpr u32 SIGN = 0x80000000u, INF_BITS = 0x7f800000u, MIN_NORMAL = 0x00800000u, TURNS = 256;
 
+// The twin of `steps` in src/float/measure.rs.
+__device__ inline u32 steps_between(u32 a, u32 b) {
+  const u32 p = a & ~SIGN, q = b & ~SIGN;
+  return (a ^ b) & SIGN ? p + q : __usad(p, q, 0);
+}
+
 enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY, CIRCLE };  // The last two are only for `values`.
 
 struct Piece {

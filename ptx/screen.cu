@@ -41,11 +41,6 @@ __device__ inline u32 narrow(double magnitude, u32 sign, Rounding rounding) {
   return __float_as_uint(outward ? __double2float_ru(magnitude) : __double2float_rz(magnitude));
 }
 
-__device__ inline u32 steps_between(u32 a, u32 b) {
-  const u32 p = a & ~SIGN, q = b & ~SIGN;
-  return (a ^ b) & SIGN ? p + q : __usad(p, q, 0);
-}
-
 // What a thread has seen. Rarer counts are kept for the block, in `Shared`.
 struct Seen {
   double lo = -1, hi = -1;

@@ -34,6 +34,10 @@ pub mod eval;
 
 pub mod check;
 
+pub mod compare;
+
+pub mod diff;
+
 pub mod report;
 
 pub mod cli;

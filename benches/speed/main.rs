@@ -1,5 +1,6 @@
 //! The benchmark: ulpmap beside its baselines, in one run. `docs/performance.md` has the current figures.
 
+mod compare;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod host;
@@ -14,7 +15,7 @@ use ulpmap::report::{Cell, Format, Sheet};
 
 #[derive(Parser)]
 struct Options {
-    /// host, long, commands, gpu or own-code
+    /// host, long, commands, compare, diff, gpu or own-code
     part: String,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
@@ -80,6 +81,8 @@ fn main() -> ulpmap::error::Result<()> {
         "host" => host::sweeps(&options)?,
         "long" => long::run(&options),
         "commands" => host::commands(&options),
+        "compare" => compare::records(&options)?,
+        "diff" => compare::diffs(&options),
         #[cfg(feature = "cuda")]
         "gpu" => gpu::run(&options)?,
         #[cfg(feature = "cuda")]

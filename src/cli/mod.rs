@@ -2,11 +2,14 @@
 
 mod batch;
 mod check;
+mod compare;
+mod diff;
 mod eval;
 mod list;
 mod merge;
 mod own;
 mod place;
+mod report;
 mod subjects;
 mod sweep;
 
@@ -25,7 +28,7 @@ use crate::subject::Subject;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done; 1 a bound is broken; 2 bad usage or input; 3 a device or system failure."
+    after_help = "Exit status: 0 done; 1 a bound is broken, or outputs differ; 2 bad usage or input; 3 a device or system failure."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -39,6 +42,9 @@ enum Command {
     Eval(eval::Eval),
     Check(check::Check),
     Merge(merge::Merge),
+    Diff(diff::Diff),
+    Compare(compare::Compare),
+    Report(report::Report),
 }
 
 /// Runs the program.
@@ -49,6 +55,9 @@ pub fn main() -> ExitCode {
         Command::Eval(eval) => eval.run(),
         Command::Check(check) => check.run(),
         Command::Merge(merge) => merge.run(),
+        Command::Diff(diff) => diff.run(),
+        Command::Compare(compare) => compare.run(),
+        Command::Report(report) => report.run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)))
 }

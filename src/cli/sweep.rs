@@ -175,6 +175,9 @@ pub(super) fn conclude<'a>(
     let notes: Vec<String> =
         records.iter().flat_map(report::notes).chain(flushes).chain(note).chain(failures.note()).collect();
     output.table(&report::summary(&records, output.format), &notes)?;
+    if let ([record], report::Format::Table) = (&records[..], output.format) {
+        super::print(&format!("\n{}", report::error_map(record)))?;
+    }
     if any_stored {
         say(format_args!("Records are in {}", folder.path().display()));
     }

@@ -3,11 +3,13 @@
 mod counts;
 #[cfg(feature = "cuda")]
 pub mod cuda;
+mod differences;
 pub mod host;
 
 use serde::{Deserialize, Serialize};
 
 pub use counts::{BUCKETS, Counts, First};
+pub use differences::{Closer, Differences, Pair};
 
 use crate::enclosure::Enclosure;
 use crate::error::Result;
@@ -84,6 +86,12 @@ pub trait Runner: Send + Sync {
 
     /// v and the radius, as [`Runner::screen`] computes them, at each input of the piece with the given index.
     fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>>;
+
+    /// The runner as a GPU's, so that a diff of two can stay on the device.
+    #[cfg(feature = "cuda")]
+    fn on_gpu(&self) -> Option<&cuda::CudaRunner<'_>> {
+        None
+    }
 }
 
 /// Inputs whose outputs need only be compared with a pattern.

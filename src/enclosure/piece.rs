@@ -48,7 +48,7 @@ pub struct Piece {
     pub(super) table: [u32; 3],
     pub decisive: bool,
     /// Whether a NaN output is right whatever f is.
-    pub(super) accepts_nan: bool,
+    pub accepts_nan: bool,
     /// Whether f is +-2^k x, or that times a number within `excess` of 1 and always on one side of it.
     pub(super) proportional: bool,
     pub(super) excess: f64,

@@ -1,11 +1,20 @@
 //! Results as tables, for people and for programs.
 
+mod binades;
 mod bounds;
+mod comparison;
+mod diff;
+mod document;
 mod eval;
 mod sheet;
 mod summary;
+mod terminal;
 
 pub use bounds::verdicts;
+pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, runs, variants};
+pub use diff::{DiffRow, diff_notes, diff_table};
+pub use document::Document;
 pub use eval::{evaluation, evaluation_notes};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
 pub use summary::{describe, notes, place_in_catalogue, shares, summary, update_summary};
+pub use terminal::error_map;

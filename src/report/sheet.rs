@@ -40,7 +40,7 @@ impl Cell {
         Self::Text(text.to_string())
     }
 
-    fn brief(&self) -> String {
+    pub(super) fn brief(&self) -> String {
         match self {
             Self::Count(count) => grouped(*count),
             Self::Error(error) => rounded_up(*error),
@@ -107,11 +107,11 @@ impl Sheet {
         Self { columns: self.columns.into_iter().filter(wanted).collect() }
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| name.as_str())
     }
 
-    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Cell>> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Cell>> {
         let count = self.columns.first().map_or(0, |(_, cells)| cells.len());
         (0..count).map(|row| self.columns.iter().map(move |(_, cells)| &cells[row]))
     }

@@ -38,7 +38,7 @@ pub fn run(command: &mut Command) -> Result<String> {
 /// One installation of nvcc.
 #[derive(Clone, Debug)]
 pub struct Nvcc {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub release: Release,
     /// The full version, such as 13.0.88.
     pub version: String,

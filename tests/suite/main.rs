@@ -2,8 +2,11 @@
 
 mod agreement;
 mod bounds;
+mod builds;
 mod commands;
 mod common;
+mod compare;
+mod diff;
 mod enclosures;
 mod expected;
 mod faults;

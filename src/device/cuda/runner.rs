@@ -2,6 +2,8 @@
 //!
 //! Chunks alternate between two streams, so that one's subject runs beside the other's screen.
 
+mod diff;
+
 use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -229,6 +231,10 @@ impl<'a> CudaRunner<'a> {
 impl Runner for CudaRunner<'_> {
     fn fingerprint(&self) -> Option<String> {
         Some(self.fingerprint.clone())
+    }
+
+    fn on_gpu(&self) -> Option<&CudaRunner<'_>> {
+        Some(self)
     }
 
     fn outputs(&self, spans: &[Span]) -> Result<Vec<f32>> {
