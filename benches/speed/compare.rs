@@ -41,6 +41,7 @@ pub fn diffs(options: &Options) {
         "sinf --against --mode fast",
         "tgammaf --against --mode fast",
         "expf --against --on host",
+        "sinf --against --on host",
     ];
     let row = |line: &str| {
         let arguments: Vec<&str> = ["diff", "--on", "cuda"].into_iter().chain(line.split(' ')).collect();

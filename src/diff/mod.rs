@@ -5,11 +5,11 @@ mod host;
 
 use rayon::prelude::*;
 
-use crate::device::{BLOCK, Block, Closer, Differences, First, Pair, Runner};
+use crate::device::{BLOCK, Block, Closer, Differences, First, Pair, Probe, Runner};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
 use crate::exact::Reference;
-use crate::float::{Bits, Inputs, ROWS, Rounding, Span, canonical, steps};
+use crate::float::{Bits, Inputs, ROWS, Rounding, Rules, Span, canonical, steps};
 use crate::sweep::{Goal, Sweep};
 
 /// The blocks that each core compares before their close calls are settled.
@@ -92,7 +92,7 @@ impl<'a> Diff<'a> {
         let mut tally = Self::tally();
         #[cfg(feature = "cuda")]
         let blocks = self.add_on_gpu(&mut tally, &enclosure, blocks)?;
-        self.add_on_host(&mut tally, Some(&enclosure), &blocks)?;
+        self.add_on_host(&mut tally, Some(&enclosure), &self.without_runs(&enclosure, blocks)?)?;
         self.outcome(&tally, inputs)
     }
 
@@ -121,6 +121,23 @@ impl<'a> Diff<'a> {
         tally.settle(self.reference, &calls);
         (self.progress)(count(&blocks) - count(&rest));
         Ok(rest)
+    }
+
+    /// The blocks but those where both subjects show the pattern of a run, which each device checks by itself.
+    fn without_runs(&self, enclosure: &Enclosure, blocks: Vec<Block>) -> Result<Vec<Block>> {
+        let probe = |block: &Block| {
+            let run = enclosure.pieces[block.piece].run(block.span, Rules::default())?;
+            Some(Probe { span: block.span, expected: Some((run.output, run.stride)) })
+        };
+        let (mut equal, goal): (Vec<Probe>, _) = (blocks.iter().filter_map(probe).collect(), Goal::default());
+        for runner in self.runners {
+            let probes = std::mem::take(&mut equal);
+            let keep = |index: usize, digest: Option<u64>| equal.extend(digest.map(|_| probes[index]));
+            Sweep::new(runner, self.reference, &goal).probe_all(&probes, keep)?;
+        }
+        (self.progress)(equal.iter().map(|probe| probe.span.count()).sum());
+        let differs = |block: &Block| equal.binary_search_by_key(&block.span, |probe| probe.span).is_err();
+        Ok(blocks.into_iter().filter(differs).collect())
     }
 
     /// Fetches both subjects' outputs, and compares them on the host's cores.
