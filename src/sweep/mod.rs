@@ -80,7 +80,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Passes the index and the result of each probe to `visit`.
-    fn probe_all(&self, probes: &[Probe], mut visit: impl FnMut(usize, Option<u64>)) -> Result<()> {
+    pub(crate) fn probe_all(&self, probes: &[Probe], mut visit: impl FnMut(usize, Option<u64>)) -> Result<()> {
         let mut done = 0;
         while done < probes.len() {
             let digests = self.runner.probe(&probes[done..])?;
