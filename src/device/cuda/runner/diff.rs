@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use cust::memory::DeviceCopy;
 
-use super::{Buffer, CudaRunner, Layout, Module, Workspace, parameter};
+use super::{Buffer, CudaRunner, Layout, Module, Workspace, parameter, synchronize};
 use crate::device::{Block, Differences, First, Pair};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
@@ -102,7 +102,7 @@ impl CudaRunner<'_> {
                     // ran before this in the same stream.
                     unsafe { module.kernel("contrast")?.launch(&streams[0], chunk.len(), &mut parameters) }
                 })?;
-                workspace.streams[0].synchronize()?;
+                synchronize(&workspace.streams[0])?;
             }
             Ok(())
         })?;
