@@ -84,6 +84,22 @@ fn a_name_stays_text_in_each_format_and_its_witness_replays() {
 }
 
 #[test]
+fn the_witnesses_of_own_code_replay_with_its_files() {
+    let scratch = two_runs();
+    scratch.write("own.c", "float sqrtf(float x) { return x / 2 + 0.4f; }");
+    let sweep = "cc -shared -fPIC own.c -o own.so && ulpmap sweep --lib own.so --range 1.99:2.01 --out c >/dev/null";
+    let report = scratch.shell(&format!("{sweep} && ulpmap report a b c --out r.md && grep '^ulpmap eval' r.md")).out;
+    assert!(report.contains("--include") && report.contains("--lib"), "{report}");
+    for command in report.lines() {
+        let output = command.rsplit(' ').nth(2).unwrap();
+        assert_eq!(
+            scratch.rows(command.strip_prefix("ulpmap ").unwrap().split("  #").next().unwrap(), 0)[0]["output"],
+            output
+        );
+    }
+}
+
+#[test]
 fn a_sweep_of_one_subject_draws_its_map() {
     let scratch = Scratch::new();
     // Below 1 the subject is exact, and from 1 on it is three steps off.

@@ -36,7 +36,7 @@ pub fn commands(record: &Record, runs: &str) -> String {
 /// The words before the input, those after it, and what the reader must still supply.
 fn invocation(identity: &Identity) -> (Vec<String>, Vec<String>, &'static str) {
     static EMBEDDED: LazyLock<Kernels> = LazyLock::new(Kernels::embedded);
-    let Identity { function, reference, rounding, platform, .. } = identity;
+    let Identity { function, reference, rounding, platform, files, .. } = identity;
     let (on_gpu, mut options, mut hint) = (platform.capability.is_some(), Vec::new(), "");
     let mut add = |option: &str, value: &dyn ToString| options.extend([option.to_owned(), value.to_string()]);
     add("--on", &if on_gpu { "cuda" } else { "host" });
@@ -48,16 +48,9 @@ fn invocation(identity: &Identity) -> (Vec<String>, Vec<String>, &'static str) {
     }
     let known = catalogued(identity);
     let subject = match (on_gpu, &platform.compiler) {
-        (true, None) => {
-            hint = ": put your file in place of FILE";
-            vec!["--ptx", "FILE", "--entry", function]
-        }
-        (false, None) if !(platform.toolkit.starts_with("glibc ") || platform.toolkit == "libm") => {
-            hint = ": run it in the folder of your library";
-            vec!["--lib", &platform.toolkit, "--entry", function]
-        }
+        (_, None) if !files.is_empty() => vec![if on_gpu { "--ptx" } else { "--lib" }, &files[0], "--entry", function],
         (false, None) if known.is_some() => vec![function.as_str()],
-        (true, Some(compiler)) if known.is_some() => {
+        (true, Some(compiler)) if known.is_some() && files.is_empty() => {
             add("--toolkit", &platform.toolkit);
             add("--arch", &platform.arch);
             if EMBEDDED.builds().iter().all(|build| *compiler != format!("nvcc {}", build.compiler)) {
@@ -70,7 +63,7 @@ fn invocation(identity: &Identity) -> (Vec<String>, Vec<String>, &'static str) {
             if !platform.flags.is_empty() {
                 add("--flags", &platform.flags.join(" "));
             }
-            hint = ": add any --include that it needs";
+            files.iter().for_each(|file| add("--include", file));
             vec!["--expr", function]
         }
     };
