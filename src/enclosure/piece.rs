@@ -34,7 +34,8 @@ pub enum Form {
 /// - otherwise f is finite, and within [`Piece::radius_at`] of v unless both are at least 2^128 in magnitude, or
 ///   the piece is a tangent whose radius is above 0.8 |v|, which makes the input a close call;
 /// - if the piece is `decisive`, f and v have the same sign, round to the same float in every direction, and lie in
-///   the same binade, or both below 2^-126, or both from 2^128 on.
+///   the same binade, or both below 2^-126, or both from 2^128 on; and one is a midpoint between floats just if the
+///   other is.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Piece {

@@ -62,11 +62,12 @@ impl Piece {
         if !v.is_finite() || !lo.is_finite() {
             return Some(canonical(lo as f32) == canonical(v as f32) && lo.is_finite() == v.is_finite());
         }
-        // All that a decisive piece promises: the roundings, which show the sign, and the binade.
+        // All that a decisive piece promises: the roundings, which show the sign, the binade, and being a tie.
         let class = |number: f64| {
             (
                 Rounding::ALL.map(|rounding| rounding.narrow(number).to_bits()),
                 binade(number).clamp(pow2(-127), pow2(128)),
+                (pow2(-150)..pow2(128)).contains(&number.abs()) && number.to_bits().trailing_zeros() >= 28,
             )
         };
         if self.decisive && class(lo) != class(hi) {
