@@ -62,7 +62,8 @@ pub struct Entry {
 pub const STANDARD_SLICES: [&str; 2] = ["powf(x,2.2)", "powf(10,x)"];
 
 pub fn catalogue() -> &'static [Entry] {
-    static CATALOGUE: LazyLock<Vec<Entry>> = LazyLock::new(|| [library(), intrinsics(), instructions()].concat());
+    static CATALOGUE: LazyLock<Vec<Entry>> =
+        LazyLock::new(|| [library(), operators(), intrinsics(), instructions()].concat());
     &CATALOGUE
 }
 
@@ -140,8 +141,33 @@ fn library() -> Vec<Entry> {
         entry("ldexpf", "ldexpf(x, (int)y)", "x * 2^y").on_host("ldexpf", Exponent).with_integer(1),
         entry("scalbnf", "scalbnf(x, (int)y)", "x * 2^y").on_host("scalbnf", Exponent).with_integer(1),
         entry("scalblnf", "scalblnf(x, (long)y)", "x * 2^y").on_host("scalblnf", LongExponent).with_integer(1),
+        entry("1/sqrtf", "1.0f / sqrtf(x)", "rsqrt(x)"),
+    ]);
+    entries.extend(named("atan2f hypotf rhypotf fmodf remainderf fdimf fminf fmaxf copysignf nextafterf", "x, y"));
+    entries.extend([
+        entry("remquof", "remquof(x, y, &integer)", "remainder(x, y)").on_host("remquof", Returned),
+        called("fdividef", "x / y"),
+        standard("fmaf", "fma(x, y, z)"),
+        // Unlike the root of a sum of squares, hypot is infinite if one argument is, even beside a NaN.
+        called("norm3df", "hypot(hypot(x, y), z)"),
+        called("rnorm3df", "1 / hypot(hypot(x, y), z)"),
+        called("norm4df", "hypot(hypot(x, y), hypot(z, w))"),
+        called("rnorm4df", "1 / hypot(hypot(x, y), hypot(z, w))"),
     ]);
     entries
+}
+
+fn operators() -> Vec<Entry> {
+    macro_rules! each {
+        ($($operator:tt)*) => {vec![$({
+            extern "C" fn apply(x: f32, y: f32) -> f32 {
+                x $operator y
+            }
+            let name = concat!("x", stringify!($operator), "y");
+            operator(name, name, apply)
+        }),*]};
+    }
+    each!(+ - * /)
 }
 
 fn intrinsics() -> Vec<Entry> {
@@ -158,8 +184,19 @@ fn intrinsics() -> Vec<Entry> {
         entry("__sincosf.sin", "(__sincosf(x, &first, &second), first)", "sin(x)"),
         entry("__sincosf.cos", "(__sincosf(x, &first, &second), second)", "cos(x)"),
         called("__frsqrt_rn", "rsqrt(x)"),
+        called("__powf", "pow(x, y)"),
+        called("__fdividef", "x / y"),
     ]);
-    for (name, reference) in [("__fsqrt", "sqrt(x)"), ("__frcp", "1/x")] {
+    let operations = [
+        ("__fsqrt", "sqrt(x)"),
+        ("__frcp", "1/x"),
+        ("__fadd", "x + y"),
+        ("__fsub", "x - y"),
+        ("__fmul", "x * y"),
+        ("__fdiv", "x / y"),
+        ("__fmaf", "fma(x, y, z)"),
+    ];
+    for (name, reference) in operations {
         let directed =
             |(suffix, rounding)| Entry { rounding: Some(rounding), ..called(&format!("{name}_{suffix}"), reference) };
         entries.extend(["rn", "ru", "rd", "rz"].into_iter().zip(Rounding::ALL).map(directed));
@@ -186,6 +223,8 @@ fn instructions() -> Vec<Entry> {
         ("cos.approx", "cos(x)"),
         ("lg2.approx", "log2(x)"),
         ("ex2.approx", "exp2(x)"),
+        ("div.approx", "x / y"),
+        ("div.full", "x / y"),
     ];
     let tanh =
         Entry { requires: "__CUDA_ARCH__ >= 750", ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never) };

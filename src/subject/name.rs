@@ -1,6 +1,6 @@
 //! Reading the name of a subject: a function of the catalogue, or a slice of one.
 
-use super::{Arguments, Code, Entry, Subject, catalogue};
+use super::{Arguments, Code, Entry, Mode, Subject, catalogue};
 use crate::error::{Error, Result};
 use crate::exact::{self, Number, Reference};
 use crate::float::{Bits, Rounding, is_signalling};
@@ -78,8 +78,13 @@ fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
         _ if entry.arity == 1 => return Err(Error::input(format!("it takes just x; write {}", entry.name))),
         _ => {
             return Err(Error::input(format!(
-                "give x as one argument and numbers as the others, as in '{}'",
-                entry.example()
+                "give x as one argument and numbers as the others, as in '{}'; `ulpmap {}",
+                entry.example(),
+                if entry.integer == Some(0) {
+                    "sweep` measures one order at a time"
+                } else {
+                    "search` varies them all"
+                }
             )));
         }
     };
@@ -114,6 +119,17 @@ impl Subject {
             reference,
             ftz: false,
         })
+    }
+
+    /// Refuses a slice with a subnormal constant in a build that flushes: each of its inputs would be left out.
+    pub fn check_constants(&self, mode: Mode) -> Result<()> {
+        match self.arguments.constants.into_iter().find(|constant| constant.is_subnormal() && self.flushes(mode)) {
+            Some(constant) => Err(Error::input(format!(
+                "{} is subnormal, and this build flushes it to zero; give zero or a normal float",
+                short_text(constant)
+            ))),
+            None => Ok(()),
+        }
     }
 }
 

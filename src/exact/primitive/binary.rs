@@ -8,8 +8,10 @@ use super::piecewise::{CEIL, FABS, FLOOR, RINT, TRUNC};
 use super::trig::ATAN;
 use super::{BINARY, Binary, INF, Unary, monotone, precision_of};
 use crate::exact::{Expr, Interval, Op, Series, Value};
+use crate::float::pow2;
 
-pub(super) const ALL: &[&Binary] = &[&POW, &ATAN2, &HYPOT, &FMIN, &FMAX, &FDIM, &COPYSIGN, &FMOD, &REMAINDER];
+pub(super) const ALL: &[&Binary] =
+    &[&POW, &ATAN2, &HYPOT, &FMIN, &FMAX, &FDIM, &COPYSIGN, &FMOD, &REMAINDER, &NEXTAFTER];
 
 pub static POW: Binary = Binary {
     name: "pow",
@@ -178,4 +180,44 @@ fn rest(a: &Value, b: &Value, round: &Unary) -> Option<Expr> {
         q if q.is_finite() => Expr::X - Expr::Y * q.clone(),
         _ => f64::NAN.into(),
     })
+}
+
+/// C's nextafterf. A first operand that is no float moves by the distance between the floats around it.
+static NEXTAFTER: Binary = Binary {
+    name: "nextafter",
+    point: |a, b| match a.partial_cmp(b) {
+        None => Value::nan(a.prec()),
+        Some(order) if order.is_eq() => Value::Exact(b.clone()),
+        Some(_) if a.is_infinite() => Value::of(a.prec(), if *a > 0 { f32::MAX } else { f32::MIN }),
+        Some(order) => match Value::of(a.prec(), a + stride(a, order.is_lt())) {
+            Value::Exact(next) if next.is_zero() => Value::Exact(next.copysign(a)),
+            Value::Exact(next) if *next.as_abs() >= pow2(128) => Value::Exact(next * INF),
+            next => next,
+        },
+    },
+    branch: |a, b| {
+        if a.is_nan() || b.is_nan() {
+            return Some(Expr::X + Expr::Y);
+        }
+        let up = a.apply(Op::Sub, b).sign_bit()?;
+        let Value::Within(a) = a else { return Some(Expr::X.call2(&NEXTAFTER, if up { INF } else { -INF })) };
+        // On one side of zero the stride is monotone, so it is constant if its ends agree.
+        let [first, last] = [&a.lo.value, &a.hi.value].map(|end| stride(end, up));
+        let next = a.plus(first);
+        let is_plain = a.sign()? == next.sign()? && next.abs().is_below(pow2(128));
+        (first == last && is_plain).then(|| Expr::X + first)
+    },
+    ..BINARY
+};
+
+/// The signed distance from a finite `a` to the next float above or below it.
+fn stride(a: &Float, up: bool) -> f64 {
+    let mut ahead = a.clone();
+    if up {
+        ahead.next_up()
+    } else {
+        ahead.next_down()
+    }
+    let spacing = pow2(ahead.get_exp().unwrap_or(0).clamp(-125, 129) - 24);
+    if up { spacing } else { -spacing }
 }

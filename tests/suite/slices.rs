@@ -1,0 +1,102 @@
+//! Slices of the functions of several arguments.
+
+use ulpmap::device::Device;
+use ulpmap::device::host::Host;
+use ulpmap::float::{Inputs, MIN_NORMAL, Rounding, Rules, SIGN};
+use ulpmap::record::Bench;
+use ulpmap::subject::{Arguments, Entry, Subject, catalogue};
+use ulpmap::sweep::Figures;
+
+use crate::common::{Scratch, around, both_ways};
+
+const SIGNALLING: f32 = f32::from_bits(0x7fa0_0000);
+const CONSTANTS: [f32; 12] =
+    [0.0, -0.0, 1.0, -3.0, 0.1, 1e-41, -1.5e-38, 7e20, f32::MAX, f32::NEG_INFINITY, -f32::NAN, SIGNALLING];
+
+/// Inputs around the special values, around the constants and their multiples, and at seeded places.
+fn awkward(constants: &[f32], random: &mut fastrand::Rng) -> Inputs {
+    let related =
+        constants.iter().flat_map(|c| [*c, 1.5 * c, 2.0 * c, c * 16_777_216.0, c / 16_777_216.0, f32::MAX / c]);
+    let places = [0.0, f32::MIN_POSITIVE, 1.0, f32::INFINITY, f32::NAN].into_iter().chain(related).map(f32::to_bits);
+    let places = places.chain([random.u32(..), random.u32(..)]);
+    places.flat_map(|bits| [bits, bits ^ SIGN]).map(|bits| around(bits, 80)).collect()
+}
+
+/// Sweeps slices of `entry` in each argument both ways, with each constant, and passes on the figures.
+fn each_slice(
+    device: &dyn Device,
+    rounding: Rounding,
+    entry: &'static Entry,
+    seed: u64,
+    visit: impl Fn(&Subject, Figures),
+) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    for (index, constant) in CONSTANTS.into_iter().enumerate() {
+        let swept = (index + seed as usize) % entry.arity;
+        let mut constants = [(); 4].map(|()| CONSTANTS[random.usize(..8)]);
+        (constants[swept], constants[(swept + 1) % entry.arity]) = (0.0, constant);
+        constants[entry.arity..].fill(0.0);
+        let subject = Subject::slice(entry, Arguments { swept, constants }).unwrap();
+        if subject.check_constants(device.platform().mode).is_ok() {
+            let flush = subject.flushes(device.platform().mode);
+            let rules = Rules { rounding: entry.rounding.unwrap_or(rounding), flush, ..Rules::default() };
+            let (runner, inputs) = (device.load(&subject).unwrap(), awkward(&constants[..entry.arity], &mut random));
+            visit(&subject, both_ways(&*runner, &subject.reference, &rules.into(), &inputs, None));
+        }
+    }
+}
+
+fn of_floats() -> impl Iterator<Item = &'static Entry> {
+    catalogue().iter().filter(|entry| entry.arity > 1 && entry.integer.is_none())
+}
+
+#[test]
+fn the_screen_agrees_with_mpfr_and_both_with_the_exact_functions_of_the_libm() {
+    for (seed, rounding) in (0..).zip(Rounding::ALL) {
+        let host = Host::new(rounding).unwrap();
+        for entry in of_floats().filter(|entry| host.has_entry(entry)) {
+            each_slice(&host, rounding, entry, seed, |subject, figures| {
+                let name = entry.name.as_str();
+                if !["powf", "atan2f", "hypotf"].contains(&name) {
+                    // When rounding down, some versions of glibc give a zero remainder the wrong sign.
+                    let lenient = name.starts_with("rem") && rounding == Rounding::Down;
+                    let zeros = if lenient { 0 } else { figures.mismatches[2].count };
+                    let counts = [figures.misrounded, zeros, figures.undecided.count];
+                    assert_eq!(counts, [0; 3], "{} rounding {rounding}: {:?}", subject.name, figures.mismatches);
+                }
+            });
+        }
+    }
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+fn on_the_gpu_the_screen_agrees_with_mpfr_and_both_with_the_directed_intrinsics() {
+    use ulpmap::subject::Mode;
+    for (seed, mode) in (0..).zip([Mode::Default, Mode::Fast]) {
+        let gpu = ulpmap::device::cuda::Gpu::new(0, mode, Default::default()).unwrap();
+        for entry in of_floats() {
+            each_slice(&gpu, Rounding::Nearest, entry, seed, |subject, figures| {
+                let counts = [figures.misrounded, figures.mismatches[2].count, figures.undecided.count];
+                assert!(entry.rounding.is_none() || counts == [0; 3], "{} in {mode}: {counts:?}", subject.name);
+            });
+        }
+    }
+}
+
+#[test]
+fn an_enclosure_covers_nearly_all_of_the_common_slices() {
+    for name in ["x+3", "0.1-x", "x*0.1", "x/3", "3/x", "atan2f(x,-2)", "hypotf(3,x)", "nextafterf(x,1)", "fdimf(x,1)"]
+    {
+        let reference = Subject::named(name).unwrap().remove(0).reference;
+        let uncovered = ulpmap::enclosure::Enclosure::new(&reference, &Inputs::all(), Rounding::Nearest).uncovered();
+        assert!(uncovered.count() < u64::from(MIN_NORMAL / 16), "{name}: {}", uncovered.count());
+    }
+}
+
+#[test]
+fn a_subnormal_constant_is_refused_where_it_would_be_flushed() {
+    let (host, subject) = (Host::new(Rounding::Nearest).unwrap(), Subject::named("x*1e-40").unwrap().remove(0));
+    assert!(Bench::new(&host).record(&subject, &Inputs::between(1.0, 1.001), &[]).is_ok());
+    Scratch::new().refuses("sweep 'x*1e-40' --on host --ftz", 2, &["1e-40 is subnormal"]);
+}
