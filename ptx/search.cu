@@ -1,0 +1,156 @@
+// Ranking the outputs of a search against the reference in double precision. Nothing here decides a figure.
+// The twin of src/device/host/search.rs and double.rs.
+#include "loop.cuh"
+#include "region.cuh"
+
+using namespace ulpmap;
+
+// A sum rounded to odd: it then rounds to float, in every direction, as the exact sum does.
+__device__ inline double odd_sum(double a, double b) {
+  const double down = __dadd_rd(a, b), up = __dadd_ru(a, b);
+  return __double2loint(down) & 1 ? down : up;
+}
+
+// Taylor's series of log2((1 + s) / (1 - s)) / s in s^2, and of 2^f.
+constexpr double LN2 = 0.693147180559945309417;
+constexpr double log_term(int k) { return 2 / LN2 / (2 * k + 1); }
+constexpr double exp_term(int k) { return k ? exp_term(k - 1) * LN2 / k : 1; }
+#define NINE(term) term(0), term(1), term(2), term(3), term(4), term(5), term(6), term(7), term(8)
+__constant__ double LOG_TERMS[] = {NINE(log_term)}, EXP_TERMS[] = {NINE(exp_term), exp_term(9), exp_term(10)};
+
+template <int N>
+__device__ inline double horner(const double (&terms)[N], double t) {
+  double sum = terms[N - 1];
+#pragma unroll
+  for (int k = N - 2; k >= 0; k--) sum = fma(sum, t, terms[k]);
+  return sum;
+}
+
+// A fraction of the cost of pow, and good to 2^-41 where the result is a float.
+__device__ inline double power(double a, double b) {
+  // |a| = m 2^e with m from sqrt(1/2) to sqrt(2), so that s = (m - 1) / (m + 1) is below 0.172.
+  const int high = __double2hiint(a) & 0x7fffffff, e = (high - 0x3fe6a09e) >> 20;
+  const double m = __hiloint2double(high - e * (1 << 20), __double2loint(a));
+  double inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(m + 1));
+  const double rest = fma(-inverse, m + 1, 1.0), s = (m - 1) * fma(inverse, fma(rest, rest, rest), inverse);
+  double t = b * fma(s, horner(LOG_TERMS, s * s), (double)e);
+  if (!(fabs(t) < 1000) || abs(e) > 1000) {
+    if (!isfinite(t) || abs(e) > 1000) return pow(a, b);
+    t = copysign(1000.0, t);
+  }
+  // Adding this rounds to an integer, which is then the low word.
+  const double shifted = t + 0x1.8p52, scaled = horner(EXP_TERMS, t - (shifted - 0x1.8p52));
+  const double magnitude = __hiloint2double(__double2hiint(scaled) + __double2loint(shifted) * (1 << 20), __double2loint(scaled));
+  if (__double2hiint(a) >= 0) return magnitude;
+  return b != rint(b) ? nan("") : b / 2 != rint(b / 2) ? -magnitude : magnitude;
+}
+
+// The primitives of references, by their names. src/device/cuda/ranking.rs inlines those of a reference.
+#define DOUBLE(name, ...) \
+  extern "C" __device__ double double_##name(double a, double b) { return __VA_ARGS__; }
+#define UNARY(name) DOUBLE(name, name(a))
+#define BINARY(name) DOUBLE(name, name(a, b))
+
+UNARY(sqrt) UNARY(rsqrt) UNARY(cbrt) UNARY(exp) UNARY(exp2) UNARY(exp10) UNARY(expm1)
+UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sinh) UNARY(cosh) UNARY(tanh)
+UNARY(asinh) UNARY(acosh) UNARY(atanh) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(sinpi) UNARY(cospi)
+UNARY(asin) UNARY(acos) UNARY(atan) UNARY(erf) UNARY(erfc) UNARY(erfcx) UNARY(erfinv) UNARY(erfcinv)
+UNARY(lgamma) UNARY(tgamma) UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round) UNARY(rint) UNARY(logb)
+BINARY(atan2) BINARY(fmin) BINARY(fmax) BINARY(copysign) BINARY(fmod) BINARY(remainder)
+DOUBLE(sum, odd_sum(a, b))
+DOUBLE(pow, power(a, b))
+DOUBLE(hypot, sqrt(fma(a, a, b * b)))
+DOUBLE(fdim, a <= b ? 0 : odd_sum(a, -b))
+DOUBLE(nextafter, nextafterf(a, b))
+DOUBLE(softplus, fmax(a, 0.0) + log1p(exp(-fabs(a))))
+DOUBLE(modf, modf(a, &b))
+DOUBLE(frexp, ({ int exponent; frexp(a, &exponent); }))
+DOUBLE(jn, jn((int)a, b))
+DOUBLE(yn, yn((int)a, b))
+
+// A gap that src/device/cuda/ranking.rs fills with PTX.
+__device__ __forceinline__ double reference(double x, double y, double z, double w) {
+  double result;
+  asm("{\n.reg .f64 argument_<4>, reference_result;\n"
+      "mov.f64 argument_0, %1;\nmov.f64 argument_1, %2;\nmov.f64 argument_2, %3;\nmov.f64 argument_3, %4;\n"
+      "REFERENCE_BODY\nmov.f64 %0, reference_result;\n}"
+      : "=d"(result) : "d"(x), "d"(y), "d"(z), "d"(w));
+  return result;
+}
+
+// These follow `Rounding`, `Metric` and `Rules` in src/float/measure.rs, and `Marks` in src/device/sample.rs.
+enum Rounding : u32 { NEAREST, UP, DOWN, ZERO };
+enum Metric : u32 { ULP, ABS, REL };
+struct Rules { u32 rounding, flush, metric; };
+enum Mark { NAN_MISMATCH, INFINITY_MISMATCH, ZERO_SIGN_MISMATCH, STEPS, ERROR, MARKS };
+struct Marks { u32 of[MARKS]; };
+
+__device__ inline float narrow(double v, u32 rounding) {
+  if (rounding == NEAREST) return __double2float_rn(v);
+  return rounding == UP ? __double2float_ru(v) : rounding == DOWN ? __double2float_rd(v) : __double2float_rz(v);
+}
+
+__device__ inline double scale(double v, u32 metric) {
+  if (metric != ULP) return metric == ABS ? 1 : 1 / fabs(v);
+  const int field = max(__double2hiint(v) & 0x7ff00000, (1023 - 126) << 20);
+  return __hiloint2double(((2 * 1023u + 23) << 20) - field, 0);
+}
+
+__device__ inline u32 steps(float a, float b) {
+  const auto rank = [](float value) { return signbit(value) ? -__float_as_int(-value) : __float_as_int(value); };
+  return (u32)max(rank(a), rank(b)) - (u32)min(rank(a), rank(b));
+}
+
+// For each region and kind of mark, `best` gets the largest mark above its floor, over the complement of its index.
+__device__ __forceinline__ void rank(const Region* regions, Launch launch, const float* outputs, Rules rules,
+                                     Marks floors, u64* best) {
+  const Region region = regions[launch.region()];
+  const u32 first = launch.first();
+  outputs += (size_t)launch.region() * launch.count;
+  best += launch.region() * MARKS;
+  double error_floor = __uint_as_float(floors.of[ERROR]);
+  // Each output is fetched one turn ahead, which hides the wait for it.
+  const u32 last = first + launch.share - 1;
+  float next = outputs[min(first + threadIdx.x, last)];
+#pragma unroll 1
+  for (u32 i = first + threadIdx.x; i <= last; i += THREADS) {
+    float y = next;
+    next = outputs[min(i + THREADS, last)];
+    const double v = reference(region.argument(0, i), region.argument(1, i), region.argument(2, i), region.argument(3, i));
+    const float r = narrow(v, rules.rounding);
+    if (rules.flush && y == 0 && r != 0 && isfinite(r)) y = copysignf(fminf(fabsf(r), 0x1.fffffcp-127f), r);
+    const double error = fabs(y - v) * scale(v, rules.metric);
+    if (error <= error_floor && __usad(__float_as_uint(y), __float_as_uint(r), 0) <= floors.of[STEPS] && isfinite(r)) continue;
+
+    const auto offer = [&](Mark kind, u32 mark) {
+      if (mark <= floors.of[kind]) return;
+      const u64 key = (u64)mark << 32 | ~i, known = __ldcg(best + kind);
+      if (key > known) atomicMax(best + kind, key);
+      // Another thread's mark may still be equalled at a smaller index.
+      floors.of[kind] = mark < known >> 32 ? (known >> 32) - 1 : mark;
+    };
+    if (isnan(y) || isnan(r)) {
+      offer(NAN_MISMATCH, isnan(y) != isnan(r));
+      continue;
+    }
+    offer(STEPS, steps(y, r));
+    offer(ZERO_SIGN_MISMATCH, y == r && signbit(y) != signbit(r));
+    if (isinf(y) || isinf(r)) {
+      offer(INFINITY_MISMATCH, steps(y, r));
+    } else if (fabs(v) < 0x1p128 && (rules.metric != REL || fabs(v) >= 0x1p-126)) {
+      offer(ERROR, __float_as_uint(error));
+      error_floor = __uint_as_float(floors.of[ERROR]);
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    rank_usual(const Region* regions, Launch launch, const float* outputs, Rules, Marks floors, u64* best) {
+  rank(regions, launch, outputs, {NEAREST, false, ULP}, floors, best);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    rank_any(const Region* regions, Launch launch, const float* outputs, Rules rules, Marks floors, u64* best) {
+  rank(regions, launch, outputs, rules, floors, best);
+}
