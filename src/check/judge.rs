@@ -1,6 +1,7 @@
 //! Measuring one case, and its verdict.
 
-use super::{Bound, Case};
+use super::{Bound, Case, Searched, Work};
+use crate::device::sample::Point;
 use crate::error::Result;
 use crate::exact::Accuracy;
 use crate::float::{Inputs, Metric, Mismatch};
@@ -14,7 +15,7 @@ pub enum Verdict {
     Ok,
     #[display("broken")]
     Broken,
-    /// No input was found to break it, but not every input was decided.
+    /// No input was found to break it, but not every input was tried and decided.
     #[display("not refuted")]
     NotRefuted,
     #[display("not measured")]
@@ -39,6 +40,8 @@ pub struct Finding {
     pub max_steps: Option<f64>,
     /// Known if the bound is a number of steps or ulps.
     pub max_ulp: Option<Maximum>,
+    /// Present if the figures come from a search, and so are lower bounds.
+    pub search: Option<Searched>,
     pub note: String,
 }
 
@@ -55,14 +58,17 @@ impl Case {
             witness: None,
             max_steps: None,
             max_ulp: None,
+            search: None,
             note: reason.into(),
         }
     }
 
     /// Checks the bound. One of the `known` records stands in for the sweep, if it is of the same code and decides.
-    pub fn judge(&self, bench: &Bench, known: &[Record]) -> Result<Finding> {
-        let subject = match &self.subject {
-            Ok(subject) => subject,
+    /// A search also tries the points of earlier ones, its `starts`.
+    pub fn judge(&self, bench: &Bench, known: &[Record], starts: &[Point]) -> Result<Finding> {
+        let subject = match &self.work {
+            Ok(Work::Sweep(subject)) => subject,
+            Ok(Work::Search(target)) => return self.search(target, bench, starts),
             Err(reason) => return Ok(self.skipped(reason)),
         };
         let (metric, inputs, formula) = (self.bound.metric, self.bound.inputs()?, self.bound.formula()?);

@@ -8,10 +8,10 @@ use super::batch::Progress;
 use super::place::Place;
 use super::subjects::Subjects;
 use super::{Output, complain, say};
-use crate::check::{Bounds, Finding, Verdict, plan};
+use crate::check::{Bounds, Case, Finding, Verdict, plan};
 use crate::error::Result;
 use crate::record::{self, Bench, Method};
-use crate::report;
+use crate::report::{self, SearchFile};
 
 /// Measure documented error bounds, and exit with 1 if one is broken
 #[derive(Args)]
@@ -19,6 +19,7 @@ use crate::report;
 Examples:
   ulpmap check
   ulpmap check __cosf __expf
+  ulpmap check powf 'powf(x,2.2)'
   ulpmap check expf logf --on host --bounds opencl
   ulpmap check --bounds my-bounds.csv --format csv")]
 pub struct Check {
@@ -30,7 +31,8 @@ pub struct Check {
     /// Also measure the rows for which the table gives no bound
     #[arg(long)]
     unbounded: bool,
-    /// Take figures from the records in this folder, where they are of the same code, device and inputs
+    /// Take figures from the records in this folder, where they are of the same code, device and inputs. A search
+    /// starts from the points in its search.csv
     #[arg(long, value_name = "DIR", conflicts_with = "mpfr_only")]
     records: Option<PathBuf>,
     /// Send every output to MPFR: the same figures, far more slowly
@@ -44,12 +46,13 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let (named, bounds) = (self.subjects.named()?, Bounds::open(&self.bounds)?);
+        let (named, bounds) = (self.subjects.with_targets()?, Bounds::open(&self.bounds)?);
         let known =
             self.records.as_deref().map_or(Ok(vec![]), record::read_folder)?.into_iter().collect::<Result<Vec<_>>>()?;
+        let searches = self.records.as_deref().map(SearchFile::read).transpose()?;
         let device = self.place.open()?;
         let cases = plan(&bounds, &named, &*device, self.unbounded)?;
-        let sizes = cases.iter().filter(|case| case.subject.is_ok()).map(|case| Ok(case.bound.inputs()?.count()));
+        let sizes = cases.iter().map(|case| case.size(&*device));
         let progress = Progress::new(sizes.sum::<Result<u64>>()?).resuming_from_cache();
         self.output.remark(&report::describe(device.platform(), self.place.round))?;
         if !bounds.ignored.is_empty() {
@@ -62,7 +65,9 @@ impl Check {
 
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
         let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
-        let results = progress.each(&cases, device.overlap(), |case| &case.function, |case| case.judge(&bench, &known));
+        let starts = |case: &Case| searches.as_ref().map_or(vec![], |searches| searches.points(&case.function));
+        let judge = |case: &Case| case.judge(&bench, &known, &starts(case));
+        let results = progress.each(&cases, device.overlap(), |case| &case.function, judge);
         let mut errors = Vec::new();
         let findings: Vec<Finding> = (cases.iter().zip(results))
             .map(|(case, result)| {
