@@ -32,6 +32,8 @@ pub mod record;
 
 pub mod eval;
 
+pub mod search;
+
 pub mod check;
 
 pub mod compare;

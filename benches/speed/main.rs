@@ -5,6 +5,7 @@ mod compare;
 mod gpu;
 mod host;
 mod long;
+mod search;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -15,7 +16,7 @@ use ulpmap::report::{Cell, Format, Sheet};
 
 #[derive(Parser)]
 struct Options {
-    /// host, long, commands, compare, diff, gpu or own-code
+    /// host, long, commands, compare, diff, search, gpu or own-code
     part: String,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
@@ -83,6 +84,7 @@ fn main() -> ulpmap::error::Result<()> {
         "commands" => host::commands(&options),
         "compare" => compare::records(&options)?,
         "diff" => compare::diffs(&options),
+        "search" => search::run(&options)?,
         #[cfg(feature = "cuda")]
         "gpu" => gpu::run(&options)?,
         #[cfg(feature = "cuda")]

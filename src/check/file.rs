@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use crate::error::{Error, Result};
 use crate::exact::{self, Expr, parse_range, words};
 use crate::float::{Inputs, Metric};
+use crate::search::Ranges;
 use crate::subject::Mode;
 
 /// The largest file that is read.
@@ -19,7 +20,7 @@ pub struct Bound {
     pub metric: Metric,
     /// A number, a formula in x, or `none`. In it and in `domain`, `n` is the order of jnf or ynf.
     pub text: String,
-    /// Ranges as in `--range`.
+    /// Ranges as in `--range`, with semicolons between those of different arguments.
     pub domain: String,
     /// The modes in which it applies.
     pub modes: Vec<Mode>,
@@ -193,7 +194,7 @@ fn read_bound(
     let with =
         |text: &str, domain: &str| Bound { text: text.into(), domain: domain.into(), ..bound.clone() }.for_order(2);
     let text = with_points(&bound.text, semicolons, |text| with(text, "").formula().map(drop))?;
-    let domain = with_points(&bound.domain, semicolons, |domain| with("", domain).inputs().map(drop))?;
+    let domain = with_points(&bound.domain, semicolons, |domain| Ranges::parse(&with("", domain).domain, 4).map(drop))?;
     (bound.text, bound.domain) = (text, domain);
     Ok(bound)
 }

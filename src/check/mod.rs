@@ -3,7 +3,9 @@
 mod file;
 mod judge;
 mod plan;
+mod searched;
 
 pub use file::{Bound, Bounds};
 pub use judge::{Finding, Verdict};
-pub use plan::{Case, plan};
+pub use plan::{Case, Work, plan};
+pub use searched::Searched;

@@ -10,6 +10,7 @@ mod merge;
 mod own;
 mod place;
 mod report;
+mod search;
 mod subjects;
 mod sweep;
 
@@ -45,6 +46,7 @@ enum Command {
     Diff(diff::Diff),
     Compare(compare::Compare),
     Report(report::Report),
+    Search(search::Search),
 }
 
 /// Runs the program.
@@ -58,6 +60,7 @@ pub fn main() -> ExitCode {
         Command::Diff(diff) => diff.run(),
         Command::Compare(compare) => compare.run(),
         Command::Report(report) => report.run(),
+        Command::Search(search) => search.run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| complain(&error)))
 }

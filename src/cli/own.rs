@@ -6,6 +6,7 @@ use clap::{ArgGroup, Args};
 
 use crate::error::{Error, Result};
 use crate::exact::{self, Reference};
+use crate::search::Target;
 use crate::subject::{Code, Elementwise, Expression, LibraryFunction, Subject, implied_reference};
 
 #[derive(Args, Clone)]
@@ -48,6 +49,12 @@ impl Own {
         let expression =
             Expression::new(text, &self.include, self.flags.as_deref().unwrap_or_default(), self.nvcc.as_deref())?;
         Ok(Some((expression, self.reference.clone().map_or_else(|| implied_reference(text), Ok)?)))
+    }
+
+    /// The expression, if there is one with several arguments.
+    pub fn target(&self) -> Result<Option<Target>> {
+        let target = self.expression()?.map(|(expression, reference)| Target::expression(expression, &reference));
+        Ok(target.transpose()?.flatten().map(|target| target.with_ftz(self.ftz)))
     }
 
     /// The subject that the options describe, if they do.

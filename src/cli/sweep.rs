@@ -77,11 +77,7 @@ impl Sweep {
         let device = self.place.open()?;
         let platform = device.platform();
         if let Some(subject) = named.iter().find(|subject| !device.has(subject)) {
-            return Err(Error::input(format!(
-                "{} has no {}; `ulpmap list` shows where it is available",
-                platform.library(),
-                subject.name
-            )));
+            return Err(platform.lacks(&subject.name));
         }
         let (subjects, absent): (Vec<Subject>, Vec<Subject>) =
             if named.is_empty() { Subject::all() } else { named }.into_iter().partition(|subject| device.has(subject));
@@ -168,10 +164,7 @@ pub(super) fn conclude<'a>(
     }
     let unread = if any_stored { failures.sift("summary.csv", report::update_summary(folder)) } else { None };
     unread.iter().flatten().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")));
-    let flushes = records.iter().any(|record| record.identity.flushes).then(|| {
-        "Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal."
-            .into()
-    });
+    let flushes = records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into());
     let notes: Vec<String> =
         records.iter().flat_map(report::notes).chain(flushes).chain(note).chain(failures.note()).collect();
     output.table(&report::summary(&records, output.format), &notes)?;

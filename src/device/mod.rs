@@ -5,6 +5,7 @@ mod counts;
 pub mod cuda;
 mod differences;
 pub mod host;
+pub mod sample;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ pub use counts::{BUCKETS, Counts, First};
 pub use differences::{Closer, Differences, Pair};
 
 use crate::enclosure::Enclosure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::Bounds;
 use crate::float::{Rules, Span};
 use crate::subject::{Entry, Mode, Subject};
@@ -45,6 +46,11 @@ impl Platform {
             None => format!("the host's libm ({})", self.toolkit),
         }
     }
+
+    /// The error for a function that the user named, and that is not here.
+    pub fn lacks(&self, function: &str) -> Error {
+        Error::input(format!("{} has no {function}; `ulpmap list` shows where it is available", self.library()))
+    }
 }
 
 /// A GPU with one build of the catalogue, or the host with its libm.
@@ -60,6 +66,14 @@ pub trait Device: Sync {
     fn has(&self, subject: &Subject) -> bool;
 
     fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>>;
+
+    /// Why the subject cannot be searched here, although the device has it.
+    fn bars_search(&self, _: &Subject) -> Option<&'static str> {
+        None
+    }
+
+    /// Loads a subject whose arguments are all free, for a search.
+    fn sampler(&self, subject: &Subject, rules: Rules) -> Result<Box<dyn sample::Sampler + '_>>;
 
     /// The double-precision counterpart of a function at these arguments, if the device has one.
     fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>>;

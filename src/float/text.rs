@@ -14,6 +14,11 @@ impl Bits {
     pub fn value(self) -> f32 {
         f32::from_bits(self.0)
     }
+
+    /// Several patterns with spaces between them, as `ulpmap eval` takes the arguments of a call.
+    pub fn listed(patterns: &[u32]) -> String {
+        patterns.iter().map(|&bits| Self(bits).to_string()).collect::<Vec<_>>().join(" ")
+    }
 }
 
 impl From<f32> for Bits {

@@ -94,6 +94,7 @@ impl<'a> Bench<'a> {
 
     pub(super) fn prepare_shard(&self, subject: &Subject, inputs: &Inputs, shard: Shard) -> Result<Prepared<'a>> {
         let (identity, reference) = (self.identify(subject, inputs), subject.reference_under(self.rounding));
+        subject.check_constants(identity.platform.mode)?;
         let runner = self.device.load(subject)?;
         let enclosure = (self.method == Method::Screen).then(|| Enclosure::new(&reference, inputs, identity.rounding));
         let prepared = Prepared {

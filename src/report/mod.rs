@@ -6,6 +6,7 @@ mod comparison;
 mod diff;
 mod document;
 mod eval;
+mod search;
 mod sheet;
 mod summary;
 mod terminal;
@@ -15,6 +16,11 @@ pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, runs, varian
 pub use diff::{DiffRow, diff_notes, diff_table};
 pub use document::Document;
 pub use eval::{evaluation, evaluation_notes};
+pub use search::{SearchFile, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
 pub use summary::{describe, notes, place_in_catalogue, shares, summary, update_summary};
 pub use terminal::error_map;
+
+/// What to say below a table that has a subject that flushes.
+pub const FLUSH_NOTE: &str =
+    "Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal.";

@@ -119,6 +119,8 @@ pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
     let files = [
         ("doubles.ptx", doubles.collect::<Result<_>>()?),
         ("loop.ptx", items(&nvcc.ptx("#include \"loop.cu\"", arch, &[])?).concat()),
+        ("draw.ptx", needed(&items(&nvcc.ptx("#include \"draw.cu\"", arch, &[])?), "ulpmap_draw").cloned().collect()),
+        ("search.ptx", nvcc.ptx("#include \"search.cu\"", arch, &["-rdc=true"])?),
         ("diff.ptx", nvcc.ptx(include_str!("../../ptx/diff.cu"), arch, &[])?),
         ("screen.ptx", nvcc.ptx("#include \"screen.cu\"", arch, &[])?),
     ];
@@ -126,7 +128,7 @@ pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
 }
 
 /// The declarations and definitions of a PTX module, without comments and blank lines.
-pub(super) fn items(ptx: &str) -> Vec<String> {
+pub fn items(ptx: &str) -> Vec<String> {
     let (mut items, mut item, mut depth) = (Vec::new(), String::new(), 0);
     let lines = ptx.lines().skip_while(|line| !line.starts_with(".address_size")).skip(1);
     for line in lines.map(|line| line.split("//").next().unwrap_or_default().trim()).filter(|line| !line.is_empty()) {
@@ -150,23 +152,24 @@ fn declared(item: &str) -> &str {
         .unwrap_or_default()
 }
 
+/// The item that declares `name` and all that it uses, in their order.
+pub fn needed<'a>(items: &'a [String], name: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+    let mut names = BTreeSet::from([name]);
+    let mut waiting: Vec<&String> = items.iter().collect();
+    while let Some(place) = waiting.iter().position(|item| names.contains(declared(item))) {
+        names.extend(words(waiting.remove(place)));
+    }
+    items.iter().filter(move |item| !waiting.contains(item))
+}
+
 /// The function `name`, renamed to `subject`, after all that it uses. The numbers that nvcc derives from a
 /// function's place in the file are removed, so that equal code has equal text.
 pub(super) fn extract(items: &[String], name: &str) -> Option<String> {
-    let own = items.iter().find(|item| declared(item) == name)?;
-    let mut needed = vec![own];
-    while let Some(item) = (items.iter()).find(|item| {
-        !needed.contains(item)
-            && needed.iter().any(|user| user.contains(declared(item)) && words(user).any(|word| word == declared(item)))
-    }) {
-        needed.push(item);
-    }
     let rename = |word: &str| match word {
         _ if word.starts_with("__local_depot") => "__local_depot".to_owned(),
         _ if word.starts_with("L__BB") => format!("L_{}", word.rsplit('_').next().unwrap_or_default()),
         _ => word.replacen(name, "subject", 1),
     };
-    let code: String =
-        items.iter().filter(|item| needed.contains(item)).flat_map(|item| words(item)).map(rename).collect();
-    Some(code.replace(".visible .func", ".func"))
+    let code: String = needed(items, name).flat_map(|item| words(item)).map(rename).collect();
+    (!code.is_empty()).then(|| code.replace(".visible .func", ".func"))
 }

@@ -221,8 +221,7 @@ impl Kernels {
 
     /// The module that runs `function` of `build`, and a hash of the function's code, if the build has it.
     pub fn module(&self, build: &Build, function: &str) -> Result<Option<(Vec<u8>, String)>> {
-        let folder = self.folder.as_deref().unwrap_or(Path::new("ptx"));
-        let Some(key) = build.functions.get(function) else { return Ok(None) };
+        let folder = self.folder();
         if let Some(hash) = build.cubins.as_ref().and_then(|cubins| cubins.files.get(function)) {
             let name = format!("{hash}.cubin");
             let image = std::fs::read(folder.join(&name)).map_err(|cause| unusable(folder, &name, cause))?;
@@ -231,11 +230,21 @@ impl Kernels {
                 .then(|| Some((image, hash.clone())))
                 .ok_or_else(|| unusable(folder, &name, "it is damaged"));
         }
+        self.joined(build, function, LOOP)
+    }
+
+    fn folder(&self) -> &Path {
+        self.folder.as_deref().unwrap_or(Path::new("ptx"))
+    }
+
+    /// The same, with the function's PTX in the gaps of any `kernels`.
+    pub fn joined(&self, build: &Build, function: &str, kernels: &str) -> Result<Option<(Vec<u8>, String)>> {
+        let Some(key) = build.functions.get(function) else { return Ok(None) };
         let code =
             self.store.split_once(&format!("{KEY_MARK}{key}\n")).and_then(|(_, from)| from.split(KEY_MARK).next());
-        (code.filter(|code| fingerprint(code.as_bytes()) == *key).and_then(|code| join(build, code, LOOP)))
+        (code.filter(|code| fingerprint(code.as_bytes()) == *key).and_then(|code| join(build, code, kernels)))
             .map(|module| Some((module.into_bytes(), key.clone())))
-            .ok_or_else(|| unusable(folder, "subjects.ptx", format_args!("the code of {function} is damaged")))
+            .ok_or_else(|| unusable(self.folder(), "subjects.ptx", format_args!("the code of {function} is damaged")))
     }
 }
 
@@ -250,18 +259,25 @@ fn unusable(folder: &Path, file: &str, cause: impl Display) -> Error {
 /// compiler does not inline a call, which would cost as much as a cheap subject.
 pub(super) fn join(build: &Build, code: &str, kernels: &str) -> Option<String> {
     let (before, function) = code.split_once(".func (.param .b32 func_retval0) subject(")?;
-    let inlined = |line: &str| {
+    let kernels = kernels.replace("SUBJECT_BODY", &inlined(function, 32)?);
+    Some(format!(".version {}\n.target sm_{}\n.address_size 64\n{before}{kernels}", build.isa, build.arch))
+}
+
+/// The body of the device function `subject`, with registers of this many `bits` for its parameters and its result.
+pub fn inlined(function: &str, bits: u32) -> Option<String> {
+    let line = |line: &str| {
         let operands = line.split_once(' ').and_then(|(_, operands)| operands.trim_end_matches(';').split_once(", "));
         match operands {
             Some((register, parameter)) if parameter.starts_with("[subject_param_") => {
-                format!("mov.b32 {register}, {};\n", parameter.trim_matches(['[', ']']))
+                format!("mov.b{bits} {register}, {};\n", parameter.trim_matches(['[', ']']))
             }
-            Some((place, value)) if place.starts_with("[func_retval0") => format!("mov.b32 subject_result, {value};\n"),
+            Some((place, value)) if place.starts_with("[func_retval0") => {
+                format!("mov.b{bits} subject_result, {value};\n")
+            }
             _ if line == "ret;" => "bra subject_end;\n".into(),
             _ => format!("{line}\n"),
         }
     };
-    let body: String = function.split_once("\n)\n")?.1.lines().map(inlined).collect();
-    let kernels = kernels.replace("SUBJECT_BODY", &(body + "subject_end:"));
-    Some(format!(".version {}\n.target sm_{}\n.address_size 64\n{before}{kernels}", build.isa, build.arch))
+    let body: String = function.split_once("\n)\n")?.1.lines().map(line).collect();
+    Some(body + "subject_end:")
 }

@@ -17,7 +17,7 @@ pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue}
 pub use doubles::Double;
 pub use expression::Expression;
 pub use formula::implied_reference;
-pub use kernels::{Build, Choice, Kernels, Mode, Release, Target};
+pub use kernels::{Build, Choice, Kernels, Mode, Release, Target, inlined};
 pub use nvcc::{Nvcc, fingerprint, run};
 
 use crate::error::Result;

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = &[
+    ("region.cuh", include_str!("../../ptx/region.cuh")),
+    ("draw.cu", include_str!("../../ptx/draw.cu")),
+    ("search.cu", include_str!("../../ptx/search.cu")),
     ("subjects.cuh", include_str!("../../ptx/subjects.cuh")),
     ("loop.cuh", include_str!("../../ptx/loop.cuh")),
     ("loop.cu", include_str!("../../ptx/loop.cu")),

@@ -19,5 +19,7 @@ mod records;
 mod references;
 mod resume;
 mod runs;
+mod search;
 mod shards;
+mod slices;
 mod traps;

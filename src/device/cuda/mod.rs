@@ -4,7 +4,9 @@ mod abi;
 mod driver;
 mod elementwise;
 mod load;
+mod ranking;
 mod runner;
+mod search;
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -15,8 +17,10 @@ use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMin
 use self::driver::Module;
 pub use self::runner::CudaRunner;
 use self::runner::Workspace;
+use super::sample::Sampler;
 use super::{BLOCK, Device, Platform, Runner};
 use crate::error::{Error, Result};
+use crate::float::Rules;
 use crate::subject::{Build, Choice, Entry, Kernels, Mode, Release, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
@@ -38,6 +42,7 @@ impl Default for Limits {
 pub struct Gpu {
     workspace: Mutex<Workspace>,
     ordinal: u32,
+    sampling: Mutex<search::Buffers>,
     limits: Limits,
     screen: Module,
     kernels: Kernels,
@@ -87,6 +92,7 @@ impl Gpu {
         Ok(Self {
             workspace: Mutex::new(Workspace::new()?),
             ordinal,
+            sampling: Mutex::new(search::Buffers::new()?),
             limits,
             screen,
             kernels,
@@ -145,6 +151,15 @@ impl Device for Gpu {
 
     fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
         Ok(Box::new(self.runner(subject)?))
+    }
+
+    fn bars_search(&self, subject: &Subject) -> Option<&'static str> {
+        let is_machine_code = subject.entry().is_some() && self.build.cubins.is_some();
+        is_machine_code.then_some("kernels built with --cubin cannot be searched; use --expr with --nvcc")
+    }
+
+    fn sampler(&self, subject: &Subject, rules: Rules) -> Result<Box<dyn Sampler + '_>> {
+        Ok(Box::new(search::CudaSampler::new(self, subject, rules)?))
     }
 
     fn overlap(&self) -> usize {

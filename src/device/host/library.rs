@@ -9,10 +9,12 @@ use libloading::Library;
 
 use super::environment::Environment;
 use super::own::OwnCode;
+use super::search::{HostSampler, Points};
 use super::{Fill, HostRunner, fill_with};
+use crate::device::sample::Sampler;
 use crate::device::{Device, Platform, Runner};
 use crate::error::{Error, Result};
-use crate::float::Rounding;
+use crate::float::{Rounding, Rules};
 use crate::subject::{Arguments, Double, Entry, Native, Signature, Subject, fingerprint};
 
 /// A hash of the libm that this process has loaded.
@@ -77,18 +79,24 @@ impl Host {
 
     /// The subject, as a runner of the concrete type.
     pub fn runner(&self, subject: &Subject) -> Result<HostRunner<'_>> {
-        let Some(entry) = subject.entry() else { return self.own.runner(subject, self.rounding) };
+        let (fill, fingerprint) = self.looped(subject, subject.arguments)?;
+        Ok(HostRunner { fingerprint, ..HostRunner::filling(fill) })
+    }
+
+    /// The loop that calls the subject with such `arguments`, and the hash of its code if that is known.
+    fn looped<'a, C: Calls<'a>>(&'a self, subject: &Subject, arguments: C) -> Result<(C::Loop, Option<String>)> {
+        let Some(entry) = subject.entry() else { return self.own.looped(subject, self.rounding, arguments) };
         let absent = || Error::input(format!("{} has no {}", self.platform.library(), entry.name));
-        let (environment, arguments) = (self.environment, subject.arguments);
-        let runner = HostRunner::filling(match entry.host {
+        let environment = self.environment;
+        let calls = match entry.host {
             Native::Absent => return Err(absent()),
-            Native::Operator(operator) => calls(environment, arguments, move |[x, y, ..]| operator(x, y)),
+            Native::Operator(operator) => arguments.calls(environment, move |[x, y, ..]| operator(x, y)),
             Native::Symbol(name, signature) => {
                 // SAFETY: the catalogue states the C standard's signature, and the runner borrows the library.
                 unsafe { bind(self.symbol(name).ok_or_else(absent)?, signature, entry.arity, environment, arguments) }
             }
-        });
-        Ok(HostRunner { fingerprint: Some(LIBM.clone()), ..runner })
+        };
+        Ok((calls, Some(LIBM.clone())))
     }
 }
 
@@ -96,29 +104,28 @@ impl Host {
 ///
 /// # Safety
 /// The function has this signature, and stays loaded while the result lives.
-unsafe fn bind<'a>(
+unsafe fn bind<'a, C: Calls<'a>>(
     address: Address,
     signature: Signature,
     arity: usize,
     environment: Environment,
-    arguments: Arguments,
-) -> Fill<'a> {
+    arguments: C,
+) -> C::Loop {
     macro_rules! call {
         (fn($($type:ty),*) -> $result:ty, |$function:ident, $arguments:pat_param| $body:expr) => {{
             // SAFETY: the caller vouches for the signature.
             let $function = unsafe { transmute::<Address, extern "C" fn($($type),*) -> $result>(address) };
-            calls(environment, arguments, move |$arguments| $body)
+            arguments.calls(environment, move |$arguments| $body)
         }};
     }
-    // The slice checked that an integer argument is one.
-    let [order, exponent] = [0, 1].map(|place| arguments.constants[place] as c_int);
+    // An integer argument is truncated, whatever the environment.
     match (signature, arity) {
         (Signature::Floats, 1) => call!(fn(f32) -> f32, |f, [x, ..]| f(x)),
         (Signature::Floats, 2) => call!(fn(f32, f32) -> f32, |f, [x, y, ..]| f(x, y)),
         (Signature::Floats, _) => call!(fn(f32, f32, f32) -> f32, |f, [x, y, z, _]| f(x, y, z)),
-        (Signature::Order, _) => call!(fn(c_int, f32) -> f32, |f, [_, y, ..]| f(order, y)),
-        (Signature::Exponent, _) => call!(fn(f32, c_int) -> f32, |f, [x, ..]| f(x, exponent)),
-        (Signature::LongExponent, _) => call!(fn(f32, c_long) -> f32, |f, [x, ..]| f(x, exponent.into())),
+        (Signature::Order, _) => call!(fn(c_int, f32) -> f32, |f, [x, y, ..]| f(x as c_int, y)),
+        (Signature::Exponent, _) => call!(fn(f32, c_int) -> f32, |f, [x, y, ..]| f(x, y as c_int)),
+        (Signature::LongExponent, _) => call!(fn(f32, c_long) -> f32, |f, [x, y, ..]| f(x, y as c_long)),
         (Signature::Returned, 1) => call!(fn(f32, *mut u32) -> f32, |f, [x, ..]| f(x, &mut 0)),
         (Signature::Returned, _) => call!(fn(f32, f32, *mut u32) -> f32, |f, [x, y, ..]| f(x, y, &mut 0)),
         (Signature::Stored(index), _) => call!(fn(f32, *mut f32, *mut f32) -> (), |f, [x, ..]| {
@@ -129,20 +136,32 @@ unsafe fn bind<'a>(
     }
 }
 
-/// The loop that calls `function` in `environment`, with x in its place among the arguments.
-pub(super) fn calls<'a>(
-    environment: Environment,
-    arguments: Arguments,
-    function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a,
-) -> Fill<'a> {
-    let Arguments { swept, constants: [a, b, c, d] } = arguments;
-    Box::new(move |first, outputs| {
-        environment.run(|| match swept {
-            0 => fill_with(first, outputs, move |x| function([x, b, c, d])),
-            1 => fill_with(first, outputs, move |x| function([a, x, c, d])),
-            _ => fill_with(first, outputs, move |x| function(if swept == 2 { [a, b, x, d] } else { [a, b, c, x] })),
-        });
-    })
+/// Where the arguments of calls come from.
+pub(super) trait Calls<'a> {
+    type Loop;
+
+    /// The loop that calls `function` in `environment`.
+    fn calls(
+        self,
+        environment: Environment,
+        function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a,
+    ) -> Self::Loop;
+}
+
+/// Consecutive inputs, with x in its place among the arguments.
+impl<'a> Calls<'a> for Arguments {
+    type Loop = Fill<'a>;
+
+    fn calls(self, environment: Environment, function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a) -> Fill<'a> {
+        let Arguments { swept, constants: [a, b, c, d] } = self;
+        Box::new(move |first, outputs| {
+            environment.run(|| match swept {
+                0 => fill_with(first, outputs, move |x| function([x, b, c, d])),
+                1 => fill_with(first, outputs, move |x| function([a, x, c, d])),
+                _ => fill_with(first, outputs, move |x| function(if swept == 2 { [a, b, x, d] } else { [a, b, c, x] })),
+            });
+        })
+    }
 }
 
 fn cpu_model() -> Option<String> {
@@ -183,6 +202,14 @@ impl Device for Host {
 
     fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
         Ok(Box::new(self.runner(subject)?))
+    }
+
+    fn sampler(&self, subject: &Subject, rules: Rules) -> Result<Box<dyn Sampler + '_>> {
+        Ok(Box::new(HostSampler::applying(
+            self.looped(subject, Points)?.0,
+            subject.reference.expr(rules.rounding),
+            rules,
+        )))
     }
 
     fn overlap(&self) -> usize {

@@ -1,18 +1,22 @@
 //! The host: functions of its libm, or any closure, on all cores.
 
+mod double;
 mod environment;
 mod library;
 mod own;
 mod quick;
 mod screen;
+mod search;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+pub use double::estimate;
 pub use library::Host;
 pub(crate) use library::{LIBM, hash_file};
 pub use own::Loaded;
+pub use search::HostSampler;
 
 use super::{BLOCK, Block, Probe, Runner, Screened};
 use crate::enclosure::Enclosure;

@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
-use super::HostRunner;
 use super::environment::Environment;
-use super::library::{Address, calls};
+use super::library::{Address, Calls};
 use crate::device::Platform;
 use crate::error::{Error, Result};
 use crate::float::Rounding;
@@ -63,28 +62,34 @@ impl Loaded {
 pub struct OwnCode(Mutex<HashMap<String, Arc<Loaded>>>);
 
 impl OwnCode {
-    pub fn runner(&self, subject: &Subject, rounding: Rounding) -> Result<HostRunner<'_>> {
+    /// The loop that calls the subject with such `arguments`, and the hash of its code.
+    pub(super) fn looped<'a, C: Calls<'a>>(
+        &'a self,
+        subject: &Subject,
+        rounding: Rounding,
+        arguments: C,
+    ) -> Result<(C::Loop, Option<String>)> {
         let load = |key: String, load: &dyn Fn() -> Result<Loaded>| -> Result<Arc<Loaded>> {
             let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             let loaded = known.get(&key).cloned().map_or_else(|| load().map(Arc::new), Ok)?;
             Ok(known.entry(key).or_insert(loaded).clone())
         };
-        let (fill, loaded) = match &subject.code {
+        let (calls, loaded) = match &subject.code {
             Code::Library(function) => {
                 let loaded = load(format!("{function:?}"), &|| Loaded::open(function, rounding))?;
                 // SAFETY: the user says that this is the function's type, and `self` keeps it loaded.
                 let f = unsafe { transmute::<Address, extern "C" fn(f32) -> f32>(loaded.address) };
-                (calls(loaded.environment, subject.arguments, move |[x, ..]| f(x)), loaded)
+                (arguments.calls(loaded.environment, move |[x, ..]| f(x)), loaded)
             }
             Code::Expression(expression) => {
                 let loaded = load(format!("{expression:?}"), &|| Loaded::compile(expression, rounding))?;
                 // SAFETY: it was compiled with this type, and `self` keeps it loaded.
                 let f = unsafe { transmute::<Address, extern "C" fn(f32, f32, f32, f32) -> f32>(loaded.address) };
-                (calls(loaded.environment, subject.arguments, move |[x, y, z, w]| f(x, y, z, w)), loaded)
+                (arguments.calls(loaded.environment, move |[x, y, z, w]| f(x, y, z, w)), loaded)
             }
             _ => return Err(Error::input("--ptx is code for a GPU, and this run is on the host; use --on cuda")),
         };
-        Ok(HostRunner { fingerprint: Some(loaded.fingerprint.clone()), ..HostRunner::filling(fill) })
+        Ok((calls, Some(loaded.fingerprint.clone())))
     }
 
     /// The host's `platform`, with the library or the compiler that the subject brings.
