@@ -92,7 +92,7 @@ pub fn run(options: &Options) -> Result<()> {
         both("sweep, these functions", &set),
         both("sweep expf", &["sweep", "expf"]),
         both(&format!("sweep {}, the slowest", slowest.0), &["sweep", &slowest.0]),
-        both("sweep, the whole catalogue", &["sweep"]),
+        ("sweep, the whole catalogue".into(), vec![options.run(2, &["sweep"], &[])]),
         ("sweep --mode fast, the whole catalogue".into(), vec![options.run(2, &["sweep", "--mode", "fast"], &[])]),
         (
             "sweep expf --mpfr-only, 2^24 inputs".into(),

@@ -4,7 +4,7 @@ use super::{Bound, Case, Searched, Work};
 use crate::device::sample::Point;
 use crate::error::Result;
 use crate::exact::Accuracy;
-use crate::float::{Inputs, Metric, Mismatch};
+use crate::float::{Inputs, Metric, Mismatch, Rounding};
 use crate::record::{Bench, Record};
 use crate::sweep::{Figures, Goal, Maximum, Witness};
 
@@ -108,7 +108,12 @@ impl Case {
 
         // Steps include the infinities. Ulps allow as many steps to one as the bound, and the other metrics one.
         let mut infinity = None;
-        if figures.mismatches[Mismatch::Infinity as usize].count > 0 && metric != Metric::Steps && limit.is_some() {
+        // In directed rounding, r may be the largest float where no ulp is defined, with no infinity on either side.
+        let may_hide = goal.rules.rounding != Rounding::Nearest && figures.misrounded > 0;
+        if (figures.mismatches[Mismatch::Infinity as usize].count > 0 || may_hide)
+            && metric != Metric::Steps
+            && limit.is_some()
+        {
             let (per, limit) = if metric == Metric::Ulp { (per.clone(), limit) } else { (None, Some(1.0)) };
             let furthest = prepared.figures(&Goal { rules: prepared.rules(Metric::InfSteps), per, limit })?.maximum;
             infinity = furthest.filter(|furthest| Some(furthest.value) > limit).map(|furthest| furthest.witness);

@@ -95,6 +95,18 @@ fn a_nan_breaks_any_bound_and_an_infinity_one_that_it_is_too_far_for() {
 }
 
 #[test]
+fn a_wrong_finite_output_for_an_overflow_breaks_a_bound_in_every_direction() {
+    let scratch = Scratch::new();
+    for (output, verdict) in [("-1.0f", "broken"), ("x*2", "ok")] {
+        scratch.write("bounds.csv", format!("function,metric,bound,domain\n{output},ulp,2,3e38:3.001e38"));
+        for round in ["nearest", "zero"] {
+            let check = format!("check --on host --round {round} --expr '{output}' --ref x*2 --bounds bounds.csv");
+            assert_eq!(scratch.rows(&check, i32::from(verdict == "broken"))[0]["verdict"], verdict);
+        }
+    }
+}
+
+#[test]
 fn undecided_inputs_forbid_ok() {
     let scratch = Scratch::new();
     scratch.write("bounds.csv", "function,metric,bound,domain\nx,steps,5,3:3.00001");
