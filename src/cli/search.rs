@@ -13,7 +13,7 @@ use crate::check::Work;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::float::Metric;
-use crate::record::{Bench, Folder, Observer};
+use crate::record::{Bench, Checkpoints, Folder, INTERVAL, Observer};
 use crate::report::{self, SearchFile};
 use crate::search::{Budget, Effort, Outcome, Ranges, Target};
 
@@ -48,6 +48,9 @@ pub struct Search {
     /// The same seed and samples give the same result
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Aim for a checkpoint at least this often [default: 5]
+    #[arg(long, value_name = "SECONDS", value_parser = super::sweep::interval)]
+    checkpoint_every: Option<Duration>,
     /// The folder for search.csv [default: results/<run>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -81,6 +84,14 @@ impl Observer for Clock<'_> {
     }
 
     fn slow_inputs(&self, _: &str, _: u64, _: Duration) {}
+
+    fn checkpoints(&self) -> Option<&Checkpoints> {
+        self.0.checkpoints()
+    }
+
+    fn remark(&self, subject: &str, remark: &str) {
+        self.0.remark(subject, remark);
+    }
 }
 
 impl Search {
@@ -96,7 +107,8 @@ impl Search {
 
         let samples = self.samples.unwrap_or(USUAL_SAMPLES[usize::from(platform.capability.is_none())]);
         let budget = self.seconds.map_or(Budget::Samples(samples), Budget::Time);
-        let progress = Progress::new(self.seconds.map_or(samples, |time| time.as_millis() as u64) * jobs.len() as u64);
+        let progress = Progress::new(self.seconds.map_or(samples, |time| time.as_millis() as u64) * jobs.len() as u64)
+            .resuming(Checkpoints::new(folder.path(), self.checkpoint_every.unwrap_or(INTERVAL)));
         let clock = Clock(&progress, Instant::now().into());
         let observer: &dyn Observer = if self.seconds.is_some() { &clock } else { &progress };
         let bench = Bench { rounding: self.place.round, observer, ..Bench::new(&*device) };
@@ -129,7 +141,7 @@ impl Search {
         if outcomes.len() > errors.len() {
             say(format_args!("The searches are in {}", folder.path().join("search.csv").display()));
         }
-        Ok(errors.iter().map(complain).max().unwrap_or(0))
+        Ok(progress.end(errors.iter().map(complain).max().unwrap_or(0)))
     }
 
     /// The functions that the user named, each once.

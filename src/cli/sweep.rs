@@ -61,7 +61,7 @@ enum Extra {
     Rel,
 }
 
-fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
+pub(super) fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("write a number from 0.001 to 86400")
 }

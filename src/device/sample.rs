@@ -7,7 +7,7 @@ use crate::error::Result;
 pub type Point = [u32; 4];
 
 /// How the bits of one argument vary over a region.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[repr(C)]
 pub struct Axis {
     pub base: u32,
@@ -23,7 +23,7 @@ pub struct Axis {
 }
 
 /// An evenly spread sequence of points, in a box that slides along a line. `ptx/region.cuh` is its twin.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[repr(C)]
 pub struct Region {
     pub axes: [Axis; 4],

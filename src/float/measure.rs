@@ -111,7 +111,7 @@ pub struct Rules {
 }
 
 /// The ways in which y and r can differ in kind. The discriminants index the counts of a tally.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Mismatch {
     Nan = 0,
     Infinity = 1,

@@ -1,18 +1,21 @@
-//! Checkpoints: the tallies of a run that has not ended, from which the same command goes on.
+//! Checkpoints: the state of a run that has not ended, from which the same command goes on.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Identity;
 use super::stamp::{self, Stamp};
 use super::store::{lasting, stem};
-use super::{Identity, Method};
 use crate::error::{Error, Result};
 use crate::subject::fingerprint;
-use crate::sweep::{Goal, Shard, Tally};
 
 /// The time within which one checkpoint should follow another. Parts aim at half of it, since some run late.
 pub const INTERVAL: Duration = Duration::from_secs(5);
@@ -44,8 +47,8 @@ impl Checkpoints {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|path| _ = fs::remove_file(path));
     }
 
-    pub(super) fn path(&self, identity: &Identity, method: Method, shard: Shard, goal: &Goal) -> PathBuf {
-        let pass = format!("{:?}", (lasting(identity), method, shard, goal));
+    pub(super) fn path(&self, identity: &Identity, job: impl Debug) -> PathBuf {
+        let pass = format!("{:?}", (lasting(identity), job));
         self.folder.join(format!("{}-{}.checkpoint", stem(identity), fingerprint(pass.as_bytes())))
     }
 
@@ -55,8 +58,8 @@ impl Checkpoints {
         last.map_or(self.start.elapsed() >= self.interval / 2, |last| last.elapsed() >= self.interval / 4)
     }
 
-    /// The tally at `path` and the seconds that it took, or the reason why it is of no use.
-    pub(super) fn read(&self, path: &Path, stamp: &Stamp) -> Result<(Tally, f64)> {
+    /// The state at `path`, or the reason why it is of no use.
+    pub(super) fn read<T: DeserializeOwned>(&self, path: &Path, stamp: &Stamp) -> Result<T> {
         if let Some(difference) = stamp::read_head::<Stamp>(path)?.difference(stamp) {
             return Err(Error::input(format!("{} is of another build: {difference}", path.display())));
         }
@@ -64,9 +67,9 @@ impl Checkpoints {
     }
 
     /// A run does not end for want of a checkpoint, so only the first failure is given, for a warning.
-    pub(super) fn write(&self, path: &Path, stamp: &Stamp, tally: &Tally, seconds: f64) -> Option<Error> {
+    pub(super) fn write(&self, path: &Path, stamp: &Stamp, state: &impl Serialize) -> Option<Error> {
         let folder = fs::create_dir_all(&self.folder).map_err(|cause| Error::file("create", &self.folder, cause));
-        let written = folder.and_then(|()| stamp::write(path, stamp, &(tally, seconds))).map(|()| self.note(path));
+        let written = folder.and_then(|()| stamp::write(path, stamp, state)).map(|()| self.note(path));
         written.err().filter(|_| !self.has_failed.swap(true, Ordering::Relaxed))
     }
 

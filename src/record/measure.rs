@@ -202,11 +202,11 @@ impl Prepared<'_> {
         };
         let remark = |remark: String| self.observer.remark(&self.identity.function, &remark);
         let (path, stamp) =
-            (checkpoints.path(&self.identity, self.method(), self.shard, goal), LazyCell::new(|| self.stamp()));
+            (checkpoints.path(&self.identity, (self.method(), self.shard, goal)), LazyCell::new(|| self.stamp()));
         let stored = if path.exists() { Some(checkpoints.read(&path, &stamp.clone()?)) } else { None };
         let stored =
             stored.and_then(|stored| stored.inspect_err(|error| remark(format!("starting afresh: {error}"))).ok());
-        let (mut tally, earlier) = stored.unwrap_or_default();
+        let (mut tally, earlier): (Tally, f64) = stored.unwrap_or_default();
         let done = tally.inputs().count();
         self.observer.advance(done);
         if done > 0 && done < self.inputs.count() {
@@ -216,7 +216,7 @@ impl Prepared<'_> {
         let (start, mut last) = (Instant::now(), None);
         let keep = |tally: &Tally| {
             let seconds = earlier + start.elapsed().as_secs_f64();
-            let failure = stamp.clone().map_or_else(Some, |stamp| checkpoints.write(&path, &stamp, tally, seconds));
+            let failure = stamp.clone().map_or_else(Some, |stamp| checkpoints.write(&path, &stamp, &(tally, seconds)));
             failure.inspect(|error| remark(format!("going on without a new checkpoint: {error}")));
         };
         let pace = Pace { part: checkpoints.interval / 2, is_swift: self.identity.platform.capability.is_some() };

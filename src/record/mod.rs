@@ -1,6 +1,7 @@
 //! Records: the stored figures of one subject on one platform. `docs/records.md` describes the format.
 
 mod checkpoint;
+mod journal;
 mod measure;
 mod shards;
 mod stamp;
@@ -9,6 +10,7 @@ mod store;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::{Checkpoints, INTERVAL};
+pub use journal::Journal;
 pub use measure::{Bench, Observer, Prepared, Quiet};
 pub use shards::{Shards, Share};
 pub use store::{Folder, read, read_folder, write_atomically};

@@ -29,11 +29,12 @@ pub struct Stamp {
     #[serde(flatten)]
     pub identity: Identity,
     pub method: Method,
-    pub code: Option<String>,
     /// A hash of the executable.
     ulpmap_build: String,
     /// A hash of the host's libm, if the subject runs there.
     libm_build: Option<String>,
+    /// After the libm, which names the cause better where it is the subject's code.
+    pub code: Option<String>,
     /// A hash of a seeded sample of outputs, for whatever else the subject depends on.
     sampled_outputs: String,
 }

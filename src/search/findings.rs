@@ -7,7 +7,7 @@ use crate::exact::Verdict;
 use crate::float::{Bits, Mismatch};
 
 /// The arguments that show a figure, their output, and the correctly rounded value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Example {
     pub point: Point,
     pub output: Bits,
@@ -20,7 +20,7 @@ pub(super) struct Judged {
 }
 
 /// The maxima are lower bounds on those over all inputs. Among equals, the smallest bit patterns win.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Findings {
     /// The points that the guided search ranked. One may count several times.
     pub samples: u64,

@@ -25,6 +25,7 @@ use crate::device::sample::{Marks, Point, Region, Round, Sampler};
 use crate::error::Result;
 use crate::exact::{Accuracy, Expr, Reference};
 use crate::float::{Bits, Rules};
+use crate::record::Journal;
 
 /// The points of each region in the first rounds. They double every [`RAMP`] rounds, so a brief search zooms in too.
 const FIRST_POINTS: u32 = 1 << 8;
@@ -60,60 +61,92 @@ pub struct Search<'a> {
 }
 
 /// The work of one round.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Plan {
     regions: Vec<Region>,
     points: u32,
     floors: Marks,
 }
 
+/// All that a search has between two rounds.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct State {
+    round: u32,
+    /// The state of the generator.
+    seed: u64,
+    findings: Findings,
+    population: Population,
+    /// The outputs of the last round, which MPFR has yet to judge.
+    pending: Vec<(Point, f32)>,
+    next: Plan,
+    /// The time that the rounds have taken.
+    spent: Duration,
+}
+
 impl Search<'_> {
     /// The result depends on the subject, the effort and the kind of device, and not on timing or the number of cores.
     pub fn run(&self, effort: Effort) -> Result<Findings> {
-        let (start, ranges) = (Instant::now(), self.ranges.judged(self.rules.flush)?);
-        let (mut findings, mut population) = (Findings::default(), Population::new(ranges.inputs().len()));
-        let specials = special::combinations(&ranges);
-        findings.add_specials(&self.judge(&self.outputs(specials)?));
+        Ok(self.run_with(effort, None)?.0)
+    }
 
+    /// The same, from the journal's checkpoint if there is one. Also gives the time that earlier runs spent.
+    fn run_with(&self, effort: Effort, mut journal: Option<Journal>) -> Result<(Findings, Duration)> {
+        let (start, ranges) = (Instant::now(), self.ranges.judged(self.rules.flush)?);
         let moves = Moves::new(self.reference, &ranges);
-        let mut random = fastrand::Rng::with_seed(effort.seed);
         let Round { regions, points: most } = self.sampler.round();
-        let mut plan = |round: u32, findings: &Findings, population: &Population| {
-            let points = (FIRST_POINTS << (round / RAMP).min(20)).min(most);
+        let plan = |round: u32, seed: &mut u64, findings: &Findings, population: &Population| {
+            let (points, mut random) =
+                ((FIRST_POINTS << (round / RAMP).min(20)).min(most), fastrand::Rng::with_seed(*seed));
             let seeds: Vec<u64> = (0..regions).map(|_| random.u64(..)).collect();
+            *seed = random.get_seed();
             let region = |seed| moves.region(population, points, &mut fastrand::Rng::with_seed(seed));
             let regions = seeds.into_par_iter().with_min_len(64).map(region).collect();
             Plan { regions, points, floors: findings.floors(population.floor()) }
         };
+        let fresh = || -> Result<State> {
+            let (mut findings, population, mut seed) =
+                (Findings::default(), Population::new(ranges.inputs().len()), effort.seed);
+            findings.add_specials(&self.judge(&self.outputs(special::combinations(&ranges))?));
+            let pending =
+                self.outputs(effort.starts.iter().copied().filter(|point| ranges.contains(point)).collect())?;
+            let next = plan(0, &mut seed, &findings, &population);
+            Ok(State { round: 0, seed, findings, population, pending, next, spent: Duration::ZERO })
+        };
+        let mut state = journal.as_ref().and_then(Journal::read).map_or_else(fresh, Ok)?;
+        let earlier = state.spent;
+        (self.progress)(state.findings.samples);
 
         // While the device is busy with one round, MPFR judges the last and the next is planned.
-        let mut pending =
-            self.outputs(effort.starts.iter().copied().filter(|point| ranges.contains(point)).collect())?;
-        let (mut current, mut samples) = (plan(0, &findings, &population), 0);
-        for round in 1.. {
-            match effort.budget {
-                Budget::Samples(limit) if samples >= limit => break,
-                Budget::Samples(limit) => {
-                    current.regions.truncate((limit - samples).div_ceil(current.points.into()) as usize)
-                }
-                Budget::Time(limit) if samples > 0 && start.elapsed() >= limit => break,
-                Budget::Time(_) => {}
+        loop {
+            let samples = state.findings.samples;
+            let is_last = match effort.budget {
+                Budget::Samples(limit) => samples >= limit,
+                Budget::Time(limit) => samples > 0 && state.spent >= limit,
+            };
+            journal.iter_mut().for_each(|journal| journal.keep(&state, is_last));
+            let State { round, seed, findings, population, pending, next: current, spent } = &mut state;
+            if is_last {
+                findings.add(&self.judge(pending));
+                return Ok((state.findings, earlier));
+            } else if let Budget::Samples(limit) = effort.budget {
+                current.regions.truncate((limit - samples).div_ceil(current.points.into()) as usize);
             }
+            *round += 1;
             let mut next = None;
             let ranked = rayon::in_place_scope(|scope| {
                 scope.spawn(|_| {
-                    let judged = self.judge(&pending);
+                    let judged = self.judge(pending);
                     findings.add(&judged);
                     population.add(&judged);
-                    next = Some(plan(round, &findings, &population));
+                    next = Some(plan(*round, seed, findings, population));
                 });
-                self.rank(&current)
+                self.rank(current)
             });
             let done = current.regions.len() as u64 * u64::from(current.points);
             (self.progress)(done);
-            (pending, current, samples) = (ranked?, next.expect("the scope has ended"), samples + done);
+            findings.samples += done;
+            (*pending, *current, *spent) = (ranked?, next.expect("the scope has ended"), earlier + start.elapsed());
         }
-        findings.add(&self.judge(&pending));
-        Ok(Findings { samples, ..findings })
     }
 
     /// The points that stand out in a round, with their outputs.

@@ -25,6 +25,7 @@ const LIFETIME: u32 = 12;
 /// Points with their errors, the largest first.
 type Ranked = Vec<(f64, Point)>;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Population {
     arity: usize,
     /// The number of this start from nothing, from 1, and the rounds since.

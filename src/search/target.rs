@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::exact::primitive::piecewise::TRUNC;
 use crate::exact::{self, Expr, Reference};
 use crate::float::{Inputs, Metric, Rounding, Rules};
-use crate::record::{Bench, Identity};
+use crate::record::{Bench, Identity, Journal};
 use crate::subject::{Code, Entry, Expression, Subject, catalogue};
 
 /// A function of several arguments, to be searched.
@@ -123,11 +123,14 @@ impl Target {
     pub fn search(&self, bench: &Bench, ranges: &Ranges, metric: Metric, effort: Effort) -> Result<Outcome> {
         self.check_device(bench.device)?;
         let start = Instant::now();
-        let Identity { function, rounding, flushes, platform, .. } = bench.identify(&self.subject, &Inputs::all());
+        let identity = bench.identify(&self.subject, &Inputs::all());
+        let journal = Journal::new(bench, &self.subject, &identity, (&self.reference, ranges, metric, effort));
+        let Identity { function, rounding, flushes, platform, .. } = identity;
         let (rules, reference) = (Rules { rounding, flush: flushes, metric }, self.expr());
         let sampler = bench.device.sampler(&self.subject, rules)?;
         let progress = |points| bench.observer.advance(points);
-        let findings = Search { sampler: &*sampler, reference, rules, ranges, progress: &progress }.run(effort)?;
+        let (findings, earlier) =
+            Search { sampler: &*sampler, reference, rules, ranges, progress: &progress }.run_with(effort, journal)?;
         Ok(Outcome {
             function,
             reference: self.reference.clone(),
@@ -137,7 +140,7 @@ impl Target {
             ranges: ranges.clone(),
             seed: effort.seed,
             findings,
-            seconds: (start.elapsed().as_secs_f64() * 1e3).ceil() / 1e3,
+            seconds: ((earlier + start.elapsed()).as_secs_f64() * 1e3).ceil() / 1e3,
         })
     }
 }

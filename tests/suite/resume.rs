@@ -14,7 +14,7 @@ use ulpmap::exact::{Reference, parse_range};
 use ulpmap::float::Rounding;
 use ulpmap::sweep::{Goal, Pace, Sweep, Tally};
 
-use crate::common::program;
+use crate::common::{program, table};
 use crate::runs::{assert_same_records, expect, files, rebuilt, sweep};
 
 const SIGKILL: i32 = 9;
@@ -75,6 +75,26 @@ fn a_run_that_is_killed_twenty_times_ends_with_the_unbroken_record() {
         assert_same_records(broken.path(), unbroken.path());
         assert_eq!(files(broken.path(), "checkpoint"), [] as [PathBuf; 0]);
     }
+}
+
+#[test]
+fn a_search_that_is_killed_ends_with_the_unbroken_figures() {
+    let search = |out: &Path, words: &str| {
+        let mut command = Command::new(program());
+        command.args(format!("search powf --on host --samples 3e7 --seed 5 {words} --out").split_whitespace()).arg(out);
+        command
+    };
+    let (broken, unbroken, mut random) = (tempdir().unwrap(), tempdir().unwrap(), fastrand::Rng::with_seed(8));
+    for _ in 0..8 {
+        interrupt(search(broken.path(), OFTEN), broken.path(), SIGKILL, Duration::from_micros(random.u64(..8000)));
+    }
+    assert!(expect(0, &mut search(broken.path(), "")).contains("going on from a checkpoint"));
+    expect(0, &mut search(unbroken.path(), ""));
+    let [resumed, whole] = [&broken, &unbroken].map(|out| {
+        let mut rows = table(&fs::read_to_string(out.path().join("search.csv")).unwrap());
+        rows[0].remove("seconds").map(|_| rows).unwrap()
+    });
+    assert_eq!((resumed, files(broken.path(), "checkpoint")), (whole, vec![]));
 }
 
 #[test]
