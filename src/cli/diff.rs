@@ -74,8 +74,7 @@ impl Diff {
         if let Some((pair, side)) =
             absent.iter().find_map(|pair| Some((pair, lacking(pair)?))).filter(|_| !is_catalogue)
         {
-            let (library, name) = (devices[side].platform().library(), &pair[side].name);
-            return Err(Error::input(format!("{library} has no {name}; `ulpmap list` shows where it is available")));
+            return Err(devices[side].platform().lacks(&pair[side].name));
         }
         for (side, name) in ["First: ", "Second:"].into_iter().enumerate() {
             let platform =

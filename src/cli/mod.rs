@@ -11,6 +11,7 @@ mod own;
 mod place;
 mod report;
 mod search;
+mod storage;
 mod subjects;
 mod sweep;
 

@@ -1,19 +1,19 @@
 //! `ulpmap search`
 
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::Args;
 
 use super::batch::Progress;
 use super::place::Place;
+use super::storage::Storage;
 use super::subjects::Subjects;
 use super::{Output, complain, say};
 use crate::check::Work;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::float::Metric;
-use crate::record::{Bench, Checkpoints, Folder, INTERVAL, Observer};
+use crate::record::{Bench, Checkpoints, Observer};
 use crate::report::{self, SearchFile};
 use crate::search::{Budget, Effort, Outcome, Ranges, Target};
 
@@ -33,6 +33,7 @@ Examples:
 #[command(mut_arg("names", |names| names.help("Functions, such as powf, x/y or norm3df [default: all of several arguments]")))]
 #[command(mut_arg("expr", |expr| expr.help("A C expression in the floats x and y, and perhaps z and w")))]
 #[command(mut_arg("ptx", |arg| arg.hide(true)), mut_arg("lib", |arg| arg.hide(true)), mut_arg("entry", |arg| arg.hide(true)))]
+#[command(mut_arg("out", |out| out.help("The folder for search.csv [default: results/<run>]")))]
 pub struct Search {
     #[command(flatten)]
     subjects: Subjects,
@@ -48,12 +49,8 @@ pub struct Search {
     /// The same seed and samples give the same result
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Aim for a checkpoint at least this often [default: 5]
-    #[arg(long, value_name = "SECONDS", value_parser = super::sweep::interval)]
-    checkpoint_every: Option<Duration>,
-    /// The folder for search.csv [default: results/<run>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    storage: Storage,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -100,15 +97,14 @@ impl Search {
         let device = self.place.open()?;
         let platform = &named.first().map_or(device.platform().clone(), |target| target.platform(&*device));
         let (jobs, absent) = self.jobs(named, &*device)?;
-        let folder =
-            Folder::open(&self.out.clone().unwrap_or_else(|| Path::new("results").join(Folder::name(platform))))?;
+        let (folder, checkpoints) = self.storage.open(platform)?;
         SearchFile::read(folder.path())?;
         self.output.remark(&format!("{}; seed {}", report::describe(platform, self.place.round), self.seed))?;
 
         let samples = self.samples.unwrap_or(USUAL_SAMPLES[usize::from(platform.capability.is_none())]);
         let budget = self.seconds.map_or(Budget::Samples(samples), Budget::Time);
         let progress = Progress::new(self.seconds.map_or(samples, |time| time.as_millis() as u64) * jobs.len() as u64)
-            .resuming(Checkpoints::new(folder.path(), self.checkpoint_every.unwrap_or(INTERVAL)));
+            .resuming(checkpoints);
         let clock = Clock(&progress, Instant::now().into());
         let observer: &dyn Observer = if self.seconds.is_some() { &clock } else { &progress };
         let bench = Bench { rounding: self.place.round, observer, ..Bench::new(&*device) };

@@ -1,18 +1,16 @@
 //! `ulpmap sweep`
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
 use clap::{Args, ValueEnum};
 
 use super::batch::{Progress, guarded};
 use super::place::Place;
+use super::storage::Storage;
 use super::subjects::Subjects;
 use super::{Output, complain, say};
 use crate::error::{Error, Result};
 use crate::exact::parse_range;
 use crate::float::{Inputs, Metric};
-use crate::record::{Bench, Checkpoints, Folder, INTERVAL, Method, Record};
+use crate::record::{Bench, Folder, Method, Record};
 use crate::report;
 use crate::subject::Subject;
 use crate::sweep::Shard;
@@ -43,12 +41,8 @@ pub struct Sweep {
     /// Measure only share K of N, counted from 1, for `ulpmap merge`
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
-    /// Aim for a checkpoint at least this often [default: 5]
-    #[arg(long, value_name = "SECONDS", value_parser = interval)]
-    checkpoint_every: Option<Duration>,
-    /// The folder for the records and summary.csv [default: results/<run>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    storage: Storage,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -59,11 +53,6 @@ pub struct Sweep {
 enum Extra {
     Abs,
     Rel,
-}
-
-pub(super) fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("write a number from 0.001 to 86400")
 }
 
 impl Sweep {
@@ -81,8 +70,7 @@ impl Sweep {
         }
         let (subjects, absent): (Vec<Subject>, Vec<Subject>) =
             if named.is_empty() { Subject::all() } else { named }.into_iter().partition(|subject| device.has(subject));
-        let folder =
-            Folder::open(&self.out.clone().unwrap_or_else(|| Path::new("results").join(Folder::name(platform))))?;
+        let (folder, checkpoints) = self.storage.open(platform)?;
         let scope = if self.range.is_empty() {
             "all 2^32 inputs".into()
         } else {
@@ -92,8 +80,7 @@ impl Sweep {
         self.output.heading(&*device, &subjects, self.place.round, &format!("; {scope}"))?;
 
         let each = self.shard.unwrap_or(Shard::WHOLE).of(&inputs).count();
-        let progress = Progress::new(each * (subjects.len() * (1 + extra.len())) as u64)
-            .resuming(Checkpoints::new(folder.path(), self.checkpoint_every.unwrap_or(INTERVAL)));
+        let progress = Progress::new(each * (subjects.len() * (1 + extra.len())) as u64).resuming(checkpoints);
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
         let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
         let name: fn(&Subject) -> &str = |subject| &subject.name;

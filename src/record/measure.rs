@@ -1,10 +1,9 @@
 //! Measuring a subject on a device.
 
-use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
 use super::stamp::Stamp;
-use super::{Checkpoints, Identity, Method, Record};
+use super::{Checkpoints, Identity, Journal, Method, Record};
 use crate::device::{Device, Runner};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
@@ -134,7 +133,7 @@ pub(super) fn metrics(extra: &[Metric]) -> Vec<Metric> {
 }
 
 /// `seconds`, rounded up to whole milliseconds.
-pub(super) fn in_milliseconds(seconds: f64) -> f64 {
+pub(crate) fn in_milliseconds(seconds: f64) -> f64 {
     (seconds * 1e3).ceil() / 1e3
 }
 
@@ -195,43 +194,33 @@ impl Prepared<'_> {
         let progress = |inputs| self.observer.advance(inputs);
         let sweep = Sweep { progress: &progress, ..Sweep::new(&*self.runner, &self.reference, goal) };
         let finish = |tally: Tally, earlier| Ok(Pass { figures: sweep.figures(tally.clone())?, tally, earlier });
-        let Some(checkpoints) = self.observer.checkpoints() else {
+        let job = (self.method(), self.shard, goal);
+        let Some(mut journal) = Journal::new(self.observer, &self.identity, job, || self.stamp()) else {
             let mut tally = Tally::default();
             sweep.add(&mut tally, &self.inputs, self.enclosure.as_ref())?;
             return finish(tally, 0.0);
         };
-        let remark = |remark: String| self.observer.remark(&self.identity.function, &remark);
-        let (path, stamp) =
-            (checkpoints.path(&self.identity, (self.method(), self.shard, goal)), LazyCell::new(|| self.stamp()));
-        let stored = if path.exists() { Some(checkpoints.read(&path, &stamp.clone()?)) } else { None };
-        let stored =
-            stored.and_then(|stored| stored.inspect_err(|error| remark(format!("starting afresh: {error}"))).ok());
-        let (mut tally, earlier): (Tally, f64) = stored.unwrap_or_default();
+        let (mut tally, earlier): (Tally, f64) = journal.read()?.unwrap_or_default();
         let done = tally.inputs().count();
         self.observer.advance(done);
         if done > 0 && done < self.inputs.count() {
-            remark(format!("going on from a checkpoint, with {}% done", 100 * done / self.inputs.count()));
+            journal.remark(&format!("going on from a checkpoint, with {}% done", 100 * done / self.inputs.count()));
         }
 
-        let (start, mut last) = (Instant::now(), None);
-        let keep = |tally: &Tally| {
-            let seconds = earlier + start.elapsed().as_secs_f64();
-            let failure = stamp.clone().map_or_else(Some, |stamp| checkpoints.write(&path, &stamp, &(tally, seconds)));
-            failure.inspect(|error| remark(format!("going on without a new checkpoint: {error}")));
-        };
+        let (checkpoints, start) = (journal.checkpoints, Instant::now());
+        let seconds = || earlier + start.elapsed().as_secs_f64();
         let pace = Pace { part: checkpoints.interval / 2, is_swift: self.identity.platform.capability.is_some() };
         sweep.add_in_parts(&mut tally, &self.inputs, self.enclosure.as_ref(), pace, |tally| {
-            if checkpoints.is_due(last) {
-                keep(tally);
-                last = Some(Instant::now());
+            if checkpoints.is_due(journal.last) {
+                journal.write(&(tally, seconds()));
             }
         })?;
         // A finished pass is kept as well, so that a batch does not repeat it.
         if done < self.inputs.count() && checkpoints.is_due(None) {
-            keep(&tally);
+            journal.write(&(&tally, seconds()));
         }
-        finish(tally, earlier).map_err(|error: Error| match path.exists() {
-            true => Error::system(format!("{error}; to start afresh, remove {}", path.display())),
+        finish(tally, earlier).map_err(|error: Error| match journal.path.exists() {
+            true => Error::system(format!("{error}; to start afresh, remove {}", journal.path.display())),
             false => error,
         })
     }

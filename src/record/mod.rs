@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use checkpoint::{Checkpoints, INTERVAL};
 pub use journal::Journal;
+pub(crate) use measure::in_milliseconds;
 pub use measure::{Bench, Observer, Prepared, Quiet};
 pub use shards::{Shards, Share};
 pub use store::{Folder, read, read_folder, write_atomically};

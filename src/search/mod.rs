@@ -112,7 +112,7 @@ impl Search<'_> {
             let next = plan(0, &mut seed, &findings, &population);
             Ok(State { round: 0, seed, findings, population, pending, next, spent: Duration::ZERO })
         };
-        let mut state = journal.as_ref().and_then(Journal::read).map_or_else(fresh, Ok)?;
+        let mut state = journal.as_ref().and_then(Journal::resume).map_or_else(fresh, Ok)?;
         let earlier = state.spent;
         (self.progress)(state.findings.samples);
 

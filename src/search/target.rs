@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::exact::primitive::piecewise::TRUNC;
 use crate::exact::{self, Expr, Reference};
 use crate::float::{Inputs, Metric, Rounding, Rules};
-use crate::record::{Bench, Identity, Journal};
+use crate::record::{Bench, Identity, Journal, in_milliseconds};
 use crate::subject::{Code, Entry, Expression, Subject, catalogue};
 
 /// A function of several arguments, to be searched.
@@ -124,7 +124,7 @@ impl Target {
         self.check_device(bench.device)?;
         let start = Instant::now();
         let identity = bench.identify(&self.subject, &Inputs::all());
-        let journal = Journal::new(bench, &self.subject, &identity, (&self.reference, ranges, metric, effort));
+        let journal = Journal::of(bench, &self.subject, &identity, (&self.reference, ranges, metric, effort));
         let Identity { function, rounding, flushes, platform, .. } = identity;
         let (rules, reference) = (Rules { rounding, flush: flushes, metric }, self.expr());
         let sampler = bench.device.sampler(&self.subject, rules)?;
@@ -140,7 +140,7 @@ impl Target {
             ranges: ranges.clone(),
             seed: effort.seed,
             findings,
-            seconds: ((earlier + start.elapsed()).as_secs_f64() * 1e3).ceil() / 1e3,
+            seconds: in_milliseconds((earlier + start.elapsed()).as_secs_f64()),
         })
     }
 }
