@@ -26,7 +26,7 @@ pub fn sweeps(options: &Options) -> Result<()> {
     let host = Host::new(options.round)?;
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
     let subjects = if named.is_empty() { Subject::all() } else { named.concat() };
-    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(256, 1 << 15));
+    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 1 << 11));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let goal = Goal::from(Rules { rounding: options.round, ..Rules::default() });

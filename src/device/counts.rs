@@ -46,6 +46,7 @@ impl Counts {
         (33 - (steps - 1).leading_zeros()) as usize
     }
 
+    #[inline]
     pub fn add(&mut self, input: u32, comparison: &Comparison) {
         if let Some(mismatch) = comparison.mismatch() {
             self.mismatches[mismatch as usize].add(input);

@@ -1,5 +1,6 @@
 //! Exact arithmetic on MPFR: intervals, power series, references, and the settling of single inputs.
 
+mod coarse;
 mod expr;
 mod identities;
 mod interval;

@@ -3,7 +3,7 @@
 use rug::Float;
 use rug::float::Round;
 
-use super::{End, Interval, Reference, Value};
+use super::{End, Expr, Interval, Reference, Value, coarse};
 use crate::float::{Comparison, Metric, Rounding, Rules, pow2};
 
 /// The precision at which an input that is still in doubt is counted as undecided.
@@ -28,6 +28,11 @@ impl Bounds {
 
     pub fn width(self) -> f64 {
         if self.lo == self.hi { 0.0 } else { self.hi - self.lo }
+    }
+
+    /// Whether the bounds are as close as [`Accuracy::Rough`] demands.
+    pub fn is_rough_enough(self, metric: Metric) -> bool {
+        self.width() <= pow2(-24) * self.lo.max(metric.unit())
     }
 
     /// The bounds on the larger of two errors.
@@ -114,44 +119,53 @@ impl Reference {
             let value = self.value(x, rules.rounding, precision);
             let is_last = precision == MAX_PRECISION;
             let either_zero = || is_last && self.has_open_zeros() && value.interval().is_some_and(|f| f.is_zero());
-            judge(&value, y, rules, accuracy, is_last, either_zero)
+            let (lo, hi) = value.extremes()?;
+            let (rounded, other) = (rules.rounding.narrow(lo), rules.rounding.narrow(hi));
+            let rounded = match rounded.to_bits() == other.to_bits() {
+                true => rounded,
+                // Only the sign of a zero is in doubt, and only a zero output could mismatch it.
+                false if rounded == other && is_last && y != 0.0 => 0.0,
+                false if rounded == other && either_zero() => y,
+                false => return None,
+            };
+            judge(Comparison::new(y, rounded, rules.flush), (lo, hi), rules.metric, |y, rough, scales| {
+                if accuracy == Accuracy::Rough && rough.is_rough_enough(rules.metric) {
+                    return Some(rough);
+                }
+                exact_error(y, &*value.interval()?, rules.metric, scales, is_last)
+            })
         })
+    }
+
+    /// Judges `y` from one call of MPFR at a low precision, if the reference is a function of MPFR at x. Only the
+    /// error is less sharp than that of [`Reference::settle`]: it is known to 2^-12 ulp.
+    #[inline]
+    pub fn settle_coarsely(&self, x: f32, y: f32, rules: Rules) -> Option<Verdict> {
+        let Expr::Unary(function, argument) = self.expr(rules.rounding) else { return None };
+        (matches!(**argument, Expr::Var(_)) && !self.accepts_nan(x)).then_some(())?;
+        let (lo, hi) = coarse::extremes(function.in_mpfr()?, x);
+        let comparison = Comparison::new(y, rules.rounding.narrow(lo), rules.flush);
+        judge(comparison, (lo, hi), rules.metric, |_, rough, _| Some(rough))
     }
 }
 
-/// The verdict, if `value` is narrow enough to give it.
+/// The verdict, if f's extremes are close enough to give it. `sharpen` gets y, its rough error and the metric's scales.
+#[inline(always)]
 fn judge(
-    value: &Value,
-    y: f32,
-    rules: Rules,
-    accuracy: Accuracy,
-    is_last: bool,
-    either_zero: impl Fn() -> bool,
+    comparison: Comparison,
+    (lo, hi): (f64, f64),
+    metric: Metric,
+    sharpen: impl FnOnce(f64, Bounds, Bounds) -> Option<Bounds>,
 ) -> Option<Verdict> {
-    let (lo, hi) = value.extremes()?;
-    let (rounded, other) = (rules.rounding.narrow(lo), rules.rounding.narrow(hi));
-    let rounded = match rounded.to_bits() == other.to_bits() {
-        true => rounded,
-        // Only the sign of a zero is in doubt, and only a zero output could mismatch it.
-        false if rounded == other && is_last && y != 0.0 => 0.0,
-        false if rounded == other && either_zero() => y,
-        false => return None,
-    };
-    let comparison = Comparison::new(y, rounded, rules.flush);
     let least = if lo < 0.0 && hi > 0.0 { 0.0 } else { lo.abs().min(hi.abs()) };
-    let (metric, greatest) = (rules.metric, lo.abs().max(hi.abs()));
+    let greatest = lo.abs().max(hi.abs());
     let error = match (metric.scores(&comparison, least), metric.scores(&comparison, greatest)) {
         (false, false) => None,
         (true, true) if metric.is_discrete() => Some(Bounds::exactly(comparison.steps().into())),
         (true, true) => {
             let y = f64::from(comparison.output);
             let scales = Bounds { lo: metric.scale(greatest), hi: metric.scale(least) };
-            let rough = rough_error(y, lo, hi, scales);
-            if accuracy == Accuracy::Rough && rough.width() <= pow2(-24) * rough.lo.max(metric.unit()) {
-                Some(rough)
-            } else {
-                Some(exact_error(y, &*value.interval()?, metric, scales, is_last)?)
-            }
+            Some(sharpen(y, rough_error(y, lo, hi, scales), scales)?)
         }
         _ => return None,
     };
@@ -160,6 +174,7 @@ fn judge(
 
 /// The error from f's extremes, in f64. One step outward covers the step that an extreme may have taken inward, and
 /// 2^-50 covers the three roundings, of the difference, the scale and their product.
+#[inline(always)]
 fn rough_error(y: f64, lo: f64, hi: f64, scales: Bounds) -> Bounds {
     let outward = |extreme: f64, step: fn(f64) -> f64| if extreme.to_bits() & 1 == 1 { step(extreme) } else { extreme };
     let (below, above) = (y - outward(lo, f64::next_down), outward(hi, f64::next_up) - y);

@@ -66,14 +66,12 @@ impl Metric {
     #[inline(always)]
     pub fn scores(self, comparison: &Comparison, magnitude: f64) -> bool {
         let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < pow2(128));
+        let numbers = !comparison.output.is_nan() & !comparison.rounded.is_nan();
         match self {
             Self::Ulp | Self::Abs => finite,
             Self::Rel => finite & (magnitude >= pow2(-126)),
-            Self::Steps => !comparison.output.is_nan() & !comparison.rounded.is_nan(),
-            Self::InfSteps => {
-                let overflows = magnitude >= pow2(128) && Self::Steps.scores(comparison, magnitude);
-                overflows || comparison.mismatch() == Some(Mismatch::Infinity)
-            }
+            Self::Steps => numbers,
+            Self::InfSteps => (magnitude >= pow2(128) && numbers) || comparison.mismatch() == Some(Mismatch::Infinity),
         }
     }
 

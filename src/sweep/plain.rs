@@ -1,27 +1,43 @@
 //! The plain method, `--mpfr-only`: no enclosure and no screen. It is the yardstick for both.
 
+use rayon::prelude::*;
+
+use super::tally::share;
 use super::{Sweep, Tally, blocks};
+use crate::device::BLOCK;
 use crate::error::Result;
 use crate::float::{Inputs, Span, canonical, digest};
 
-/// The blocks that are fetched at a time, for each core.
-const BATCH: usize = 4;
+/// The outputs that are fetched at a time, for each core.
+const BATCH: u64 = 8 * BLOCK as u64;
 
 impl Sweep<'_> {
     pub(super) fn add_plainly(&self, tally: &mut Tally, inputs: &Inputs) -> Result<()> {
         // In a shuffled order the pace is even, so the time left is known early, and so is a large error.
         let mut spans: Vec<Span> = blocks(inputs).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut spans);
-        for spans in spans.chunks(BATCH * rayon::current_num_threads().min(32)) {
-            let inputs = spans.iter().flat_map(|span| span.first..=span.last);
-            let pairs: Vec<(u32, f32)> = inputs.zip(self.runner.outputs(spans)?).collect();
-            let mut rest = &pairs[..];
-            for &span in spans {
-                let own = rest.split_off(..span.count() as usize).expect("there is an output for each input");
-                tally.add_digest(span, own.iter().fold(0, |sum, &(x, y)| digest(x, canonical(y)).wrapping_add(sum)));
-            }
-            self.settle_all(tally, &pairs);
-            (self.progress)(pairs.len() as u64);
+        let (mut waiting, most) = (&spans[..], BATCH * rayon::current_num_threads().min(32) as u64);
+        // The first batches are small, since every output may be the worst until a large error is known.
+        let mut room = u64::from(BLOCK);
+        while !waiting.is_empty() {
+            let mut count = 0;
+            let fitting = waiting.iter().take_while(|span| {
+                count += span.count();
+                count <= room
+            });
+            let spans = waiting.split_off(..fitting.count()).expect("the batch is a prefix");
+            let outputs = self.runner.outputs(spans)?;
+            let (mut rest, length) = (&outputs[..], share(outputs.len()) as u32);
+            let with_outputs =
+                |span: Span| (span, rest.split_off(..span.count() as usize).expect("each input has an output"));
+            let parts: Vec<(Span, &[f32])> = spans.iter().flat_map(|span| span.cut(length)).map(with_outputs).collect();
+            self.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
+                let pairs = || (span.first..=span.last).zip(outputs.iter().copied());
+                part.add_digest(span, pairs().fold(0, |sum, (x, y)| digest(x, canonical(y)).wrapping_add(sum)));
+                pairs().for_each(|(input, output)| self.settle(part, input, output));
+            });
+            (self.progress)(outputs.len() as u64);
+            room = most.min(2 * room);
         }
         Ok(())
     }

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::Sweep;
 use super::contest::{Contender, Contest};
 use crate::device::{Counts, First};
-use crate::exact::Accuracy;
+use crate::exact::{Accuracy, Bounds};
 use crate::float::{Inputs, ROWS, Span};
 
-/// The outputs that one thread settles at a time: few enough that slow ones spread over the cores.
-const SETTLING: usize = 64;
+/// How many of `count` outputs one thread settles at a time: few enough that slow ones spread over the cores.
+pub(super) fn share(count: usize) -> usize {
+    (count / 512).max(64).next_power_of_two()
+}
 
 /// One sign and binade of x.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -23,7 +25,7 @@ pub(super) struct Row {
 
 impl Row {
     pub fn raise(&mut self, error: Option<f64>) {
-        self.error = self.error.into_iter().chain(error).reduce(f64::max);
+        self.error = self.error.zip(error).map(|(own, other)| own.max(other)).or(self.error).or(error);
     }
 
     fn merge(&mut self, other: &Self) {
@@ -66,7 +68,9 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.inputs = self.inputs.union(&other.inputs);
+        if !other.inputs.is_empty() {
+            self.inputs = self.inputs.union(&other.inputs);
+        }
         self.rows.iter_mut().zip(&other.rows).for_each(|(row, more)| row.merge(more));
         self.counts.merge(&other.counts);
         self.contest.merge(other.contest);
@@ -83,25 +87,41 @@ impl Tally {
 impl Sweep<'_> {
     /// Judges each input and output with MPFR, on all cores, and adds all but their digest to the tally.
     pub(super) fn settle_all(&self, tally: &mut Tally, pairs: &[(u32, f32)]) {
-        let branch = || Tally { contest: tally.contest.branch(), ..Tally::default() };
-        let settle = |pairs: &[(u32, f32)]| {
-            let mut part = branch();
-            pairs.iter().for_each(|&(input, output)| self.settle(&mut part, input, output));
-            part
+        self.add_parts(tally, pairs.par_chunks(share(pairs.len())), |part, pairs| {
+            pairs.iter().for_each(|&(input, output)| self.settle(part, input, output))
+        });
+    }
+
+    /// Has `add` put each of `parts` in a tally of its own, on all cores, and merges those in order.
+    pub(super) fn add_parts<P>(
+        &self,
+        tally: &mut Tally,
+        parts: impl IndexedParallelIterator<Item = P>,
+        add: impl Fn(&mut Tally, P) + Sync,
+    ) {
+        let tally_of = |part| {
+            let mut own = Tally { contest: tally.contest.branch(), ..Tally::default() };
+            add(&mut own, part);
+            own
         };
-        let length = SETTLING.max(pairs.len() / 256);
-        let parts: Vec<Tally> = pairs.par_chunks(length).map(settle).collect();
+        let parts: Vec<Tally> = parts.with_max_len(1).map(tally_of).collect();
         parts.into_iter().for_each(|part| tally.merge(part));
         tally.contest.tidy(self);
     }
 
-    fn settle(&self, tally: &mut Tally, input: u32, output: f32) {
+    /// Judges one output with MPFR, and adds all but its digest to the tally.
+    pub(super) fn settle(&self, tally: &mut Tally, input: u32, output: f32) {
         tally.settled += 1;
-        let Some(verdict) = self.reference.settle(f32::from_bits(input), output, self.goal.rules, Accuracy::Rough)
-        else {
+        let (x, span, rules) = (f32::from_bits(input), Span::single(input), self.goal.rules);
+        // A coarse error is good enough for the error map, and so for any input that cannot be the worst.
+        let suffices = |error: Bounds| {
+            self.goal.weigh(span, error).hi < tally.contest.threshold(self) || error.is_rough_enough(rules.metric)
+        };
+        let coarse = self.reference.settle_coarsely(x, output, rules).filter(|own| own.error.is_none_or(suffices));
+        let Some(verdict) = coarse.or_else(|| self.reference.settle(x, output, rules, Accuracy::Rough)) else {
             return tally.undecided.add(input);
         };
-        let (span, comparison) = (Span::single(input), verdict.comparison);
+        let comparison = verdict.comparison;
         tally.counts.add(input, &comparison);
         let row = &mut tally.rows[span.row()];
         row.misrounded += u64::from(comparison.is_misrounded());

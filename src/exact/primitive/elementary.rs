@@ -2,8 +2,9 @@
 
 use rug::Float;
 
+use super::Point::{Mpfr, Own};
 use super::Range::{Falling, Other, Rising};
-use super::{INF, UNARY, Unary, monotone, mpfr, power, precision_of};
+use super::{INF, UNARY, Unary, monotone, power};
 use crate::exact::Parity::{Even, Odd};
 use crate::exact::{Expr, Interval, Series, Value};
 
@@ -14,7 +15,7 @@ pub(super) const ALL: &[&Unary] = &[
 
 pub static SQRT: Unary = Unary {
     name: "sqrt",
-    point: |x| mpfr(x, Float::sqrt_round),
+    point: Mpfr(Float::sqrt_round),
     range: Rising(0.0, INF),
     series: |u, value| u.power(&value.lift(0.5), value),
     ..UNARY
@@ -23,7 +24,7 @@ pub static SQRT: Unary = Unary {
 /// IEEE 754 has rsqrt(-0) = -inf, where MPFR has +inf.
 static RSQRT: Unary = Unary {
     name: "rsqrt",
-    point: |x| mpfr(x, if x.is_zero() { Float::recip_round } else { Float::recip_sqrt_round }),
+    point: Mpfr(|x, round| if x.is_zero() { x.recip_round(round) } else { x.recip_sqrt_round(round) }),
     range: Falling(0.0, INF),
     series: |u, value| u.power(&value.lift(-0.5), value),
     ..UNARY
@@ -32,48 +33,48 @@ static RSQRT: Unary = Unary {
 static CBRT: Unary = Unary {
     name: "cbrt",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::cbrt_round),
+    point: Mpfr(Float::cbrt_round),
     series: |u, value| u.power(&value.lift(1.0).per(3), value),
     ..UNARY
 };
 
 pub static EXP: Unary =
-    Unary { name: "exp", point: |x| mpfr(x, Float::exp_round), series: |u, value| Some(u.exponential(value)), ..UNARY };
+    Unary { name: "exp", point: Mpfr(Float::exp_round), series: |u, value| Some(u.exponential(value)), ..UNARY };
 
 static EXP2: Unary = Unary {
     name: "exp2",
-    point: |x| mpfr(x, Float::exp2_round),
+    point: Mpfr(Float::exp2_round),
     series: |u, value| Some(u.scaled(&LOG.on(&value.lift(2.0))?).exponential(value)),
     ..UNARY
 };
 
 static EXP10: Unary = Unary {
     name: "exp10",
-    point: |x| mpfr(x, Float::exp10_round),
+    point: Mpfr(Float::exp10_round),
     series: |u, value| Some(u.scaled(&LOG.on(&value.lift(10.0))?).exponential(value)),
     ..UNARY
 };
 
 static EXPM1: Unary = Unary {
     name: "expm1",
-    point: |x| mpfr(x, Float::exp_m1_round),
+    point: Mpfr(Float::exp_m1_round),
     series: |u, value| Some(EXP.expand(u)?.with_value(value)),
     ..UNARY
 };
 
 pub static LOG: Unary = Unary {
     name: "log",
-    point: |x| mpfr(x, Float::ln_round),
+    point: Mpfr(Float::ln_round),
     range: Rising(0.0, INF),
     series: |u, value| Some(u.integral(&u.recip()?, value)),
     ..UNARY
 };
 
 static LOG2: Unary =
-    Unary { name: "log2", point: |x| mpfr(x, Float::log2_round), series: |u, value| log_to(2.0, u, value), ..LOGS };
+    Unary { name: "log2", point: Mpfr(Float::log2_round), series: |u, value| log_to(2.0, u, value), ..LOGS };
 
 static LOG10: Unary =
-    Unary { name: "log10", point: |x| mpfr(x, Float::log10_round), series: |u, value| log_to(10.0, u, value), ..LOGS };
+    Unary { name: "log10", point: Mpfr(Float::log10_round), series: |u, value| log_to(10.0, u, value), ..LOGS };
 
 const LOGS: Unary = Unary { range: Rising(0.0, INF), ..UNARY };
 
@@ -83,7 +84,7 @@ fn log_to(base: f64, u: &Series, value: Interval) -> Option<Series> {
 
 pub static LOG1P: Unary = Unary {
     name: "log1p",
-    point: |x| mpfr(x, Float::ln_1p_round),
+    point: Mpfr(Float::ln_1p_round),
     range: Rising(-1.0, INF),
     series: |u, value| Some(u.integral(&u.plus(1.0).recip()?, value)),
     ..UNARY
@@ -92,10 +93,7 @@ pub static LOG1P: Unary = Unary {
 /// log(1 + exp(x)), in whichever form cannot overflow.
 pub static SOFTPLUS: Unary = Unary {
     name: "softplus",
-    point: |x| {
-        let argument = [Value::Exact(x.clone())];
-        softplus(*x > 0).eval(&argument, precision_of(&argument[0]))
-    },
+    point: Own(|x| softplus(*x > 0).eval(&[Value::Exact(x.clone())], x.prec())),
     branch: |x| Some(softplus(x.is_above(0.0))),
     ..UNARY
 };
@@ -107,7 +105,7 @@ fn softplus(positive: bool) -> Expr {
 static SINH: Unary = Unary {
     name: "sinh",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::sinh_round),
+    point: Mpfr(Float::sinh_round),
     series: |u, value| Some(u.oscillation(1.0, value, COSH.on(u.value())?)),
     ..UNARY
 };
@@ -115,8 +113,8 @@ static SINH: Unary = Unary {
 static COSH: Unary = Unary {
     name: "cosh",
     parity: Some(Even),
-    point: |x| mpfr(x, Float::cosh_round),
-    range: Other(|x| monotone(&x.abs(), true, COSH.point).into()),
+    point: Mpfr(Float::cosh_round),
+    range: Other(|x| monotone(&x.abs(), true, |x| COSH.at(x)).into()),
     series: |u, value| Some(u.oscillation(1.0, value, SINH.on(u.value())?)),
     ..UNARY
 };
@@ -125,7 +123,7 @@ static COSH: Unary = Unary {
 pub static TANH: Unary = Unary {
     name: "tanh",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::tanh_round),
+    point: Mpfr(Float::tanh_round),
     series: |u, value| {
         let sign = u.value().sign().unwrap_or(1.0);
         Some(EXP.expand(&u.times(-2.0 * sign))?.plus(1.0).recip()?.times(2.0 * sign).with_value(value))
@@ -136,14 +134,14 @@ pub static TANH: Unary = Unary {
 static ASINH: Unary = Unary {
     name: "asinh",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::asinh_round),
+    point: Mpfr(Float::asinh_round),
     series: |u, value| Some(u.integral(&inverse_root(u, 1.0)?, value)),
     ..UNARY
 };
 
 static ACOSH: Unary = Unary {
     name: "acosh",
-    point: |x| mpfr(x, Float::acosh_round),
+    point: Mpfr(Float::acosh_round),
     range: Rising(1.0, INF),
     series: |u, value| Some(u.integral(&inverse_root(u, -1.0)?, value)),
     ..UNARY
@@ -162,7 +160,7 @@ fn inverse_root(u: &Series, c: f64) -> Option<Series> {
 static ATANH: Unary = Unary {
     name: "atanh",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::atanh_round),
+    point: Mpfr(Float::atanh_round),
     range: Rising(-1.0, 1.0),
     series: |u, value| Some(u.integral(&(&u.plus(1.0).recip()? - &u.plus(-1.0).recip()?).times(0.5), value)),
     ..UNARY

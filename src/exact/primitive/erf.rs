@@ -4,9 +4,10 @@ use std::f64::consts::FRAC_2_SQRT_PI;
 
 use rug::Float;
 
+use super::Point::{Mpfr, Own};
 use super::Range::{Falling, Rising};
 use super::elementary::{EXP, SQRT};
-use super::{INF, UNARY, Unary, mpfr};
+use super::{INF, UNARY, Unary};
 use crate::exact::Parity::Odd;
 use crate::exact::series::convolve;
 use crate::exact::{Interval, Series, Value};
@@ -17,14 +18,14 @@ pub(super) const ALL: &[&Unary] = &[&ERF, &ERFC, &ERFCX, &ERFINV, &ERFCINV];
 pub static ERF: Unary = Unary {
     name: "erf",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::erf_round),
+    point: Mpfr(Float::erf_round),
     series: |u, value| Some(u.integral(&erf_slope(u)?, value)),
     ..UNARY
 };
 
 pub static ERFC: Unary = Unary {
     name: "erfc",
-    point: |x| mpfr(x, Float::erfc_round),
+    point: Mpfr(Float::erfc_round),
     range: Falling(-INF, INF),
     series: |u, value| Some(u.integral(&-&erf_slope(u)?, value)),
     ..UNARY
@@ -34,10 +35,10 @@ pub static ERFC: Unary = Unary {
 /// monotone, and lies between its values at the ends of an interval.
 static ERFCX: Unary = Unary {
     name: "erfcx",
-    point: |x| match x.to_f64() {
+    point: Own(|x| match x.to_f64() {
         _ if x.is_finite() => erfcx_terms(x, 0).map(|mut terms| terms.remove(0)).into(),
         special => Value::of(x.prec(), (-special).exp()),
-    },
+    }),
     range: Falling(-INF, INF),
     series: |u, _| {
         let x = u.value().is_bounded().then_some(u.value())?;
@@ -53,12 +54,12 @@ static ERFCX: Unary = Unary {
 static ERFINV: Unary = Unary {
     name: "erfinv",
     parity: Some(Odd),
-    point: |x| match x {
+    point: Own(|x| match x {
         _ if x.is_nan() || x.is_zero() => Value::Exact(x.clone()),
-        _ if *x < 0 => (ERFINV.point)(&x.as_neg()).negated(),
+        _ if *x < 0 => ERFINV.at(&x.as_neg()).negated(),
         _ if *x <= 0.5 => invert(x, false).into(),
-        _ => (ERFCINV.point)(&Float::with_val(x.prec(), 1 - x)),
-    },
+        _ => ERFCINV.at(&Float::with_val(x.prec(), 1 - x)),
+    }),
     range: Rising(-1.0, 1.0),
     series: |u, value| Some(u.compose(&inverse_terms(value, 1.0, u.order())?)),
     ..UNARY
@@ -67,13 +68,13 @@ static ERFINV: Unary = Unary {
 /// The differences from 1 and 2, here and in erfinv, are exact by Sterbenz's lemma or lead to a NaN.
 static ERFCINV: Unary = Unary {
     name: "erfcinv",
-    point: |x| match x {
+    point: Own(|x| match x {
         _ if x.is_nan() || *x < 0 || *x > 2 => Value::nan(x.prec()),
         _ if x.is_zero() => Value::of(x.prec(), INF),
         _ if *x <= 0.5 => invert(x, true).into(),
-        _ if *x < 1.5 => (ERFINV.point)(&Float::with_val(x.prec(), 1 - x)),
-        _ => (ERFCINV.point)(&Float::with_val(x.prec(), 2 - x)).negated(),
-    },
+        _ if *x < 1.5 => ERFINV.at(&Float::with_val(x.prec(), 1 - x)),
+        _ => ERFCINV.at(&Float::with_val(x.prec(), 2 - x)).negated(),
+    }),
     range: Falling(0.0, 2.0),
     series: |u, value| Some(u.compose(&inverse_terms(value, -1.0, u.order())?)),
     ..UNARY

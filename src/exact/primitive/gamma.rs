@@ -2,18 +2,19 @@
 
 use rug::Float;
 
+use super::Point::Mpfr;
 use super::Range::Other;
 use super::elementary::{EXP, LOG};
 use super::piecewise::FABS;
 use super::trig::SINPI;
-use super::{UNARY, Unary, by_slope, monotone, mpfr};
+use super::{UNARY, Unary, by_slope, monotone};
 use crate::exact::{Expr, Interval, Series};
 
 pub(super) const ALL: &[&Unary] = &[&LGAMMA, &TGAMMA];
 
 pub static LGAMMA: Unary = Unary {
     name: "lgamma",
-    point: |x| mpfr(x, |x, round| x.ln_abs_gamma_round(round).1),
+    point: Mpfr(|x, round| x.ln_abs_gamma_round(round).1),
     branch: |x| x.is_below(0.0).then(|| lgamma_smooth_part() + lgamma_periodic_part()),
     range: Other(|x| lgamma_on(x).into()),
     series: lgamma_series,
@@ -22,7 +23,7 @@ pub static LGAMMA: Unary = Unary {
 
 pub static TGAMMA: Unary = Unary {
     name: "tgamma",
-    point: |x| mpfr(x, Float::gamma_round),
+    point: Mpfr(Float::gamma_round),
     branch: |x| x.is_below(0.0).then(|| Expr::Pi / (Expr::X.call(&SINPI) * (1.0 - Expr::X).call(&TGAMMA))),
     range: Other(|x| lgamma_on(x).and_then(|logarithm| EXP.on(&logarithm)).into()),
     series: |u, value| Some(lgamma_series(u, value.lift(0.0))?.exponential(value)),
@@ -43,9 +44,9 @@ fn lgamma_on(x: &Interval) -> Option<Interval> {
     if !x.is_above(0.0) {
         None
     } else if x.is_below(1.461) || x.is_above(1.462) {
-        monotone(x, x.is_above(1.462), LGAMMA.point)
+        monotone(x, x.is_above(1.462), |x| LGAMMA.at(x))
     } else {
-        by_slope(x, &-&hurwitz_zetas(x, 1)?[0], LGAMMA.point)
+        by_slope(x, &-&hurwitz_zetas(x, 1)?[0], |x| LGAMMA.at(x))
     }
 }
 

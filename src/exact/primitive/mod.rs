@@ -20,13 +20,23 @@ use super::{End, Expr, Interval, Parity, Series, Value};
 pub struct Unary {
     pub name: &'static str,
     pub parity: Option<Parity>,
-    /// The value at one argument, special ones included, to the argument's precision.
-    point: fn(&Float) -> Value,
+    point: Point,
     /// An expression in x that equals the function over the interval. It takes the place of `range` and `series`.
     branch: fn(&Interval) -> Option<Expr>,
     range: Range,
     /// The series of f(u), given f's value, if f is certainly smooth there.
     series: fn(&Series, Interval) -> Option<Series>,
+}
+
+/// One of MPFR's functions, which puts its result in the place of its argument.
+pub(super) type InPlace = fn(&mut Float, Round) -> Ordering;
+
+/// How the value at one argument is found, special ones included, to the argument's precision.
+enum Point {
+    Mpfr(InPlace),
+    /// By MPFR, or by the second function if the argument is too large to reduce. No float is.
+    Reducing(InPlace, fn(&Float) -> Value),
+    Own(fn(&Float) -> Value),
 }
 
 /// How the values over an interval follow from values at points.
@@ -44,26 +54,42 @@ const INF: f64 = f64::INFINITY;
 const UNARY: Unary = Unary {
     name: "",
     parity: None,
-    point: |_| Value::Unknown,
+    point: Point::Own(|_| Value::Unknown),
     branch: |_| None,
     range: Range::Rising(-INF, INF),
     series: |_, _| None,
 };
 
 impl Unary {
+    fn at(&self, x: &Float) -> Value {
+        match self.point {
+            Point::Reducing(_, beyond) if !trig::is_reducible(x) => beyond(x),
+            Point::Mpfr(function) | Point::Reducing(function, _) => mpfr(x, function),
+            Point::Own(function) => function(x),
+        }
+    }
+
+    /// The function of MPFR that gives the value at any float, if there is one.
+    pub(super) fn in_mpfr(&self) -> Option<InPlace> {
+        match self.point {
+            Point::Mpfr(function) | Point::Reducing(function, _) => Some(function),
+            Point::Own(_) => None,
+        }
+    }
+
     pub fn value(&self, argument: &Value) -> Value {
         if let Some(branch) = self.branch_for(argument) {
             return branch.eval(std::slice::from_ref(argument), precision_of(argument));
         }
         match (argument, &self.range) {
             (Value::Unknown, _) => Value::Unknown,
-            (Value::Exact(x), _) => (self.point)(x),
+            (Value::Exact(x), _) => self.at(x),
             (Value::Within(x), Range::Other(range)) => range(x),
             (Value::Within(x), &Range::Rising(from, to) | &Range::Falling(from, to)) => {
                 if x.is_below(from) || x.is_above(to) {
                     Value::nan(x.precision())
                 } else if x.is_within(from, to) {
-                    monotone(x, matches!(self.range, Range::Rising(..)), self.point).into()
+                    monotone(x, matches!(self.range, Range::Rising(..)), |x| self.at(x)).into()
                 } else {
                     Value::Unknown
                 }
@@ -85,7 +111,7 @@ impl Unary {
     }
 }
 
-/// A function of two arguments. The fields mean what they do in [`Unary`].
+/// A function of two arguments. The fields mean what they do in [`Unary`], and `point` is the value at one pair.
 pub struct Binary {
     pub name: &'static str,
     /// The symmetry in the second argument, when the first is this number.

@@ -2,6 +2,7 @@
 
 use rug::Float;
 
+use super::Point::Own;
 use super::Range::Other;
 use super::{UNARY, Unary};
 use crate::exact::Parity::{Even, Odd};
@@ -12,33 +13,49 @@ pub(super) const ALL: &[&Unary] = &[&FABS, &FLOOR, &CEIL, &TRUNC, &ROUND, &RINT,
 pub static FABS: Unary = Unary {
     name: "fabs",
     parity: Some(Even),
-    point: |x| Value::Exact(x.clone().abs()),
+    point: Own(|x| Value::Exact(x.clone().abs())),
     branch: |x| x.sign().map(|sign| if sign > 0.0 { Expr::X } else { -Expr::X }),
     range: Other(|x| x.abs().into()),
     ..UNARY
 };
 
-pub static FLOOR: Unary =
-    Unary { name: "floor", point: |x| Value::Exact(x.clone().floor()), range: Other(|x| stairs(x, &FLOOR)), ..UNARY };
+pub static FLOOR: Unary = Unary {
+    name: "floor",
+    point: Own(|x| Value::Exact(x.clone().floor())),
+    range: Other(|x| stairs(x, &FLOOR)),
+    ..UNARY
+};
 
 pub static CEIL: Unary =
-    Unary { name: "ceil", point: |x| Value::Exact(x.clone().ceil()), range: Other(|x| stairs(x, &CEIL)), ..UNARY };
+    Unary { name: "ceil", point: Own(|x| Value::Exact(x.clone().ceil())), range: Other(|x| stairs(x, &CEIL)), ..UNARY };
 
-pub static TRUNC: Unary =
-    Unary { name: "trunc", point: |x| Value::Exact(x.clone().trunc()), range: Other(|x| stairs(x, &TRUNC)), ..ODD };
+pub static TRUNC: Unary = Unary {
+    name: "trunc",
+    point: Own(|x| Value::Exact(x.clone().trunc())),
+    range: Other(|x| stairs(x, &TRUNC)),
+    ..ODD
+};
 
-pub static ROUND: Unary =
-    Unary { name: "round", point: |x| Value::Exact(x.clone().round()), range: Other(|x| stairs(x, &ROUND)), ..ODD };
+pub static ROUND: Unary = Unary {
+    name: "round",
+    point: Own(|x| Value::Exact(x.clone().round())),
+    range: Other(|x| stairs(x, &ROUND)),
+    ..ODD
+};
 
-pub static RINT: Unary =
-    Unary { name: "rint", point: |x| Value::Exact(x.clone().round_even()), range: Other(|x| stairs(x, &RINT)), ..ODD };
+pub static RINT: Unary = Unary {
+    name: "rint",
+    point: Own(|x| Value::Exact(x.clone().round_even())),
+    range: Other(|x| stairs(x, &RINT)),
+    ..ODD
+};
 
 const ODD: Unary = Unary { parity: Some(Odd), range: Other(|_| Value::Unknown), ..UNARY };
 
 /// The fractional part that C's modf returns.
 pub static MODF: Unary = Unary {
     name: "modf",
-    point: |x| Value::Exact(if x.is_infinite() { Float::new(x.prec()) } else { x.clone().fract() }.copysign(x)),
+    point: Own(|x| Value::Exact(if x.is_infinite() { Float::new(x.prec()) } else { x.clone().fract() }.copysign(x))),
     branch: |x| Some(Expr::X - stairs(x, &TRUNC).exact()?.clone()),
     ..ODD
 };
@@ -46,10 +63,10 @@ pub static MODF: Unary = Unary {
 static LOGB: Unary = Unary {
     name: "logb",
     parity: Some(Even),
-    point: |x| match x.get_exp() {
+    point: Own(|x| match x.get_exp() {
         Some(exponent) => Value::of(x.prec(), exponent - 1),
         None => Value::Exact(x.clone().abs().ln()),
-    },
+    }),
     range: Other(|x| exponent(x).map_or(Value::Unknown, |exponent| Value::of(x.precision(), exponent - 1))),
     ..UNARY
 };
@@ -57,7 +74,7 @@ static LOGB: Unary = Unary {
 /// The fraction that C's frexp returns.
 static FREXP: Unary = Unary {
     name: "frexp",
-    point: |x| Value::Exact(x.clone() >> x.get_exp().unwrap_or(0)),
+    point: Own(|x| Value::Exact(x.clone() >> x.get_exp().unwrap_or(0))),
     branch: |x| Some(Expr::X * (Float::with_val(2, 1) >> exponent(x)?)),
     ..ODD
 };
@@ -80,7 +97,7 @@ fn stairs(x: &Interval, function: &Unary) -> Value {
         if end.open && at.is_finite() && at.get_exp().is_none_or(|exponent| exponent < x.precision() as i32) {
             inward(&mut at);
         }
-        let value = Float::with_val(x.precision(), (function.point)(&at).exact().expect("roundings are exact"));
+        let value = Float::with_val(x.precision(), function.at(&at).exact().expect("roundings are exact"));
         End { open: value.is_infinite(), value }
     };
     let image = Interval { lo: image(&x.lo, Float::next_up), hi: image(&x.hi, Float::next_down) };

@@ -1,12 +1,10 @@
 //! The trigonometric functions and their inverses.
 
-use std::cmp::Ordering;
-
 use rug::Float;
-use rug::float::Round;
 
+use super::Point::{Mpfr, Reducing};
 use super::Range::{Falling, Other, Rising};
-use super::{UNARY, Unary, monotone, mpfr, power};
+use super::{UNARY, Unary, monotone, power};
 use crate::exact::Parity::{Even, Odd};
 use crate::exact::{Interval, Series, Value};
 
@@ -22,8 +20,8 @@ const WITHIN_ONE: f64 = 1.0 - f64::EPSILON;
 pub static SIN: Unary = Unary {
     name: "sin",
     parity: Some(Odd),
-    point: |x| bounded(x, Float::sin_round),
-    range: Other(|x| wave(x, WITHIN_PI, SIN.point, COS.point).into()),
+    point: Reducing(Float::sin_round, bounded),
+    range: Other(|x| wave(x, WITHIN_PI, |x| SIN.at(x), |x| COS.at(x)).into()),
     series: |u, value| Some(u.oscillation(-1.0, value, COS.on(u.value())?)),
     ..UNARY
 };
@@ -31,8 +29,8 @@ pub static SIN: Unary = Unary {
 pub static COS: Unary = Unary {
     name: "cos",
     parity: Some(Even),
-    point: |x| bounded(x, Float::cos_round),
-    range: Other(|x| wave(x, WITHIN_PI, COS.point, |x| (SIN.point)(x).negated()).into()),
+    point: Reducing(Float::cos_round, bounded),
+    range: Other(|x| wave(x, WITHIN_PI, |x| COS.at(x), |x| SIN.at(x).negated()).into()),
     series: |u, value| Some(u.oscillation(-1.0, value, -SIN.on(u.value())?)),
     ..UNARY
 };
@@ -40,8 +38,8 @@ pub static COS: Unary = Unary {
 pub static TAN: Unary = Unary {
     name: "tan",
     parity: Some(Odd),
-    point: |x| if is_reducible(x) { mpfr(x, Float::tan_round) } else { Value::Unknown },
-    range: Other(|x| COS.on(x).and_then(|cos| cos.sign()).and_then(|_| monotone(x, true, TAN.point)).into()),
+    point: Reducing(Float::tan_round, |_| Value::Unknown),
+    range: Other(|x| COS.on(x).and_then(|cos| cos.sign()).and_then(|_| monotone(x, true, |x| TAN.at(x))).into()),
     series: |u, value| Some(u.integral(&power(&COS.expand(u)?, -2.0)?, value)),
     ..UNARY
 };
@@ -49,8 +47,8 @@ pub static TAN: Unary = Unary {
 pub static SINPI: Unary = Unary {
     name: "sinpi",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::sin_pi_round),
-    range: Other(|x| wave(x, WITHIN_ONE, SINPI.point, COSPI.point).into()),
+    point: Mpfr(Float::sin_pi_round),
+    range: Other(|x| wave(x, WITHIN_ONE, |x| SINPI.at(x), |x| COSPI.at(x)).into()),
     series: |u, value| Some(times_pi(u).oscillation(-1.0, value, COSPI.on(u.value())?)),
     ..UNARY
 };
@@ -58,8 +56,8 @@ pub static SINPI: Unary = Unary {
 pub static COSPI: Unary = Unary {
     name: "cospi",
     parity: Some(Even),
-    point: |x| mpfr(x, Float::cos_pi_round),
-    range: Other(|x| wave(x, WITHIN_ONE, COSPI.point, |x| (SINPI.point)(x).negated()).into()),
+    point: Mpfr(Float::cos_pi_round),
+    range: Other(|x| wave(x, WITHIN_ONE, |x| COSPI.at(x), |x| SINPI.at(x).negated()).into()),
     series: |u, value| Some(times_pi(u).oscillation(-1.0, value, -SINPI.on(u.value())?)),
     ..UNARY
 };
@@ -67,7 +65,7 @@ pub static COSPI: Unary = Unary {
 static ASIN: Unary = Unary {
     name: "asin",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::asin_round),
+    point: Mpfr(Float::asin_round),
     range: Rising(-1.0, 1.0),
     series: |u, value| Some(u.integral(&asin_slope(u)?, value)),
     ..UNARY
@@ -75,7 +73,7 @@ static ASIN: Unary = Unary {
 
 static ACOS: Unary = Unary {
     name: "acos",
-    point: |x| mpfr(x, Float::acos_round),
+    point: Mpfr(Float::acos_round),
     range: Falling(-1.0, 1.0),
     series: |u, value| Some(u.integral(&-&asin_slope(u)?, value)),
     ..UNARY
@@ -84,7 +82,7 @@ static ACOS: Unary = Unary {
 pub static ATAN: Unary = Unary {
     name: "atan",
     parity: Some(Odd),
-    point: |x| mpfr(x, Float::atan_round),
+    point: Mpfr(Float::atan_round),
     series: |u, value| Some(u.integral(&u.square().plus(1.0).recip()?, value)),
     ..UNARY
 };
@@ -102,8 +100,8 @@ pub(super) fn is_reducible(x: &Float) -> bool {
     x.get_exp().is_none_or(|exponent| exponent <= MAX_EXPONENT)
 }
 
-fn bounded(x: &Float, function: fn(&mut Float, Round) -> Ordering) -> Value {
-    if is_reducible(x) { mpfr(x, function) } else { Interval::between(x.prec(), -1.0, 1.0).into() }
+fn bounded(x: &Float) -> Value {
+    Interval::between(x.prec(), -1.0, 1.0).into()
 }
 
 /// The image of `x` under a sine or cosine, given a function with the sign of its slope. On an interval no wider
