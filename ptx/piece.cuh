@@ -21,9 +21,9 @@ struct Piece {
   Form form;
   u32 terms[3], table[3];
   bool decisive, accepts_nan, proportional;
-  double excess, radius[3], coefficients[3][12];
+  double excess, bend, radius[3], coefficients[3][12];
 };
-static_assert(sizeof(Piece) == 368, "the Rust side asserts the same size");
+static_assert(sizeof(Piece) == 376, "the Rust side asserts the same size");
 
 // Values are for the N inputs first, first + THREADS, and so on.
 

@@ -2,7 +2,6 @@
 // reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
 #include <cstddef>
 
-#include "elementwise.cuh"
 #include "piece.cuh"
 
 using namespace ulpmap;
@@ -21,16 +20,6 @@ struct Call { u32 input, output, block, close; double lo, hi; };
 // All start at zero. `first_mismatch` holds the complement of an input.
 struct Totals { u64 calls, worst_steps, histogram[BUCKETS], mismatches[MISMATCHES]; u32 first_mismatch[MISMATCHES]; };
 static_assert(sizeof(Totals) == 328, "the Rust side asserts the same size");
-
-// v and the radius at each point, which is an input and the index of its piece: for the audit.
-extern "C" __global__ void evaluate(const Piece* pieces, const double* tables, const uint2* points, u32 count, double2* out) {
-  const u32 i = blockIdx.x * THREADS + threadIdx.x;
-  if (i >= count) return;
-  const Piece& piece = pieces[points[i].y];
-  double v[1];
-  values<ANY>(piece, tables, [&](u32 input) { return upper_turn(piece, tables, input); }, points[i].x, v);
-  out[i] = {v[0], radius_at(piece, fabs(v[0]))};
-}
 
 // ---- One output.
 
@@ -210,9 +199,11 @@ __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, cons
   }
 }
 
-template <bool USUAL>
-__device__ __forceinline__ void screen(const Stretch* stretches, const Block* blocks, const u32* outputs, const Piece* pieces,
-                                       const double* tables, const Rules rules, Sink sink, Findings* findings) {
+// This file is compiled twice: with USUAL true, the usual rounding and metric are constants.
+extern "C" __global__ void __launch_bounds__(THREADS, 3)
+    screen(const Stretch* stretches, const Block* blocks, const u32* outputs, const Piece* pieces, const double* tables,
+           Rules rules, Sink sink, Findings* findings) {
+  if (USUAL) rules.rounding = NEAREST, rules.metric = ULP;
   __shared__ Shared shared;
   const Stretch stretch = stretches[blockIdx.x];
   const Block block = blocks[blockIdx.x];
@@ -255,17 +246,4 @@ __device__ __forceinline__ void screen(const Stretch* stretches, const Block* bl
     own.hi = shared.hi ? __longlong_as_double(shared.hi - 1) : -1;
     own.calls = shared.calls;
   }
-}
-
-#define PARAMETERS                                                                                                  \
-  const Stretch *stretches, const Block *blocks, const u32 *outputs, const Piece *pieces, const double *tables, \
-      Rules rules, Sink sink, Findings *findings
-
-// The same code twice: with the usual rounding and metric as constants, and for any.
-extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_usual(PARAMETERS) {
-  screen<true>(stretches, blocks, outputs, pieces, tables, {NEAREST, rules.flush, ULP}, sink, findings);
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS, 3) screen_any(PARAMETERS) {
-  screen<false>(stretches, blocks, outputs, pieces, tables, rules, sink, findings);
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::enclosure::Skim;
 use crate::float::Comparison;
 
 /// The buckets of the histogram of steps: 0, 1, 2, 3 to 4, 5 to 8, and so on.
@@ -58,6 +59,11 @@ impl Counts {
                 self.histogram[Self::bucket(steps)] += 1;
             }
         }
+    }
+
+    /// Adds a skim's outputs to the histogram. The caller finds the one with the most steps, if that matters.
+    pub fn add_skim(&mut self, skim: &Skim) {
+        self.histogram[1..].iter_mut().zip(skim.off).for_each(|(count, more)| *count += u64::from(more));
     }
 
     /// Offers an input as the one with the most steps.

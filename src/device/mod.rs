@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use counts::{BUCKETS, Counts, First};
 pub use differences::{Closer, Differences, Pair};
 
-use crate::enclosure::Enclosure;
+use crate::enclosure::{Enclosure, Skim};
 use crate::error::{Error, Result};
 use crate::exact::Bounds;
 use crate::float::{Rules, Span};
@@ -95,6 +95,11 @@ pub trait Runner: Send + Sync {
 
     /// For each probe of a prefix, the digest of the outputs if all are as expected.
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>>;
+
+    /// For each whole block, its digest and figures, if the device can skim it apart from [`Runner::screen`].
+    fn skim(&self, _: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
+        Ok(vec![None; blocks.len()])
+    }
 
     fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened>;
 

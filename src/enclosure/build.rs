@@ -55,7 +55,9 @@ impl Enclosure {
             .map(|piece| piece.mirrored(odd))
             .collect();
         pieces.extend(twins);
-        pieces.iter_mut().for_each(|piece| piece.accepts_nan = reference.accepts_nan(f32::from_bits(piece.first)));
+        for piece in &mut pieces {
+            (piece.accepts_nan, piece.bend) = (reference.accepts_nan(f32::from_bits(piece.first)), piece.find_bend());
+        }
         pieces.sort_by_cached_key(|piece| piece.first);
         Self { pieces, tables }
     }

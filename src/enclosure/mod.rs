@@ -4,6 +4,7 @@ mod build;
 mod flat;
 mod glance;
 mod origin;
+mod parabola;
 mod piece;
 mod smooth;
 mod table;
@@ -11,6 +12,7 @@ mod taylor;
 mod wave;
 
 pub use glance::{Glance, Run};
+pub use parabola::{Parabola, Skim, TILE};
 pub use piece::{Form, MAX_TERMS, Piece};
 
 use crate::float::{Inputs, Rules, Span};

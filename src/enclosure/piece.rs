@@ -53,6 +53,8 @@ pub struct Piece {
     /// Whether f is +-2^k x, or that times a number within `excess` of 1 and always on one side of it.
     pub(super) proportional: bool,
     pub(super) excess: f64,
+    /// How far v can be from the parabola of a tile. It is infinite for a piece that is not skimmed.
+    pub bend: f64,
     /// The radius is a polynomial in |v| with these coefficients.
     pub radius: [f64; 3],
     pub(super) coefficients: [[f64; 12]; 3],
@@ -72,6 +74,7 @@ impl Piece {
             accepts_nan: false,
             proportional: false,
             excess: 0.0,
+            bend: f64::INFINITY,
             radius: [0.0; 3],
             coefficients: [[-0.0; MAX_TERMS]; 3],
         }
@@ -147,10 +150,9 @@ impl Piece {
         factor: &mut [f64; N],
     ) {
         if self.form == Form::Quotient {
-            // Both polynomials are linear at most, and the coefficients beyond their terms are zeros.
             let start = first.wrapping_sub(self.centre) as i32;
-            let line = |[c0, c1, ..]: [f64; MAX_TERMS], i: usize| c1.mul_add(start.wrapping_add(i as i32).into(), c0);
-            return (0..N).for_each(|i| v[i] = line(self.coefficients[0], i) / line(self.coefficients[1], i));
+            let line = |side: usize, i: usize| self.line(side, start.wrapping_add(i as i32).into());
+            return (0..N).for_each(|i| v[i] = line(0, i) / line(1, i));
         }
         self.horner::<LANES>(0, first, v);
         match self.form {
@@ -174,6 +176,12 @@ impl Piece {
                 (0..N).for_each(|i| v[i] *= rotation.at(i).1 / (rotation.at(i).0 + pow2(-200)));
             }
         }
+    }
+
+    /// A side of a quotient. Both are linear at most, and the coefficients beyond their terms are zeros.
+    #[inline(always)]
+    pub(super) fn line(&self, side: usize, t: f64) -> f64 {
+        self.coefficients[side][1].mul_add(t, self.coefficients[side][0])
     }
 
     /// One polynomial at consecutive inputs, `LANES` at a time.

@@ -116,13 +116,20 @@ fn machine_code(nvcc: &Nvcc, build: &Build, store: &BTreeMap<String, String>, fi
 pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
     let (nvcc, arch) = (&toolkits[0].nvcc, toolkits[0].groups[0][0]);
     let doubles = toolkits.par_iter().map(|own| super::doubles::generate(&own.nvcc, own.groups[0][0]));
+    let with_gaps =
+        |source, kernel| Ok::<_, Error>(needed(&items(&nvcc.ptx(source, arch, &[])?), kernel).cloned().collect());
+    let screen = |flag| nvcc.ptx(include_str!("../../ptx/screen.cu"), arch, &[flag]);
     let files = [
         ("doubles.ptx", doubles.collect::<Result<_>>()?),
-        ("loop.ptx", items(&nvcc.ptx("#include \"loop.cu\"", arch, &[])?).concat()),
-        ("draw.ptx", needed(&items(&nvcc.ptx("#include \"draw.cu\"", arch, &[])?), "ulpmap_draw").cloned().collect()),
-        ("search.ptx", nvcc.ptx("#include \"search.cu\"", arch, &["-rdc=true"])?),
+        ("loop.ptx", with_gaps("#include \"loop.cu\"", "ulpmap_run")?),
+        ("draw.ptx", with_gaps("#include \"draw.cu\"", "ulpmap_draw")?),
+        ("skim.ptx", with_gaps(include_str!("../../ptx/skim.cu"), "ulpmap_skim")?),
+        ("search.ptx", nvcc.ptx(include_str!("../../ptx/search.cu"), arch, &["-rdc=true"])?),
         ("diff.ptx", nvcc.ptx(include_str!("../../ptx/diff.cu"), arch, &[])?),
-        ("screen.ptx", nvcc.ptx("#include \"screen.cu\"", arch, &[])?),
+        ("elementwise.ptx", nvcc.ptx(include_str!("../../ptx/elementwise.cu"), arch, &[])?),
+        ("evaluate.ptx", nvcc.ptx(include_str!("../../ptx/evaluate.cu"), arch, &[])?),
+        ("screen.ptx", screen("-DUSUAL=true")?),
+        ("screen_any.ptx", screen("-DUSUAL=false")?),
     ];
     Ok(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
 }

@@ -9,17 +9,14 @@ use sha2::{Digest, Sha256};
 use super::Release;
 use crate::error::{Error, Result};
 
-/// The CUDA sources, which are written to a temporary folder for nvcc.
+/// The CUDA sources that others include, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = &[
     ("region.cuh", include_str!("../../ptx/region.cuh")),
     ("draw.cu", include_str!("../../ptx/draw.cu")),
-    ("search.cu", include_str!("../../ptx/search.cu")),
     ("subjects.cuh", include_str!("../../ptx/subjects.cuh")),
     ("loop.cuh", include_str!("../../ptx/loop.cuh")),
     ("loop.cu", include_str!("../../ptx/loop.cu")),
     ("piece.cuh", include_str!("../../ptx/piece.cuh")),
-    ("elementwise.cuh", include_str!("../../ptx/elementwise.cuh")),
-    ("screen.cu", include_str!("../../ptx/screen.cu")),
 ];
 
 /// A short hash that names some code.

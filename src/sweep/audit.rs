@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Sweep;
-use crate::enclosure::{Enclosure, Form, Piece};
+use crate::enclosure::{Enclosure, Form, Piece, TILE};
 use crate::error::{Error, Result};
 use crate::exact::{Value, precisions};
 use crate::float::{Bits, Rounding, binade, canonical, pow2};
@@ -12,7 +12,7 @@ use crate::float::{Bits, Rounding, binade, canonical, pow2};
 const MAX_PIECES: usize = 4096;
 
 impl Sweep<'_> {
-    /// Checks the ends and a seeded inner point of each piece, and that the piece's run has the right output there.
+    /// Checks the ends and a seeded inner point of each piece, against v, the run and the skim's parabola.
     pub fn audit(&self, enclosure: &Enclosure) -> Result<()> {
         let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
         let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
@@ -25,23 +25,26 @@ impl Sweep<'_> {
             return Ok(());
         }
         let evaluated = self.runner.evaluate(enclosure, &points)?;
-        let failure =
-            points.par_iter().zip(evaluated).with_max_len(16).find_first(|&(&(input, index), (v, radius))| {
-                let value =
-                    |precision| self.reference.value(f32::from_bits(input), self.goal.rules.rounding, precision);
-                let (piece, rounding) = (&enclosure.pieces[index as usize], self.goal.rules.rounding);
-                let in_run =
-                    piece.run(piece.span(), self.goal.rules).map(|run| run.output + run.stride * (input - piece.first));
-                if in_run.is_some_and(|output| output != canonical(rounding.narrow(v))) {
-                    return true;
-                }
-                // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
-                [63].into_iter()
-                    .chain(precisions().skip(1))
-                    .find_map(|precision| piece.holds(&value(precision), v, radius))
-                    == Some(false)
-            });
-        failure.map_or(Ok(()), |(&(input, _), (v, radius))| {
+        let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
+            let (piece, rounding) = (&enclosure.pieces[index as usize], self.goal.rules.rounding);
+            let in_run =
+                piece.run(piece.span(), self.goal.rules).map(|run| run.output + run.stride * (input - piece.first));
+            if in_run.is_some_and(|output| output != canonical(rounding.narrow(v))) {
+                return Some((input, v, radius));
+            }
+            // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
+            let verdict = |precision| {
+                let value = self.reference.value(f32::from_bits(input), rounding, precision);
+                let skimmed = piece
+                    .skimmed(input, v)
+                    .filter(|&(v, radius)| value.interval().is_none_or(|f| f.plus(-v).abs().is_above(radius)));
+                Some(if piece.holds(&value, v, radius)? { skimmed } else { Some((v, radius)) })
+            };
+            let (v, radius) = [63].into_iter().chain(precisions().skip(1)).find_map(verdict)??;
+            Some((input, v, radius))
+        };
+        let failure = points.par_iter().zip(evaluated).with_max_len(16).find_map_first(contradicted);
+        failure.map_or(Ok(()), |(input, v, radius)| {
             Err(Error::system(format!(
                 "the audit failed: at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}. This is a fault of \
                  ulpmap or of the device; please report it. --mpfr-only does not use the enclosure",
@@ -53,6 +56,13 @@ impl Sweep<'_> {
 }
 
 impl Piece {
+    /// What the skim takes f to be at `input`, where the piece has `v`, and its radius, if the input can be skimmed.
+    pub fn skimmed(&self, input: u32, v: f64) -> Option<(f64, f64)> {
+        let place = input % TILE as u32;
+        (self.first <= input - place && input - place + (TILE as u32 - 1) <= self.last).then_some(())?;
+        Some(self.parabola(input - place)?.view(place as usize, v))
+    }
+
     /// Whether the piece's guarantee holds where f is `value`, if `value` is narrow enough to tell.
     pub fn holds(&self, value: &Value, v: f64, radius: f64) -> Option<bool> {
         if self.form == Form::Tangent && radius > 0.8 * v.abs() {

@@ -9,6 +9,7 @@ mod plain;
 mod revisit;
 mod screened;
 mod shard;
+mod skim;
 mod tally;
 
 pub use contest::PLATEAU;

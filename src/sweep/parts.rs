@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Sweep, Tally};
 use crate::device::{BLOCK, Block, Probe, Runner, Screened};
-use crate::enclosure::Enclosure;
+use crate::enclosure::{Enclosure, Skim};
 use crate::error::{Error, Result};
 use crate::float::{Inputs, MIN_NORMAL, Rules, Span};
 
@@ -122,6 +122,10 @@ impl Runner for Hurried<'_> {
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>> {
         self.runner.probe(probes)
+    }
+
+    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
+        self.runner.skim(enclosure, blocks)
     }
 
     fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {

@@ -46,10 +46,14 @@ impl Sweep<'_> {
             ((block, _), None) => blocks.push(block),
         })?;
 
+        let sample =
+            self.skim(tally, enclosure, &mut blocks, |tally, block, summary| note(tally, &mut seen, block, summary))?;
+
         let mut rest = &blocks[..];
         while !rest.is_empty() {
             let screened = self.runner.screen(enclosure, self.goal.rules, rest)?;
             let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
+            sample.audit(done, &screened)?;
             for (&block, summary) in done.iter().zip(screened.summaries) {
                 let error =
                     summary.error.map(|error| enclosure.pieces[block.piece].widen(error, self.goal.rules.metric));

@@ -1,4 +1,4 @@
-//! The data that the kernels read and write. `ptx/loop.cuh` and `ptx/screen.cu` declare the same layouts.
+//! The data that the kernels read and write. `ptx/loop.cuh`, `screen.cu` and `skim.cu` declare the same layouts.
 
 use cust::memory::DeviceCopy;
 
@@ -29,6 +29,9 @@ shared_with_kernels! {
     struct Block { piece: u32, floor: f64 }
     /// `hi` is negative if the metric is defined nowhere in the block.
     struct Findings { lo: f64, hi: f64, misrounded: u32, calls: u32 }
+    /// A block with all its inputs, and what the skim found there. `hi` is infinite if it gave up.
+    struct Whole { first: u32, piece: u32 }
+    struct Skim { digest: u64, lo: f64, hi: f64, off: [u32; 2] }
     struct Call { input: u32, output: f32, block: u32, close: u32, lo: f64, hi: f64 }
     /// `worst_steps` is one more than the steps in its high half, and the complement of the input in its low half.
     struct Totals { calls: u64, worst_steps: u64, histogram: [u64; BUCKETS], mismatches: [u64; 3], first_mismatch: [u32; 3] }
@@ -40,7 +43,7 @@ shared_with_kernels! {
 unsafe impl DeviceCopy for enclosure::Piece {}
 
 const _: () =
-    assert!(size_of::<enclosure::Piece>() == 368 && size_of::<Totals>() == 328, "ptx/screen.cu asserts the same sizes");
+    assert!(size_of::<enclosure::Piece>() == 376 && size_of::<Totals>() == 328, "ptx/screen.cu asserts the same sizes");
 
 impl From<subject::Arguments> for Arguments {
     fn from(subject::Arguments { swept, constants }: subject::Arguments) -> Self {
@@ -59,6 +62,12 @@ impl Findings {
     pub fn summary(&self, outline: &Outline) -> device::Summary {
         let error = (self.hi >= 0.0).then_some(Bounds { lo: self.lo, hi: self.hi });
         device::Summary { digest: outline.digest, error, misrounded: self.misrounded }
+    }
+}
+
+impl From<Skim> for Option<(u64, enclosure::Skim)> {
+    fn from(Skim { digest, lo, hi, off }: Skim) -> Self {
+        hi.is_finite().then_some((digest, enclosure::Skim { error: Bounds { lo, hi }, off }))
     }
 }
 

@@ -1,7 +1,9 @@
 //! What ulpmap needs of the driver beyond cust: its own error codes and log, and reusable buffers.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
 use cust::context::Context;
 use cust::device::Device;
@@ -160,6 +162,22 @@ impl Drop for Module {
     }
 }
 
+/// Code that is loaded when it is first needed, since the driver may have to compile it.
+pub struct LazyModule {
+    image: Cow<'static, [u8]>,
+    module: OnceLock<Result<Module>>,
+}
+
+impl LazyModule {
+    pub fn new(image: impl Into<Cow<'static, [u8]>>) -> Self {
+        Self { image: image.into(), module: OnceLock::new() }
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
+        self.module.get_or_init(|| Module::load(&self.image)).as_ref().map_err(Error::clone)?.kernel(name)
+    }
+}
+
 pub struct Kernel<'a>(sys::CUfunction, PhantomData<&'a Module>);
 
 /// The address of a kernel's parameter.
@@ -243,6 +261,9 @@ impl<T: DeviceCopy> Buffer<T> {
     }
 
     pub fn write(&mut self, values: &[T]) -> Result<()> {
+        if values.is_empty() {
+            return Ok(());
+        }
         self.reserve(values.len())?;
         // SAFETY: both sides hold at least this many bytes.
         check(unsafe { raw::cuMemcpyHtoD_v2(self.address(0), values.as_ptr().cast(), size_of_val(values)) })

@@ -1,4 +1,4 @@
-//! Running a user's elementwise kernel, between the two of `ptx/elementwise.cuh`.
+//! Running a user's elementwise kernel, between the two of `ptx/elementwise.cu`.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,6 +17,8 @@ const TRIAL: usize = 1 << 21;
 pub struct Launcher {
     kernel: Arc<Elementwise>,
     module: Module,
+    /// The kernels `spread` and `collect`.
+    helpers: Module,
     /// The elements that a block handles.
     per_block: usize,
     buffers: Mutex<Buffers>,
@@ -39,7 +41,8 @@ impl Launcher {
     /// A trial with one block shows how many elements a block takes. If it takes all, it strides over the grid.
     pub fn new(kernel: Arc<Elementwise>) -> Result<Self> {
         let module = Module::load(&kernel.image).map_err(|error| Error::input(error.to_string()))?;
-        let mut launcher = Self { kernel, module, per_block: TRIAL, buffers: Mutex::default() };
+        let helpers = Module::load(include_bytes!("../../../ptx/elementwise.ptx"))?;
+        let mut launcher = Self { kernel, module, helpers, per_block: TRIAL, buffers: Mutex::default() };
         let (stream, mut inputs, mut outputs) =
             (Stream::new(StreamFlags::DEFAULT, None)?, Buffer::<f32>::default(), Buffer::default());
         const UNTOUCHED: u32 = 0x7fa5_c3e1;
@@ -89,26 +92,18 @@ impl Launcher {
         buffers.unwritten.clear(1)
     }
 
-    /// Starts the kernel on a chunk of `stretches` that ends at output `count`. `helpers` has `spread` and `collect`.
-    pub fn run(
-        &self,
-        helpers: &Module,
-        stream: &Stream,
-        lane: usize,
-        chunk: Chunk,
-        stretches: usize,
-        count: usize,
-    ) -> Result<()> {
+    /// Starts the kernel on a chunk of `stretches` that ends at output `count`.
+    pub fn run(&self, stream: &Stream, lane: usize, chunk: Chunk, stretches: usize, count: usize) -> Result<()> {
         let buffers = self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
         let own = [buffers.lanes[lane][0].address(0), buffers.lanes[lane][1].address(0), buffers.unwritten.address(0)];
         let ([list, outlines, outputs], [inputs, again, unwritten]) =
             (chunk.each_ref().map(parameter), own.each_ref().map(parameter));
-        // SAFETY: these are the parameters in ptx/elementwise.cuh, and `prepare` made room.
-        unsafe { helpers.kernel("spread")?.launch(stream, stretches, &mut [list, inputs, outputs, again]) }?;
+        // SAFETY: these are the parameters in ptx/elementwise.cu, and `prepare` made room.
+        unsafe { self.helpers.kernel("spread")?.launch(stream, stretches, &mut [list, inputs, outputs, again]) }?;
         [chunk[2], own[1]].into_iter().try_for_each(|outputs| self.launch(stream, own[0], outputs, count))?;
         // SAFETY: as above.
         unsafe {
-            helpers.kernel("collect")?.launch(stream, stretches, &mut [list, outlines, outputs, again, unwritten])
+            self.helpers.kernel("collect")?.launch(stream, stretches, &mut [list, outlines, outputs, again, unwritten])
         }
     }
 

@@ -3,7 +3,7 @@
 use cust::stream::{Stream, StreamFlags};
 
 use super::Gpu;
-use super::driver::{Buffer, Module, parameter};
+use super::driver::{Buffer, LazyModule, Module, parameter};
 use super::elementwise::Launcher;
 use super::runner::{CudaRunner, Source};
 use crate::device::Platform;
@@ -37,7 +37,11 @@ impl Gpu {
                 return Err(Error::input("--lib is code for the host, and this run is on a GPU; use --on host"));
             }
         };
-        Ok(CudaRunner::new(self, source, hash))
+        // The user's own code stays alone in its kernel, and machine code cannot be joined to anything.
+        let joins = subject.entry().filter(|_| self.build.cubins.is_none());
+        let skim =
+            joins.map(|entry| self.kernels.joined(&self.build, &entry.name, include_str!("../../../ptx/skim.ptx")));
+        Ok(CudaRunner::new(self, source, skim.transpose()?.flatten().map(|(image, _)| LazyModule::new(image)), hash))
     }
 
     /// The platform, with the compiler and the target that the subject brings.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
 
-use self::driver::Module;
+use self::driver::{Kernel, LazyModule};
 pub use self::runner::CudaRunner;
 use self::runner::Workspace;
 use super::sample::Sampler;
@@ -44,7 +44,9 @@ pub struct Gpu {
     ordinal: u32,
     sampling: Mutex<search::Buffers>,
     limits: Limits,
-    screen: Module,
+    screen: LazyModule,
+    screen_any: LazyModule,
+    evaluate: LazyModule,
     kernels: Kernels,
     build: Build,
     platform: Platform,
@@ -88,13 +90,14 @@ impl Gpu {
             limits.chunk /= 2;
         }
         limits.calls = limits.calls.max(BLOCK as usize);
-        let screen = Module::load(include_bytes!("../../../ptx/screen.ptx"))?;
         Ok(Self {
             workspace: Mutex::new(Workspace::new()?),
             ordinal,
             sampling: Mutex::new(search::Buffers::new()?),
             limits,
-            screen,
+            screen: LazyModule::new(include_bytes!("../../../ptx/screen.ptx")),
+            screen_any: LazyModule::new(include_bytes!("../../../ptx/screen_any.ptx")),
+            evaluate: LazyModule::new(include_bytes!("../../../ptx/evaluate.ptx")),
             kernels,
             build,
             platform,
@@ -111,6 +114,11 @@ impl Gpu {
     fn catalogue_module(&self, function: &str) -> Result<(Vec<u8>, String)> {
         (self.kernels.module(&self.build, function)?)
             .ok_or_else(|| Error::input(format!("{} has no {function}", self.platform.library())))
+    }
+
+    fn kernel<'a>(&self, module: &'a LazyModule, name: &str) -> Result<Kernel<'a>> {
+        self.enter()?;
+        module.kernel(name)
     }
 
     fn enter(&self) -> Result<()> {

@@ -3,6 +3,8 @@
 //! Chunks alternate between two streams, so that one's subject runs beside the other's screen.
 
 mod diff;
+mod layout;
+mod skim;
 
 use std::ops::Range;
 use std::sync::PoisonError;
@@ -11,12 +13,13 @@ use std::time::{Duration, Instant};
 
 use cust::stream::{Stream, StreamFlags};
 
+use self::layout::{Excerpt, Layout};
 use super::abi::{self, THREADS};
-use super::driver::{Buffer, Module, parameter, synchronize};
+use super::driver::{Buffer, Kernel, LazyModule, Module, parameter, synchronize};
 use super::elementwise::Launcher;
 use super::{Gpu, Limits};
 use crate::device::{BLOCK, Block, Probe, Runner, Screened};
-use crate::enclosure::{Enclosure, Piece};
+use crate::enclosure::{Enclosure, Piece, Skim};
 use crate::error::Result;
 use crate::float::{Metric, Rounding, Rules, Span};
 
@@ -35,6 +38,8 @@ struct Buffers {
     pieces: Buffer<Piece>,
     tables: Buffer<f64>,
     blocks: Buffer<abi::Block>,
+    wholes: Buffer<abi::Whole>,
+    skims: Buffer<abi::Skim>,
     findings: Buffer<abi::Findings>,
     totals: Buffer<abi::Totals>,
     calls: Buffer<abi::Call>,
@@ -51,49 +56,9 @@ impl Workspace {
         Ok(Self { busy: Duration::ZERO, streams: [stream()?, stream()?], buffers: Buffers::default() })
     }
 
-    fn upload(&mut self, enclosure: &Enclosure) -> Result<()> {
-        self.buffers.pieces.write(&enclosure.pieces)?;
-        self.buffers.tables.write(&enclosure.tables)
-    }
-}
-
-/// Spans as the kernels take them. It is worked out before the GPU is held.
-struct Layout {
-    stretches: Vec<abi::Stretch>,
-    /// The stretches of each chunk.
-    chunks: Vec<Range<usize>>,
-    /// The outputs of the largest chunk.
-    room: usize,
-}
-
-impl Layout {
-    /// If the outputs are stored, in chunks of at most `limit`, each stretch starts at a multiple of the threads.
-    fn new(probes: impl Iterator<Item = Probe>, limit: Option<usize>) -> Self {
-        let (mut stretches, mut starts, mut used, mut room) = (Vec::new(), vec![0], 0, 0);
-        for Probe { span, expected } in probes {
-            assert!(span.first / BLOCK == span.last / BLOCK, "a stretch lies within a block");
-            let (count, (output, stride)) = (span.count() as u32, expected.unwrap_or_default());
-            if limit.is_some_and(|limit| (used + count) as usize > limit) {
-                starts.push(stretches.len());
-                used = 0;
-            }
-            stretches.push(abi::Stretch { first: span.first, count, offset: used, output, stride });
-            used += if limit.is_some() { count.next_multiple_of(THREADS) } else { 0 };
-            room = room.max(used as usize);
-        }
-        starts.push(stretches.len());
-        let chunks = starts.windows(2).map(|ends| ends[0]..ends[1]).filter(|chunk| !chunk.is_empty()).collect();
-        Self { stretches, chunks, room }
-    }
-
-    /// The place after the last output of a chunk.
-    fn end(&self, chunk: &Range<usize>) -> usize {
-        let last = self.stretches[chunk.end - 1];
-        (last.offset + last.count) as usize
-    }
-
-    fn stored(spans: impl Iterator<Item = Span>, limits: Limits) -> Self {
-        Self::new(spans.map(|span| Probe { span, expected: None }), Some(limits.chunk))
+    fn upload(&mut self, excerpt: &Excerpt) -> Result<()> {
+        self.buffers.pieces.write(&excerpt.pieces)?;
+        self.buffers.tables.write(excerpt.tables)
     }
 }
 
@@ -107,6 +72,8 @@ pub enum Source {
 pub struct CudaRunner<'a> {
     gpu: &'a Gpu,
     source: Source,
+    /// The subject in one kernel with the skim.
+    skim: Option<LazyModule>,
     limits: Limits,
     fingerprint: String,
     /// The most blocks to screen at once. It shrinks where calls are so many that they do not fit.
@@ -120,11 +87,11 @@ impl Drop for CudaRunner<'_> {
 }
 
 impl<'a> CudaRunner<'a> {
-    pub fn new(gpu: &'a Gpu, source: Source, fingerprint: String) -> Self {
+    pub fn new(gpu: &'a Gpu, source: Source, skim: Option<LazyModule>, fingerprint: String) -> Self {
         // A user's kernel has three buffers for each chunk.
         let shrink = if matches!(source, Source::Loop(..)) { 1 } else { 4 };
         let limits = Limits { chunk: (gpu.limits.chunk / shrink).max(BLOCK as usize), ..gpu.limits };
-        Self { gpu, source, limits, fingerprint, reach: usize::MAX.into() }
+        Self { gpu, source, skim, limits, fingerprint, reach: usize::MAX.into() }
     }
 
     /// Does `work` with the GPU to itself.
@@ -176,7 +143,7 @@ impl<'a> CudaRunner<'a> {
                     }?;
                 }
                 Source::Elementwise(launcher) => {
-                    launcher.run(&self.gpu.screen, stream, lane, addresses, chunk.len(), layout.end(chunk))?
+                    launcher.run(stream, lane, addresses, chunk.len(), layout.end(chunk))?
                 }
             }
             then(workspace, chunk, lane)?;
@@ -191,6 +158,7 @@ impl<'a> CudaRunner<'a> {
     fn launch_screen(
         &self,
         workspace: &mut Workspace,
+        kernel: &Kernel,
         rules: Rules,
         layout: &Layout,
         blocks: &[abi::Block],
@@ -200,8 +168,6 @@ impl<'a> CudaRunner<'a> {
         buffers.findings.clear(blocks.len())?;
         buffers.totals.clear(1)?;
         buffers.calls.reserve(self.limits.calls)?;
-        let usual = rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
-        let kernel = self.gpu.screen.kernel(if usual { "screen_usual" } else { "screen_any" })?;
         let (rules, capacity) = (abi::Rules::from(rules), self.limits.calls as u32);
         self.run(workspace, layout, |workspace, chunk, lane| {
             let buffers = &workspace.buffers;
@@ -266,15 +232,27 @@ impl Runner for CudaRunner<'_> {
         Ok(probes.iter().zip(outlines).map(digest).collect())
     }
 
+    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
+        match (&self.source, &self.skim) {
+            (Source::Loop(_, arguments), Some(module)) if !blocks.is_empty() => {
+                self.launch_skim(&self.gpu.kernel(module, "ulpmap_skim")?, arguments, enclosure, blocks)
+            }
+            _ => Ok(vec![None; blocks.len()]),
+        }
+    }
+
     fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
         let (room, reach) = (self.limits.calls, self.reach.load(Ordering::Relaxed));
         let blocks = &blocks[..blocks.len().min(reach)];
         let layout = Layout::stored(blocks.iter().map(|block| block.span), self.limits);
+        let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
         let described: Vec<_> =
-            blocks.iter().map(|block| abi::Block { piece: block.piece as u32, floor: block.floor }).collect();
+            blocks.iter().zip(pieces).map(|(block, piece)| abi::Block { piece, floor: block.floor }).collect();
+        let usual = rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
+        let kernel = self.gpu.kernel(if usual { &self.gpu.screen } else { &self.gpu.screen_any }, "screen")?;
         let (totals, findings, outlines, calls) = self.hold(|workspace| {
-            workspace.upload(enclosure)?;
-            self.launch_screen(workspace, rules, &layout, &described)?;
+            workspace.upload(&excerpt)?;
+            self.launch_screen(workspace, &kernel, rules, &layout, &described)?;
             let Buffers { totals, findings, outlines, calls, .. } = &workspace.buffers;
             let totals = totals.read(1)?[0];
             let calls = (totals.calls <= room as u64).then(|| calls.read(totals.calls as usize)).transpose()?;
@@ -296,10 +274,13 @@ impl Runner for CudaRunner<'_> {
     }
 
     fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>> {
+        let (excerpt, pieces) = Excerpt::new(enclosure, points.iter().map(|&(_, piece)| piece as usize));
+        let points: Vec<[u32; 2]> = points.iter().zip(pieces).map(|(&(input, _), piece)| [input, piece]).collect();
+        let kernel = self.gpu.kernel(&self.gpu.evaluate, "evaluate")?;
         self.hold(|workspace| {
-            workspace.upload(enclosure)?;
+            workspace.upload(&excerpt)?;
             let (buffers, count) = (&mut workspace.buffers, points.len() as u32);
-            buffers.points.write(&points.iter().map(|&point| point.into()).collect::<Vec<_>>())?;
+            buffers.points.write(&points)?;
             buffers.values.reserve(points.len())?;
             let addresses = [
                 buffers.pieces.address(0),
@@ -308,8 +289,8 @@ impl Runner for CudaRunner<'_> {
                 buffers.values.address(0),
             ];
             let [pieces, tables, inputs, values] = addresses.each_ref().map(parameter);
-            let (kernel, blocks) = (self.gpu.screen.kernel("evaluate")?, count.div_ceil(THREADS).max(1) as usize);
-            // SAFETY: these are the parameters in ptx/screen.cu, and there is a value's room for each point.
+            let blocks = count.div_ceil(THREADS).max(1) as usize;
+            // SAFETY: these are the parameters in ptx/evaluate.cu, and there is a value's room for each point.
             unsafe {
                 kernel.launch(&workspace.streams[0], blocks, &mut [pieces, tables, inputs, parameter(&count), values])
             }?;

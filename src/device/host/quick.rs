@@ -5,8 +5,8 @@
 //! of v, moved to the top of an i32 called `rest`, give |v| = |n| + `rest` 2^(e-55) exactly, unless v is a tie.
 //! So v is clear of every boundary if `rest` is further from 0 and from 2^31 than the radius is in those units.
 
-use super::screen::{Peaks, TILE};
-use crate::enclosure::Piece;
+use super::screen::Peaks;
+use crate::enclosure::{Piece, TILE};
 use crate::exact::Bounds;
 use crate::float::{INFINITY, MIN_NORMAL, Rounding, Rules, SIGN, pow2, steps};
 

@@ -1,19 +1,21 @@
 //! The screen on the host, vectorised for whichever instruction set the CPU has.
 //!
-//! A tile of outputs first goes through a loop without branches: the quick look, or `Piece::glance` where that does not
-//! apply. If it holds anything unusual, the loop's result is dropped and the tile is screened one output at a time.
+//! A tile of outputs that cannot be skimmed goes through a loop without branches: the quick look, or `Piece::glance`
+//! where that does not apply. If it holds anything unusual, the loop's result is dropped and the tile is screened one output at a time.
 
 use multiversion::multiversion;
 
 use super::quick;
 use crate::device::{Block, Call, Counts, Summary};
-use crate::enclosure::{Enclosure, Form, Piece};
+use crate::enclosure::{Enclosure, Form, Piece, Skim, TILE};
 use crate::exact::Bounds;
 use crate::float::{Metric, Rounding, Rules, canonical, mix, pow2, square};
 
-pub const TILE: usize = 256;
 /// The values that are computed together: enough to fill the FMA pipelines, and few enough to stay in registers.
 const LANES: usize = 32;
+
+/// A block that has this many tiles that the skim gives up on is likely to have no others.
+const PATIENCE: u32 = 4;
 
 /// Compiles a function for each instruction set, and picks one at run time.
 macro_rules! vectorised {
@@ -48,6 +50,12 @@ vectorised! {
     /// v for the aligned tile from `first`.
     fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE], scratch: &mut [f64; TILE]) {
         piece.values::<TILE, LANES>(first, tables, values, scratch);
+    }
+}
+
+vectorised! {
+    fn skim(piece: &Piece, first: u32, outputs: &[f32; TILE]) -> Option<Skim> {
+        piece.parabola(first)?.skim(outputs)
     }
 }
 
@@ -148,6 +156,8 @@ pub struct Screen<'a> {
     rules: Rules,
     floor: f64,
     index: usize,
+    /// How many more tiles may fail to be skimmed before the block no longer tries.
+    patience: u32,
     pub summary: Summary,
     pub counts: Counts,
     pub calls: Vec<Call>,
@@ -162,6 +172,7 @@ impl<'a> Screen<'a> {
             rules,
             floor,
             index,
+            patience: if piece.skims(rules) { PATIENCE } else { 0 },
             summary: Summary::default(),
             counts: Counts::default(),
             calls: vec![],
@@ -176,16 +187,33 @@ impl<'a> Screen<'a> {
             let (skipped, own);
             skipped = first as usize % TILE;
             (own, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
-            values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
-            let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
-            match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
-                Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => {
-                    self.add_peaks(first, &peaks, steps)
+            if !own.try_into().is_ok_and(|whole| self.skim(first, whole)) {
+                values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
+                let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
+                match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
+                    Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => {
+                        self.add_peaks(first, &peaks, steps)
+                    }
+                    _ => one_by_one(self, first, values, own),
                 }
-                _ => one_by_one(self, first, values, own),
             }
             first = first.wrapping_add(own.len() as u32);
         }
+    }
+
+    /// Adds a whole tile if the skim tells all about it: it holds no call, and no new witness of the most steps.
+    fn skim(&mut self, first: u32, outputs: &[f32; TILE]) -> bool {
+        let Some(skim) = (self.patience > 0).then(|| skim(self.piece, first, outputs)).flatten() else {
+            self.patience = self.patience.saturating_sub(1);
+            return false;
+        };
+        let suffices = skim.error.hi < self.floor && !self.counts.is_worse(skim.steps(), first);
+        if suffices {
+            self.note_error(skim.error);
+            self.summary.misrounded += skim.misrounded();
+            self.counts.add_skim(&skim);
+        }
+        suffices
     }
 
     fn add_peaks(&mut self, first: u32, peaks: &Peaks, steps: &[u32]) {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use cust::memory::DeviceCopy;
 
-use super::{Buffer, CudaRunner, Layout, Module, Workspace, parameter, synchronize};
+use super::{Buffer, CudaRunner, Excerpt, Layout, Module, Workspace, parameter, synchronize};
 use crate::device::{Block, Differences, First, Pair};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
@@ -74,12 +74,13 @@ impl CudaRunner<'_> {
         let module = Module::load(include_bytes!("../../../../ptx/diff.ptx"))?;
         let (mut indices, mut count) = (Buffer::<u32>::default(), Buffer::<u64>::default());
         let (mut contrasts, mut calls) = (Buffer::<Contrast>::default(), Buffer::<Doubt>::default());
-        indices.write(&blocks.iter().map(|block| block.piece as u32).collect::<Vec<_>>())?;
+        let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
+        indices.write(&pieces)?;
         count.clear(1)?;
         contrasts.clear(blocks.len())?;
         calls.reserve(capacity)?;
         self.hold(|workspace| {
-            workspace.upload(enclosure)?;
+            workspace.upload(&excerpt)?;
             for (chunk, layout) in &chunks {
                 self.run(workspace, layout, |_, _, _| Ok(()))?;
                 // Our outputs move aside, and theirs arrive in the first lane.

@@ -1,7 +1,5 @@
 // What a user's elementwise kernel needs around it. It runs twice, into buffers that start with different bits, so
 // an output that it leaves unwritten always shows.
-#pragma once
-
 #include "loop.cuh"
 
 extern "C" __global__ void spread(const ulpmap::Stretch* stretches, unsigned* inputs, unsigned* outputs, unsigned* again) {

@@ -1,0 +1,113 @@
+// The skim, in one kernel with a subject: the twin of src/enclosure/parabola.rs, where the reasons are.
+// It sees only the bits of an output, and names each rounding, so that no compiler can mix it with the subject.
+#include "loop.cu"
+#include "piece.cuh"
+
+namespace ulpmap {
+
+// Each thread has one tile of its block.
+constexpr int TILE = 256, REACH = TILE / 2;
+constexpr double ROOM = 1.01, MAX_DOUBT = 0x1p-18;
+constexpr float ROUNDER = 0x1p23f;
+
+// These layouts are those of src/device/cuda/abi.rs. `hi` is infinite if the skim gave up.
+struct Whole { u32 first, piece; };
+struct Skim { u64 digest; double lo, hi; u32 off[2]; };
+
+struct Parabola {
+  bool holds;
+  u32 start, base;
+  float slope, rest[3];
+  double doubt;
+};
+
+__device__ inline Parabola parabola(const Piece& piece, u32 first) {
+  const double t = (int)(first + REACH - piece.centre);
+  const auto& c = piece.coefficients;
+  double value = 0, slope = 0, curve = 0;
+  if (piece.form == QUOTIENT) {
+    const double inverse = __drcp_rn(__fma_rn(c[1][1], t, c[1][0]));
+    value = __dmul_rn(__fma_rn(c[0][1], t, c[0][0]), inverse);
+    slope = __dmul_rn(__fma_rn(value, -c[1][1], c[0][1]), inverse);
+    curve = __dmul_rn(slope, __dmul_rn(-c[1][1], inverse));
+  } else {
+#pragma unroll 1
+    for (int k = piece.terms[0] - 1; k >= 0; --k) {
+      curve = __fma_rn(curve, t, slope), slope = __fma_rn(slope, t, value), value = __fma_rn(value, t, c[0][k]);
+    }
+  }
+  const u32 sign = __double2hiint(value) & SIGN, field = __double2hiint(value) & 0x7ff00000;
+  const double unit = __hiloint2double(field, 0), scale = __hiloint2double((((2 * 1023u + 23) << 20) - field) | sign, 0);
+  const double middle = __dmul_rn(value, scale), whole = rint(middle);
+  slope = __dmul_rn(slope, scale), curve = __dmul_rn(curve, scale);
+  const double distance = __dmul_rn(__dadd_rn(radius_at(piece, __dmul_rn(2, unit)), piece.bend), fabs(scale));
+  const double spread = __dmul_rn(ROOM, __fma_rn(REACH * REACH, fabs(curve), __fma_rn(REACH, fabs(slope), distance)));
+
+  Parabola own;
+  own.slope = __double2float_rn(slope);
+  own.rest[0] = __double2float_rn(__dsub_rn(middle, whole));
+  own.rest[1] = __double2float_rn(__dsub_rn(slope, own.slope));
+  own.rest[2] = __double2float_rn(curve);
+  const double size = __fma_rn(REACH, fabsf(own.rest[1]), __dmul_rn(REACH * REACH, fabsf(own.rest[2])));
+  own.doubt = __dmul_rn(ROOM, __fma_rn(0x1p-24, __fma_rn(4, size, 1.25), distance));
+  own.start = sign | (field - ((1023u - 127) << 20)) << 3;
+  own.base = own.start + ((u32)whole - MIN_NORMAL);
+  own.holds = unit >= 0x1p-126 && unit < 0x1p127 && own.doubt < MAX_DOUBT &&
+              __dsub_rn(middle, 0x1p23) > spread && __dsub_rn(0x1p24, middle) > spread;
+  return own;
+}
+
+}  // namespace ulpmap
+
+using namespace ulpmap;
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    ulpmap_skim(const Whole* blocks, const Piece* pieces, Skim* skims, Arguments with) {
+  const Whole block = blocks[blockIdx.x];
+  u32 input = block.first + TILE * threadIdx.x;
+  const Parabola own = parabola(pieces[block.piece], input);
+  u64 digests = 0;
+  u32 furthest = 0, sum = 0, squares = 0;
+  float largest = 0, fraction = 0, j = -REACH;
+  bool holds = !__syncthreads_or(!own.holds);
+#pragma unroll 1
+  for (int stage = 1; stage <= 4 && holds; ++stage) {
+    // The stages grow, and a warp with a wrong output skips those that are left.
+    const u32 end = block.first + TILE * threadIdx.x + (1 << 2 * stage);
+#pragma unroll 1
+    do {
+#pragma unroll
+      for (int i = 0; i < 4; ++i, ++input, j = __fadd_rn(j, 1)) {
+        const auto argument = [&](int n) { return __uint_as_float((input & with.masks[n]) | with.constants[n]); };
+        // A NaN needs no canonical form, since it is outside the binade.
+        const u32 output = __float_as_uint(subject(argument(0), argument(1), argument(2), argument(3)));
+        digests += digest(input, output);
+        const float linear = __fmaf_rn(-own.slope, j, __int2float_rn(output - own.base));
+        const float error = fabsf(__fsub_rn(linear, __fmaf_rn(__fmaf_rn(own.rest[2], j, own.rest[1]), j, own.rest[0])));
+        const float rounded = __fadd_rn(error, ROUNDER);
+        furthest = max(furthest, output - own.start);
+        largest = fmaxf(largest, error);
+        fraction = fmaxf(fraction, fabsf(__fsub_rn(error, __fsub_rn(rounded, ROUNDER))));
+        sum += __float_as_uint(rounded), squares += __float_as_uint(rounded) * __float_as_uint(rounded);
+      }
+    } while (input != end);
+    holds = __all_sync(~0u, furthest <= MIN_NORMAL && largest < 2.5f);
+  }
+  const double doubt = __fma_rn(ROOM * 0x1p-23, largest, own.doubt);
+  holds &= __dadd_rn(fraction, doubt) < 0.5;
+
+  // Bounds that are not negative are in the order of their bits. The two counts share a word.
+  sum &= 0xffff, squares &= 0xffff;
+  u64 off = (u64)((squares - sum) / 2) << 32 | (2 * sum - squares);
+  long long lo = max(__double_as_longlong(__dsub_rn(largest, doubt)), 0ll);
+  long long hi = __double_as_longlong(holds ? __dadd_rn(largest, doubt) : INFINITY);
+#pragma unroll 1
+  for (int lanes = 16; lanes; lanes /= 2) {
+    digests += __shfl_down_sync(~0u, digests, lanes), off += __shfl_down_sync(~0u, off, lanes);
+    lo = max(lo, __shfl_down_sync(~0u, lo, lanes)), hi = max(hi, __shfl_down_sync(~0u, hi, lanes));
+  }
+  if (Skim& skim = skims[blockIdx.x]; threadIdx.x % 32 == 0) {
+    atomicAdd(&skim.digest, digests), atomicAdd((u64*)skim.off, off);
+    atomicMax((long long*)&skim.lo, lo), atomicMax((long long*)&skim.hi, hi);
+  }
+}

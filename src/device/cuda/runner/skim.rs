@@ -1,0 +1,39 @@
+//! Launching the kernel of `ptx/skim.cu`.
+
+use super::{CudaRunner, Excerpt};
+use crate::device::cuda::abi;
+use crate::device::cuda::driver::{Kernel, parameter};
+use crate::device::{BLOCK, Block};
+use crate::enclosure::{Enclosure, Skim};
+use crate::error::Result;
+
+impl CudaRunner<'_> {
+    pub(super) fn launch_skim(
+        &self,
+        kernel: &Kernel,
+        arguments: &abi::Arguments,
+        enclosure: &Enclosure,
+        blocks: &[Block],
+    ) -> Result<Vec<Option<(u64, Skim)>>> {
+        let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
+        let whole = |(block, piece): (&Block, u32)| {
+            assert_eq!(block.span.count(), u64::from(BLOCK), "a skim takes whole blocks");
+            abi::Whole { first: block.span.first, piece }
+        };
+        let wholes: Vec<abi::Whole> = blocks.iter().zip(pieces).map(whole).collect();
+        let skims = self.hold(|workspace| {
+            workspace.upload(&excerpt)?;
+            let buffers = &mut workspace.buffers;
+            buffers.wholes.write(&wholes)?;
+            buffers.skims.clear(wholes.len())?;
+            let addresses = [buffers.wholes.address(0), buffers.pieces.address(0), buffers.skims.address(0)];
+            let [blocks, pieces, skims] = addresses.each_ref().map(parameter);
+            // SAFETY: these are the parameters in ptx/skim.cu, and each block has its piece and room for its result.
+            unsafe {
+                kernel.launch(&workspace.streams[0], wholes.len(), &mut [blocks, pieces, skims, parameter(arguments)])
+            }?;
+            buffers.skims.read(wholes.len())
+        })?;
+        Ok(skims.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,81 @@
+//! Whole blocks that a device skims while it runs the subject, so that their outputs are never stored.
+
+use std::collections::HashMap;
+
+use super::revisit::not_repeatable;
+use super::{Sweep, Tally};
+use crate::device::{BLOCK, Block, Screened, Summary};
+use crate::enclosure::Enclosure;
+use crate::error::{Error, Result};
+use crate::float::Bits;
+
+/// One skimmed block in this many is screened as well, and the two must agree. It is a prime, so that the sample
+/// takes other places in each binade.
+const SAMPLING: usize = 251;
+
+/// What the skim found in the blocks that are screened as well, by their first inputs.
+#[derive(Default)]
+pub(super) struct Sample(HashMap<u32, Summary>);
+
+impl Sweep<'_> {
+    /// Takes the blocks that the device can skim out of `blocks`, and passes each to `note`.
+    pub(super) fn skim(
+        &self,
+        tally: &mut Tally,
+        enclosure: &Enclosure,
+        blocks: &mut Vec<Block>,
+        mut note: impl FnMut(&mut Tally, Block, Summary),
+    ) -> Result<Sample> {
+        let suits = |block: &mut Block| {
+            block.span.count() == u64::from(BLOCK) && enclosure.pieces[block.piece].skims(self.goal.rules)
+        };
+        let offered: Vec<Block> = blocks.extract_if(.., suits).collect();
+        let skims = self.runner.skim(enclosure, &offered)?;
+        // A skim does not know which input has the most steps, so the first block that has them is in the sample.
+        let worst = (skims.iter().zip(&offered))
+            .filter_map(|(skim, block)| Some((skim.as_ref()?.1.steps(), !block.span.first)))
+            .max();
+        let (mut sample, mut done) = (Sample::default(), 0);
+        for (index, (skim, block)) in skims.into_iter().zip(offered).enumerate() {
+            let Some((digest, skim)) = skim else {
+                blocks.push(block);
+                continue;
+            };
+            let summary = Summary { digest, error: Some(skim.error), misrounded: skim.misrounded() };
+            if index % SAMPLING == 0 || worst == Some((skim.steps(), !block.span.first)) {
+                sample.0.insert(block.span.first, summary);
+                blocks.push(block);
+            } else {
+                tally.counts.add_skim(&skim);
+                note(tally, block, summary);
+                done += block.span.count();
+            }
+        }
+        (self.progress)(done);
+        Ok(sample)
+    }
+}
+
+impl Sample {
+    /// Demands that the screen found what the skim did, in those of `blocks` that both saw.
+    pub fn audit(&self, blocks: &[Block], screened: &Screened) -> Result<()> {
+        for (index, (block, found)) in blocks.iter().zip(&screened.summaries).enumerate() {
+            let Some(skimmed) = self.0.get(&block.span.first) else { continue };
+            if found.digest != skimmed.digest {
+                return Err(not_repeatable(block.span));
+            }
+            let overlap = found.error.zip(skimmed.error).is_some_and(|(a, b)| a.lo <= b.hi && b.lo <= a.hi);
+            // The screen's summary leaves out its close calls.
+            let is_whole = || screened.calls.iter().all(|call| call.block != index);
+            if !(overlap && found.misrounded == skimmed.misrounded) && is_whole() {
+                return Err(Error::system(format!(
+                    "the audit failed: the skim and the screen disagree on {}:{}. This is a fault of ulpmap or of the \
+                     device; please report it. --mpfr-only uses neither",
+                    Bits(block.span.first),
+                    Bits(block.span.last)
+                )));
+            }
+        }
+        Ok(())
+    }
+}
