@@ -110,18 +110,19 @@ __device__ __forceinline__ void rank(const Region* regions, Launch launch, const
   outputs += (size_t)launch.region() * launch.count;
   best += launch.region() * MARKS;
   double error_floor = __uint_as_float(floors.of[ERROR]);
-  // Each output is fetched one turn ahead, which hides the wait for it.
-  const u32 last = first + launch.share - 1;
-  float next = outputs[min(first + threadIdx.x, last)];
+  const u32 end = first + launch.share;
+  outputs += first + threadIdx.x;
 #pragma unroll 1
-  for (u32 i = first + threadIdx.x; i <= last; i += THREADS) {
-    float y = next;
-    next = outputs[min(i + THREADS, last)];
+  for (u32 i = first + threadIdx.x; i < end; i += THREADS, outputs += THREADS) {
+    // The fetch is volatile so that it stays ahead of the reference, which hides the wait for it.
+    float y;
+    asm volatile("ld.global.cs.f32 %0, [%1];" : "=f"(y) : "l"(__cvta_generic_to_global(outputs)));
     const double v = reference(region.argument(0, i), region.argument(1, i), region.argument(2, i), region.argument(3, i));
     const float r = narrow(v, rules.rounding);
     if (rules.flush && y == 0 && r != 0 && isfinite(r)) y = copysignf(fminf(fabsf(r), 0x1.fffffcp-127f), r);
     const double error = fabs(y - v) * scale(v, rules.metric);
     if (error <= error_floor && __usad(__float_as_uint(y), __float_as_uint(r), 0) <= floors.of[STEPS] && isfinite(r)) continue;
+    if (isnan(r) ? isnan(y) : isinf(r) && y == r) continue;
 
     const auto offer = [&](Mark kind, u32 mark) {
       if (mark <= floors.of[kind]) return;
@@ -131,7 +132,7 @@ __device__ __forceinline__ void rank(const Region* regions, Launch launch, const
       floors.of[kind] = mark < known >> 32 ? (known >> 32) - 1 : mark;
     };
     if (isnan(y) || isnan(r)) {
-      offer(NAN_MISMATCH, isnan(y) != isnan(r));
+      offer(NAN_MISMATCH, 1);
       continue;
     }
     offer(STEPS, steps(y, r));

@@ -10,9 +10,9 @@ constexpr int TILE = 256, REACH = TILE / 2;
 constexpr double ROOM = 1.01, MAX_DOUBT = 0x1p-18;
 constexpr float ROUNDER = 0x1p23f;
 
-// These layouts are those of src/device/cuda/abi.rs. `hi` is infinite if the skim gave up.
+// These layouts are those of src/device/cuda/abi.rs.
 struct Whole { u32 first, piece; };
-struct Skim { u64 digest; double lo, hi; u32 off[2]; };
+struct Skim { u64 digest; double lo, hi; u32 off[2], block, count; };
 
 struct Parabola {
   bool holds;
@@ -61,15 +61,20 @@ __device__ inline Parabola parabola(const Piece& piece, u32 first) {
 
 using namespace ulpmap;
 
+// A block's head is its tiles before the first that the skim gives up on, and its tail those after the last.
+// `skims` has the head of each block, and then the tails that are not empty, which `tails` counts. All start at zero.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    ulpmap_skim(const Whole* blocks, const Piece* pieces, Skim* skims, Arguments with) {
+    ulpmap_skim(const Whole* blocks, const Piece* pieces, Skim* skims, u32* tails, Arguments with) {
+  __shared__ u32 tiles[2], places[2];
+  if (threadIdx.x < 2) tiles[threadIdx.x] = THREADS;
+  __syncthreads();
   const Whole block = blocks[blockIdx.x];
   u32 input = block.first + TILE * threadIdx.x;
   const Parabola own = parabola(pieces[block.piece], input);
   u64 digests = 0;
   u32 furthest = 0, sum = 0, squares = 0;
   float largest = 0, fraction = 0, j = -REACH;
-  bool holds = !__syncthreads_or(!own.holds);
+  bool holds = __any_sync(~0u, own.holds);
 #pragma unroll 1
   for (int stage = 1; stage <= 4 && holds; ++stage) {
     // The stages grow, and a warp with a wrong output skips those that are left.
@@ -91,23 +96,37 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         sum += __float_as_uint(rounded), squares += __float_as_uint(rounded) * __float_as_uint(rounded);
       }
     } while (input != end);
-    holds = __all_sync(~0u, furthest <= MIN_NORMAL && largest < 2.5f);
+    holds = __all_sync(~0u, !own.holds || (furthest <= MIN_NORMAL && largest < 2.5f));
   }
   const double doubt = __fma_rn(ROOM * 0x1p-23, largest, own.doubt);
-  holds &= __dadd_rn(fraction, doubt) < 0.5;
+  const u32 distances[] = {threadIdx.x, THREADS - 1 - threadIdx.x};
+  if (!(holds && own.holds && __dadd_rn(fraction, doubt) < 0.5)) {
+    atomicMin(&tiles[0], distances[0]), atomicMin(&tiles[1], distances[1]);
+  }
+  __syncthreads();
+  const int ends = tiles[0] < THREADS && tiles[1] ? 2 : 1;
+  if (threadIdx.x < ends) {
+    Skim& skim = skims[places[threadIdx.x] = threadIdx.x ? gridDim.x + atomicAdd(tails, 1) : blockIdx.x];
+    skim.block = blockIdx.x, skim.count = TILE * tiles[threadIdx.x];
+  }
+  __syncthreads();
 
   // Bounds that are not negative are in the order of their bits. The two counts share a word.
   sum &= 0xffff, squares &= 0xffff;
-  u64 off = (u64)((squares - sum) / 2) << 32 | (2 * sum - squares);
-  long long lo = max(__double_as_longlong(__dsub_rn(largest, doubt)), 0ll);
-  long long hi = __double_as_longlong(holds ? __dadd_rn(largest, doubt) : INFINITY);
 #pragma unroll 1
-  for (int lanes = 16; lanes; lanes /= 2) {
-    digests += __shfl_down_sync(~0u, digests, lanes), off += __shfl_down_sync(~0u, off, lanes);
-    lo = max(lo, __shfl_down_sync(~0u, lo, lanes)), hi = max(hi, __shfl_down_sync(~0u, hi, lanes));
-  }
-  if (Skim& skim = skims[blockIdx.x]; threadIdx.x % 32 == 0) {
-    atomicAdd(&skim.digest, digests), atomicAdd((u64*)skim.off, off);
-    atomicMax((long long*)&skim.lo, lo), atomicMax((long long*)&skim.hi, hi);
+  for (int end = 0; end < ends; ++end) {
+    const bool belongs = (end ? distances[1] : distances[0]) < tiles[end];
+    u64 digest = belongs ? digests : 0, off = belongs ? (u64)((squares - sum) / 2) << 32 | (2 * sum - squares) : 0;
+    long long lo = belongs ? __double_as_longlong(__dsub_rn(largest, doubt)) : 0;
+    long long hi = belongs ? __double_as_longlong(__dadd_rn(largest, doubt)) : 0;
+#pragma unroll 1
+    for (int lanes = 16; lanes; lanes /= 2) {
+      digest += __shfl_down_sync(~0u, digest, lanes), off += __shfl_down_sync(~0u, off, lanes);
+      lo = max(lo, __shfl_down_sync(~0u, lo, lanes)), hi = max(hi, __shfl_down_sync(~0u, hi, lanes));
+    }
+    if (Skim& skim = skims[places[end]]; threadIdx.x % 32 == 0) {
+      atomicAdd(&skim.digest, digest), atomicAdd((u64*)skim.off, off);
+      atomicMax((long long*)&skim.lo, lo), atomicMax((long long*)&skim.hi, hi);
+    }
   }
 }

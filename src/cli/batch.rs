@@ -3,15 +3,15 @@
 use std::io::IsTerminal;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use super::say;
+use super::{complain, say};
 use crate::error::{Error, Result};
-use crate::record::{Checkpoints, INTERVAL, Observer};
+use crate::record::{Ahead, Checkpoints, INTERVAL, Observer};
 use crate::report::grouped;
 
 /// Without a terminal, progress is a plain line this often.
@@ -22,10 +22,31 @@ pub struct Progress {
     /// When the last plain line was written, if there is no terminal.
     plain: Option<Mutex<Instant>>,
     checkpoints: Option<Checkpoints>,
+    ahead: Option<Arc<Ahead>>,
+}
+
+/// The subjects of a batch that failed, and why.
+#[derive(Default)]
+pub struct Failures<'a>(Vec<(&'a str, Error)>);
+
+impl<'a> Failures<'a> {
+    pub fn sift<T>(&mut self, name: &'a str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push((name, error.at(name)))).ok()
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let names: Vec<&str> = self.0.iter().map(|(name, _)| *name).collect();
+        (!names.is_empty()).then(|| format!("Failed: {}", names.join(", ")))
+    }
+
+    /// Reports them, and gives the exit status.
+    pub fn complain(&self) -> u8 {
+        self.0.iter().map(|(_, error)| complain(error)).max().unwrap_or(0)
+    }
 }
 
 /// The result of `work`, or an error if it panics, so that the rest of a batch goes on.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Error::system("this is a fault of ulpmap; please report it with the message above")))
 }
@@ -35,7 +56,7 @@ impl Progress {
         let style = ProgressStyle::with_template("{msg:20!} {wide_bar} {percent:>3}%  {eta} left")
             .expect("the template is valid");
         let plain = (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
-        Self { bar: ProgressBar::new(inputs).with_style(style), plain, checkpoints: None }
+        Self { bar: ProgressBar::new(inputs).with_style(style), plain, checkpoints: None, ahead: None }
     }
 
     /// Has the sweeps that it observes keep checkpoints, and take up those of an earlier run.
@@ -48,6 +69,11 @@ impl Progress {
         let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
         Self { checkpoints: cache.map(|cache| Checkpoints::new(&cache.join("ulpmap"), INTERVAL)), ..self }
+    }
+
+    /// Offers the sweeps that it observes these enclosures.
+    pub fn offering(self, ahead: Option<Arc<Ahead>>) -> Self {
+        Self { ahead, ..self }
     }
 
     /// Gives the exit status back. Unless it is a failure, the checkpoints are of no more use and are removed.
@@ -67,15 +93,15 @@ impl Progress {
         jobs: &[J],
         overlap: usize,
         name: fn(&J) -> &str,
-        work: impl Fn(&J) -> R + Sync,
-    ) -> Vec<R> {
+        work: impl Fn(&J) -> Result<R> + Sync,
+    ) -> Vec<Result<R>> {
         let next = AtomicUsize::new(0);
         let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
         let run = |index: usize| {
             self.bar.set_message(name(&jobs[index]).replace(char::is_control, " "));
-            (index, work(&jobs[index]))
+            (index, guarded(|| work(&jobs[index])))
         };
-        let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
+        let mut results: Vec<(usize, Result<R>)> = std::thread::scope(|scope| {
             let spawn = |_| scope.spawn(|| std::iter::from_fn(take).map(run).collect::<Vec<_>>());
             let workers: Vec<_> = (0..overlap.min(jobs.len())).map(spawn).collect();
             workers
@@ -107,6 +133,10 @@ impl Observer for Progress {
 
     fn checkpoints(&self) -> Option<&Checkpoints> {
         self.checkpoints.as_ref()
+    }
+
+    fn ahead(&self) -> Option<&Ahead> {
+        self.ahead.as_deref()
     }
 
     fn remark(&self, subject: &str, remark: &str) {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::batch::Progress;
+use super::batch::{Failures, Progress};
 use super::place::Place;
 use super::subjects::Subjects;
-use super::{Output, complain, say};
+use super::{Output, say};
 use crate::check::{Bounds, Case, Finding, Verdict, plan};
 use crate::error::Result;
 use crate::record::{self, Bench, Method};
@@ -54,7 +54,7 @@ impl Check {
         let cases = plan(&bounds, &named, &*device, self.unbounded)?;
         let sizes = cases.iter().map(|case| case.size(&*device));
         let progress = Progress::new(sizes.sum::<Result<u64>>()?).resuming_from_cache();
-        self.output.remark(&report::describe(device.platform(), self.place.round))?;
+        self.output.heading(&*device, named.first(), self.place.round, "")?;
         if !bounds.ignored.is_empty() {
             say(format_args!(
                 "note: these columns of {} are not used: {}",
@@ -68,14 +68,9 @@ impl Check {
         let starts = |case: &Case| searches.as_ref().map_or(vec![], |searches| searches.points(&case.function));
         let judge = |case: &Case| case.judge(&bench, &known, &starts(case));
         let results = progress.each(&cases, device.overlap(), |case| &case.function, judge);
-        let mut errors = Vec::new();
+        let mut failures = Failures::default();
         let findings: Vec<Finding> = (cases.iter().zip(results))
-            .map(|(case, result)| {
-                result.unwrap_or_else(|error| {
-                    errors.push(error.at(&case.function));
-                    case.skipped("failed")
-                })
-            })
+            .map(|(case, result)| failures.sift(&case.function, result).unwrap_or_else(|| case.skipped("failed")))
             .collect();
 
         let count = |verdict| findings.iter().filter(|finding| finding.verdict == Some(verdict)).count();
@@ -86,6 +81,6 @@ impl Check {
             .map(|verdict| format!("{} {verdict}", count(verdict)))
             .collect();
         self.output.table(&report::verdicts(&findings, self.output.format), &[totals.join(", ")])?;
-        Ok(progress.end(errors.iter().map(complain).max().unwrap_or(u8::from(count(Verdict::Broken) > 0))))
+        Ok(progress.end(failures.complain().max(u8::from(count(Verdict::Broken) > 0))))
     }
 }

@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
-use super::batch::Progress;
+use super::batch::{Failures, Progress};
 use super::place::Place;
 use super::subjects::Subjects;
-use super::{Output, complain, say};
+use super::{Output, say};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::exact::parse_range;
@@ -109,17 +109,17 @@ impl Diff {
         };
         let overlap = devices[0].overlap().min(devices[1].overlap());
         let results = progress.each(&pairs, overlap, |pair| &pair[0].name, measure);
-        let (mut rows, mut errors): (Vec<DiffRow>, Vec<Error>) = Default::default();
-        for (pair, result) in pairs.iter().zip(results) {
-            result.map_or_else(|error: Error| errors.push(error.at(&pair[0].name)), |row| rows.push(row));
-        }
-        output.table(&report::diff_table(&rows, output.format), &report::diff_notes(&rows))?;
+        let mut failures = Failures::default();
+        let rows: Vec<DiffRow> =
+            pairs.iter().zip(results).filter_map(|(pair, result)| failures.sift(&pair[0].name, result)).collect();
+        let notes: Vec<String> = report::diff_notes(&rows).into_iter().chain(failures.note()).collect();
+        output.table(&report::diff_table(&rows, output.format), &notes)?;
         if !absent.is_empty() {
             let names: Vec<&str> = absent.iter().map(|pair| pair[0].name.as_str()).collect();
             say(format_args!("Absent on a side: {}", names.join(", ")));
         }
         let differ = rows.iter().any(|row| row.outcome.differing.value > 0);
-        Ok(errors.iter().map(complain).max().unwrap_or(differ.into()))
+        Ok(failures.complain().max(differ.into()))
     }
 }
 

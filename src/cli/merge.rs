@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::batch::{Progress, guarded};
+use super::batch::Progress;
 use super::sweep::conclude;
 use super::{Output, complain};
 use crate::error::Result;
@@ -40,7 +40,7 @@ impl Merge {
         let folder = Folder::open(&self.out)?;
         let progress = Progress::new(sets.iter().map(Shards::inputs).sum());
         let results = progress.each(&sets, 1, Shards::function, |shards| {
-            let record = guarded(|| shards.merge(&sets));
+            let record = shards.merge(&sets);
             progress.advance(shards.inputs());
             let record = record?;
             let stored = folder.save(&record).map(drop);

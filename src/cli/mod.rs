@@ -20,11 +20,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::check::Work;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::float::Rounding;
 use crate::report::{Format, Sheet, describe, escape_markdown};
-use crate::subject::Subject;
 
 /// Exact error figures for single-precision math functions, over all 2^32 inputs.
 #[derive(Parser)]
@@ -99,11 +99,16 @@ impl Output {
     }
 
     /// Says where the run is, and then `rest`. The user's own code shows its own build, and its reference.
-    fn heading(&self, device: &dyn Device, subjects: &[Subject], rounding: Rounding, rest: &str) -> Result<()> {
-        let own = subjects.first().filter(|subject| subject.entry().is_none());
-        let platform = own.map_or(device.platform().clone(), |subject| device.platform_of(subject));
+    fn heading(&self, device: &dyn Device, first: Option<&Work>, rounding: Rounding, rest: &str) -> Result<()> {
+        let (platform, reference) = match first {
+            Some(Work::Sweep(subject)) if subject.entry().is_none() => {
+                (device.platform_of(subject), Some(subject.reference.text()))
+            }
+            Some(Work::Search(target)) => (target.platform(device), target.own_reference()),
+            _ => (device.platform().clone(), None),
+        };
         self.remark(&(describe(&platform, rounding) + rest))?;
-        own.map_or(Ok(()), |subject| self.remark(&format!("Reference: {}", subject.reference.text())))
+        reference.map_or(Ok(()), |reference| self.remark(&format!("Reference: {reference}")))
     }
 
     /// Prints a table, and the notes below it.

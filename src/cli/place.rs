@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::ArgPredicate::IsPresent;
@@ -9,8 +10,9 @@ use clap::builder::ArgPredicate::IsPresent;
 use crate::device::Device;
 use crate::device::host::Host;
 use crate::error::{Error, Result};
-use crate::float::Rounding;
-use crate::subject::{Choice, Kernels, Mode, Release, Target};
+use crate::float::{Inputs, Rounding};
+use crate::record::Ahead;
+use crate::subject::{Choice, Kernels, Mode, Release, Subject, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Where {
@@ -69,6 +71,12 @@ fn has_gpu() -> bool {
 impl Place {
     pub fn device(&self) -> Where {
         self.on.unwrap_or(if has_gpu() { Where::Cuda(0) } else { Where::Host })
+    }
+
+    /// Starts to prove the enclosures for a GPU, so that the cores need not wait for it. The host has none to spare.
+    pub fn prove_ahead(&self, subjects: &[Subject], inputs: &Inputs) -> Option<Arc<Ahead>> {
+        let key = |subject: &Subject| (subject.reference_under(self.round), subject.rounding_under(self.round));
+        (self.device() != Where::Host).then(|| Ahead::start(subjects.iter().map(key), inputs))?
     }
 
     fn choice(&self) -> Choice {

@@ -4,18 +4,18 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use super::batch::Progress;
+use super::batch::{Failures, Progress};
 use super::place::Place;
 use super::storage::Storage;
 use super::subjects::Subjects;
-use super::{Output, complain, say};
+use super::{Output, say};
 use crate::check::Work;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::float::Metric;
 use crate::record::{Bench, Checkpoints, Observer};
 use crate::report::{self, SearchFile};
-use crate::search::{Budget, Effort, Outcome, Ranges, Target};
+use crate::search::{Budget, Effort, Ranges, Target};
 
 /// The samples of a search on a GPU and on the host, unless the user gives a budget.
 const USUAL_SAMPLES: [u64; 2] = [100_000_000_000, 200_000_000];
@@ -99,7 +99,8 @@ impl Search {
         let (jobs, absent) = self.jobs(named, &*device)?;
         let (folder, checkpoints) = self.storage.open(platform)?;
         SearchFile::read(folder.path())?;
-        self.output.remark(&format!("{}; seed {}", report::describe(platform, self.place.round), self.seed))?;
+        let first = jobs.first().map(|(target, _)| Work::Search(target.clone()));
+        self.output.heading(&*device, first.as_ref(), self.place.round, &format!("; seed {}", self.seed))?;
 
         let samples = self.samples.unwrap_or(USUAL_SAMPLES[usize::from(platform.capability.is_none())]);
         let budget = self.seconds.map_or(Budget::Samples(samples), Budget::Time);
@@ -109,21 +110,16 @@ impl Search {
         let observer: &dyn Observer = if self.seconds.is_some() { &clock } else { &progress };
         let bench = Bench { rounding: self.place.round, observer, ..Bench::new(&*device) };
         let search = |(target, ranges): &Job| {
-            let outcome = target.search(&bench, ranges, Metric::Ulp, Effort { budget, seed: self.seed, starts: &[] });
-            outcome
-                .map(|outcome| (SearchFile::save(&folder, &outcome), outcome))
-                .map_err(|error| error.at(target.name()))
+            let outcome =
+                target.search(&bench, ranges, Metric::Ulp, Effort { budget, seed: self.seed, starts: &[] })?;
+            Ok((SearchFile::save(&folder, &outcome), outcome))
         };
-        let (mut outcomes, mut errors): (Vec<Outcome>, Vec<Error>) = Default::default();
-        for result in progress.each(&jobs, 1, |(target, _)| target.name(), search) {
-            errors.extend(
-                result
-                    .and_then(|(stored, outcome)| {
-                        outcomes.push(outcome);
-                        stored
-                    })
-                    .err(),
-            );
+        let (mut outcomes, mut failures, mut any_stored) = (Vec::new(), Failures::default(), false);
+        for ((target, _), result) in jobs.iter().zip(progress.each(&jobs, 1, |(target, _)| target.name(), search)) {
+            if let Some((stored, outcome)) = failures.sift(target.name(), result) {
+                outcomes.push(outcome);
+                any_stored |= failures.sift(target.name(), stored).is_some();
+            }
         }
 
         let mut notes =
@@ -133,11 +129,12 @@ impl Search {
             notes.push(report::FLUSH_NOTE.into());
         }
         notes.extend((!absent.is_empty()).then(|| format!("Absent here: {}", absent.join(", "))));
+        notes.extend(failures.note());
         self.output.table(&report::searches(&outcomes, self.output.format), &notes)?;
-        if outcomes.len() > errors.len() {
+        if any_stored {
             say(format_args!("The searches are in {}", folder.path().join("search.csv").display()));
         }
-        Ok(progress.end(errors.iter().map(complain).max().unwrap_or(0)))
+        Ok(progress.end(failures.complain()))
     }
 
     /// The functions that the user named, each once.

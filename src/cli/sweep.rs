@@ -2,12 +2,13 @@
 
 use clap::{Args, ValueEnum};
 
-use super::batch::{Progress, guarded};
+use super::batch::{Failures, Progress};
 use super::place::Place;
 use super::storage::Storage;
 use super::subjects::Subjects;
-use super::{Output, complain, say};
-use crate::error::{Error, Result};
+use super::{Output, say};
+use crate::check::Work;
+use crate::error::Result;
 use crate::exact::parse_range;
 use crate::float::{Inputs, Metric};
 use crate::record::{Bench, Folder, Method, Record};
@@ -63,13 +64,15 @@ impl Sweep {
             .into_iter()
             .filter(|(extra, _)| self.metric.contains(extra));
         let extra: Vec<Metric> = asked.map(|(_, metric)| metric).collect();
+        let wanted = if named.is_empty() { Subject::all() } else { named.clone() };
+        let ahead = (!self.mpfr_only).then(|| self.place.prove_ahead(&wanted, &inputs)).flatten();
         let device = self.place.open()?;
         let platform = device.platform();
         if let Some(subject) = named.iter().find(|subject| !device.has(subject)) {
             return Err(platform.lacks(&subject.name));
         }
         let (subjects, absent): (Vec<Subject>, Vec<Subject>) =
-            if named.is_empty() { Subject::all() } else { named }.into_iter().partition(|subject| device.has(subject));
+            wanted.into_iter().partition(|subject| device.has(subject));
         let (folder, checkpoints) = self.storage.open(platform)?;
         let scope = if self.range.is_empty() {
             "all 2^32 inputs".into()
@@ -77,10 +80,16 @@ impl Sweep {
             format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(","))
         };
         let scope = self.shard.map_or(scope.clone(), |shard| format!("shard {shard} of {scope}"));
-        self.output.heading(&*device, &subjects, self.place.round, &format!("; {scope}"))?;
+        self.output.heading(
+            &*device,
+            subjects.first().cloned().map(Work::Sweep).as_ref(),
+            self.place.round,
+            &format!("; {scope}"),
+        )?;
 
         let each = self.shard.unwrap_or(Shard::WHOLE).of(&inputs).count();
-        let progress = Progress::new(each * (subjects.len() * (1 + extra.len())) as u64).resuming(checkpoints);
+        let progress =
+            Progress::new(each * (subjects.len() * (1 + extra.len())) as u64).resuming(checkpoints).offering(ahead);
         let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
         let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
         let name: fn(&Subject) -> &str = |subject| &subject.name;
@@ -89,7 +98,7 @@ impl Sweep {
 
         if let Some(shard) = self.shard {
             let results = progress.each(&subjects, device.overlap(), name, |subject| {
-                guarded(|| bench.share(subject, &inputs, &extra, shard, &folder))
+                bench.share(subject, &inputs, &extra, shard, &folder)
             });
             let mut failures = Failures::default();
             let shares: Vec<_> = subjects
@@ -103,7 +112,7 @@ impl Sweep {
             return Ok(progress.end(failures.complain()));
         }
         let results = progress.each(&subjects, device.overlap(), name, |subject| {
-            let record = guarded(|| bench.record(subject, &inputs, &extra))?;
+            let record = bench.record(subject, &inputs, &extra)?;
             // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
             let stored = folder
                 .save(&record)
@@ -111,26 +120,6 @@ impl Sweep {
             Ok((record, stored))
         });
         Ok(progress.end(conclude(subjects.iter().map(name).zip(results), &folder, &self.output, absent)?))
-    }
-}
-
-/// The subjects of a batch that failed, and why.
-#[derive(Default)]
-struct Failures<'a>(Vec<(&'a str, Error)>);
-
-impl<'a> Failures<'a> {
-    fn sift<T>(&mut self, name: &'a str, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push((name, error.at(name)))).ok()
-    }
-
-    fn note(&self) -> Option<String> {
-        let names: Vec<&str> = self.0.iter().map(|(name, _)| *name).collect();
-        (!names.is_empty()).then(|| format!("Failed: {}", names.join(", ")))
-    }
-
-    /// Reports them, and gives the exit status.
-    fn complain(&self) -> u8 {
-        self.0.iter().map(|(_, error)| complain(error)).max().unwrap_or(0)
     }
 }
 

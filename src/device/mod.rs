@@ -96,9 +96,9 @@ pub trait Runner: Send + Sync {
     /// For each probe of a prefix, the digest of the outputs if all are as expected.
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>>;
 
-    /// For each whole block, its digest and figures, if the device can skim it apart from [`Runner::screen`].
-    fn skim(&self, _: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
-        Ok(vec![None; blocks.len()])
+    /// For each whole block, a head and a tail that were skimmed, if the device does that apart from [`Runner::screen`].
+    fn skim(&self, _: &Enclosure, blocks: &[Block]) -> Result<Vec<[Option<Skimmed>; 2]>> {
+        Ok(vec![[None; 2]; blocks.len()])
     }
 
     fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened>;
@@ -129,6 +129,14 @@ pub struct Block {
     pub piece: usize,
     /// An input whose error may reach this is returned as a call, even if it is not close.
     pub floor: f64,
+}
+
+/// Whole tiles that were all skimmed.
+#[derive(Clone, Copy, Debug)]
+pub struct Skimmed {
+    pub span: Span,
+    pub digest: u64,
+    pub skim: Skim,
 }
 
 /// What the screen found in one block, apart from its close calls.

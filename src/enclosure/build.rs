@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::origin::Origin;
 use super::table::Periodic;
 use super::{Draft, Enclosure, Fit, Form, PRECISION, Piece, smooth, wave};
+use crate::exact::primitive::remembering;
 use crate::exact::{Parity, Reference};
 use crate::float::{INFINITY, Inputs, MIN_NORMAL, Rounding, SIGN, Span};
 
@@ -91,7 +92,8 @@ impl Builder<'_> {
                 drafts.extend(waiting.iter().copied().collect::<Inputs>().spans().iter().map(|&span| uncovered(span)));
                 break;
             }
-            let (done, parts): (Vec<_>, Vec<_>) = waiting.par_iter().map(|&span| self.attempt(span)).unzip();
+            let (done, parts): (Vec<_>, Vec<_>) =
+                waiting.par_iter().map(|&span| remembering(|| self.attempt(span))).unzip();
             drafts.extend(done.into_iter().flatten());
             waiting = parts.concat();
         }

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::float::{Rounding, is_signalling};
 
 /// An exact function of x.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
     text: String,
     expr: Expr,

@@ -1,9 +1,10 @@
 //! Measuring a subject on a device.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::stamp::Stamp;
-use super::{Checkpoints, Identity, Journal, Method, Record};
+use super::{Ahead, Checkpoints, Identity, Journal, Method, Record};
 use crate::device::{Device, Runner};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
@@ -22,6 +23,11 @@ pub trait Observer: Sync {
 
     /// Where unfinished work is kept, if anywhere.
     fn checkpoints(&self) -> Option<&Checkpoints> {
+        None
+    }
+
+    /// The enclosures that are being proved ahead of their sweeps, if any are.
+    fn ahead(&self) -> Option<&Ahead> {
         None
     }
 
@@ -53,7 +59,7 @@ pub struct Prepared<'a> {
     pub identity: Identity,
     pub runner: Box<dyn Runner + 'a>,
     reference: Reference,
-    enclosure: Option<Enclosure>,
+    enclosure: Option<Arc<Enclosure>>,
     observer: &'a dyn Observer,
     shard: Shard,
     /// The shard's share of the identity's spans.
@@ -81,7 +87,7 @@ impl<'a> Bench<'a> {
             files: subject.files(),
             reference: subject.reference_under(self.rounding).text().into(),
             spans: inputs.clone(),
-            rounding: subject.entry().and_then(|entry| entry.rounding).unwrap_or(self.rounding),
+            rounding: subject.rounding_under(self.rounding),
             flushes: subject.flushes(platform.mode),
             platform,
         }
@@ -95,7 +101,10 @@ impl<'a> Bench<'a> {
         let (identity, reference) = (self.identify(subject, inputs), subject.reference_under(self.rounding));
         subject.check_constants(identity.platform.mode)?;
         let runner = self.device.load(subject)?;
-        let enclosure = (self.method == Method::Screen).then(|| Enclosure::new(&reference, inputs, identity.rounding));
+        let enclosure = (self.method == Method::Screen).then(|| {
+            (self.observer.ahead().and_then(|ahead| ahead.get(&reference, inputs, identity.rounding)))
+                .unwrap_or_else(|| Enclosure::new(&reference, inputs, identity.rounding).into())
+        });
         let prepared = Prepared {
             identity,
             runner,
@@ -197,7 +206,7 @@ impl Prepared<'_> {
         let job = (self.method(), self.shard, goal);
         let Some(mut journal) = Journal::new(self.observer, &self.identity, job, || self.stamp()) else {
             let mut tally = Tally::default();
-            sweep.add(&mut tally, &self.inputs, self.enclosure.as_ref())?;
+            sweep.add(&mut tally, &self.inputs, self.enclosure.as_deref())?;
             return finish(tally, 0.0);
         };
         let (mut tally, earlier): (Tally, f64) = journal.read()?.unwrap_or_default();
@@ -210,7 +219,7 @@ impl Prepared<'_> {
         let (checkpoints, start) = (journal.checkpoints, Instant::now());
         let seconds = || earlier + start.elapsed().as_secs_f64();
         let pace = Pace { part: checkpoints.interval / 2, is_swift: self.identity.platform.capability.is_some() };
-        sweep.add_in_parts(&mut tally, &self.inputs, self.enclosure.as_ref(), pace, |tally| {
+        sweep.add_in_parts(&mut tally, &self.inputs, self.enclosure.as_deref(), pace, |tally| {
             if checkpoints.is_due(journal.last) {
                 journal.write(&(tally, seconds()));
             }

@@ -1,5 +1,6 @@
 //! Records: the stored figures of one subject on one platform. `docs/records.md` describes the format.
 
+mod ahead;
 mod checkpoint;
 mod journal;
 mod measure;
@@ -9,6 +10,7 @@ mod store;
 
 use serde::{Deserialize, Serialize};
 
+pub use ahead::Ahead;
 pub use checkpoint::{Checkpoints, INTERVAL};
 pub use journal::Journal;
 pub(crate) use measure::in_milliseconds;

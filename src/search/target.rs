@@ -48,6 +48,11 @@ impl Target {
         }
     }
 
+    /// The text of the reference, if the function is the user's own.
+    pub fn own_reference(&self) -> Option<&str> {
+        self.subject.entry().is_none().then_some(&self.reference)
+    }
+
     /// Every function of the catalogue that can be searched.
     pub fn all() -> Vec<Self> {
         catalogue().iter().filter_map(|entry| Self::of(entry).ok()).collect()

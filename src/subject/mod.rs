@@ -104,6 +104,11 @@ impl Subject {
         text.map_or(self.reference.clone(), |text| Reference::parse(text).expect("these references are valid"))
     }
 
+    /// The direction of r when the host rounds in this one: an intrinsic may have a direction of its own.
+    pub fn rounding_under(&self, rounding: Rounding) -> Rounding {
+        self.entry().and_then(|entry| entry.rounding).unwrap_or(rounding)
+    }
+
     /// Whether the subject is built to flush subnormals in this mode.
     pub fn flushes(&self, mode: Mode) -> bool {
         self.ftz

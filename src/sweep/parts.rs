@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::{Sweep, Tally};
-use crate::device::{BLOCK, Block, Probe, Runner, Screened};
-use crate::enclosure::{Enclosure, Skim};
+use crate::device::{BLOCK, Block, Probe, Runner, Screened, Skimmed};
+use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
 use crate::float::{Inputs, MIN_NORMAL, Rules, Span};
 
@@ -124,7 +124,7 @@ impl Runner for Hurried<'_> {
         self.runner.probe(probes)
     }
 
-    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
+    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<[Option<Skimmed>; 2]>> {
         self.runner.skim(enclosure, blocks)
     }
 

@@ -1,24 +1,24 @@
-//! Whole blocks that a device skims while it runs the subject, so that their outputs are never stored.
+//! The parts of whole blocks that a device skims while it runs the subject, so that their outputs are never stored.
 
 use std::collections::HashMap;
 
 use super::revisit::not_repeatable;
 use super::{Sweep, Tally};
-use crate::device::{BLOCK, Block, Screened, Summary};
+use crate::device::{BLOCK, Block, Screened, Skimmed, Summary};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
-use crate::float::Bits;
+use crate::float::{Bits, Span};
 
 /// One skimmed block in this many is screened as well, and the two must agree. It is a prime, so that the sample
 /// takes other places in each binade.
 const SAMPLING: usize = 251;
 
-/// What the skim found in the blocks that are screened as well, by their first inputs.
+/// What the skim found in the spans that are screened as well, by their first inputs.
 #[derive(Default)]
 pub(super) struct Sample(HashMap<u32, Summary>);
 
 impl Sweep<'_> {
-    /// Takes the blocks that the device can skim out of `blocks`, and passes each to `note`.
+    /// Takes what the device can skim out of `blocks`, and passes each such part to `note`.
     pub(super) fn skim(
         &self,
         tally: &mut Tally,
@@ -31,24 +31,25 @@ impl Sweep<'_> {
         };
         let offered: Vec<Block> = blocks.extract_if(.., suits).collect();
         let skims = self.runner.skim(enclosure, &offered)?;
-        // A skim does not know which input has the most steps, so the first block that has them is in the sample.
-        let worst = (skims.iter().zip(&offered))
-            .filter_map(|(skim, block)| Some((skim.as_ref()?.1.steps(), !block.span.first)))
-            .max();
+        // A skim does not know which input has the most steps, so the first that has them is in the sample.
+        let rank = |skimmed: &Skimmed| (skimmed.skim.steps(), !skimmed.span.first);
+        let worst = skims.iter().flatten().flatten().map(rank).max();
         let (mut sample, mut done) = (Sample::default(), 0);
-        for (index, (skim, block)) in skims.into_iter().zip(offered).enumerate() {
-            let Some((digest, skim)) = skim else {
-                blocks.push(block);
-                continue;
-            };
-            let summary = Summary { digest, error: Some(skim.error), misrounded: skim.misrounded() };
-            if index % SAMPLING == 0 || worst == Some((skim.steps(), !block.span.first)) {
-                sample.0.insert(block.span.first, summary);
-                blocks.push(block);
-            } else {
-                tally.counts.add_skim(&skim);
-                note(tally, block, summary);
-                done += block.span.count();
+        for (index, (ends, block)) in skims.into_iter().zip(offered).enumerate() {
+            let [head, tail] = ends.map(|end| end.map_or(0, |end| end.span.count() as u32));
+            if head + tail < BLOCK {
+                blocks.push(Block { span: Span::new(block.span.first + head, block.span.last - tail), ..block });
+            }
+            for skimmed @ Skimmed { span, digest, skim } in ends.into_iter().flatten() {
+                let summary = Summary { digest, error: Some(skim.error), misrounded: skim.misrounded() };
+                if index % SAMPLING == 0 || worst == Some(rank(&skimmed)) {
+                    sample.0.insert(span.first, summary);
+                    blocks.push(Block { span, ..block });
+                } else {
+                    tally.counts.add_skim(&skim);
+                    note(tally, Block { span, ..block }, summary);
+                    done += span.count();
+                }
             }
         }
         (self.progress)(done);

@@ -13,6 +13,7 @@ use ulpmap::subject::{Code, Expression, Mode, Subject, implied_reference};
 use ulpmap::sweep::{Goal, Sweep};
 
 use crate::common::{Scratch, awkward, both_ways, enclosures, reference, table};
+use crate::skim::skimmed_ends;
 
 /// Small buffers make every sweep take many chunks, and overflow the room for calls.
 const SMALL: Limits = Limits { chunk: 2 * BLOCK as usize, calls: BLOCK as usize };
@@ -113,6 +114,40 @@ fn the_two_screens_give_identical_tallies() {
             }
         }
     }
+}
+
+/// The kernel may give up on more tiles than its twin, since a warp stops as one.
+#[test]
+fn the_two_skims_give_identical_tallies() {
+    let (mut random, mut compared) = (fastrand::Rng::with_seed(11), [0; 2]);
+    for mode in [Mode::Default, Mode::Fast] {
+        let gpu = gpu(mode, Limits::default());
+        for subject in Subject::all().iter().filter(|subject| gpu.has(subject)) {
+            let (runner, enclosure, inputs) = (gpu.load(subject).unwrap(), whole(subject), Inputs::all());
+            let cut = |(piece, part): (usize, Span)| {
+                part.cut(BLOCK).map(move |span| Block { span, piece, floor: f64::INFINITY })
+            };
+            let suits = |block: &Block| {
+                block.span.count() == u64::from(BLOCK) && enclosure.pieces[block.piece].skims(Rules::default())
+            };
+            let blocks = random.choose_multiple(enclosure.parts(&inputs).flat_map(cut).filter(suits), 48);
+            for (block, ends) in blocks.iter().zip(runner.skim(enclosure, &blocks).unwrap()) {
+                for (end, found) in ends.into_iter().enumerate().filter_map(|(end, found)| Some((end, found?))) {
+                    let [twin, _] = skimmed_ends(&*runner, enclosure, &Block { span: found.span, ..*block });
+                    let (twin, place) = (twin.unwrap(), format!("{} in {mode} mode: {found:?}", subject.name));
+                    assert_eq!(
+                        (twin.span, twin.digest, twin.skim.off),
+                        (found.span, found.digest, found.skim.off),
+                        "{place}"
+                    );
+                    let (a, b) = (twin.skim.error, found.skim.error);
+                    assert!((a.lo - b.lo).abs().max((a.hi - b.hi).abs()) < 1e-15, "{place}: {a:?}");
+                    compared[end] += 1;
+                }
+            }
+        }
+    }
+    assert!(compared[0] > 3000 && compared[1] > 50, "{compared:?}");
 }
 
 #[test]

@@ -21,5 +21,6 @@ mod resume;
 mod runs;
 mod search;
 mod shards;
+mod skim;
 mod slices;
 mod traps;

@@ -29,9 +29,10 @@ shared_with_kernels! {
     struct Block { piece: u32, floor: f64 }
     /// `hi` is negative if the metric is defined nowhere in the block.
     struct Findings { lo: f64, hi: f64, misrounded: u32, calls: u32 }
-    /// A block with all its inputs, and what the skim found there. `hi` is infinite if it gave up.
+    /// A block with all its inputs.
     struct Whole { first: u32, piece: u32 }
-    struct Skim { digest: u64, lo: f64, hi: f64, off: [u32; 2] }
+    /// What the skim found in the first or the last `count` inputs of a block.
+    struct Skim { digest: u64, lo: f64, hi: f64, off: [u32; 2], block: u32, count: u32 }
     struct Call { input: u32, output: f32, block: u32, close: u32, lo: f64, hi: f64 }
     /// `worst_steps` is one more than the steps in its high half, and the complement of the input in its low half.
     struct Totals { calls: u64, worst_steps: u64, histogram: [u64; BUCKETS], mismatches: [u64; 3], first_mismatch: [u32; 3] }
@@ -65,9 +66,12 @@ impl Findings {
     }
 }
 
-impl From<Skim> for Option<(u64, enclosure::Skim)> {
-    fn from(Skim { digest, lo, hi, off }: Skim) -> Self {
-        hi.is_finite().then_some((digest, enclosure::Skim { error: Bounds { lo, hi }, off }))
+impl Skim {
+    /// The result for inputs from `first`, unless it has none.
+    pub fn skimmed(&self, first: u32) -> Option<device::Skimmed> {
+        let span = float::Span::new(first, first + self.count.checked_sub(1)?);
+        let skim = enclosure::Skim { error: Bounds { lo: self.lo, hi: self.hi }, off: self.off };
+        Some(device::Skimmed { span, digest: self.digest, skim })
     }
 }
 

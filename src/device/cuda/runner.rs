@@ -18,8 +18,8 @@ use super::abi::{self, THREADS};
 use super::driver::{Buffer, Kernel, LazyModule, Module, parameter, synchronize};
 use super::elementwise::Launcher;
 use super::{Gpu, Limits};
-use crate::device::{BLOCK, Block, Probe, Runner, Screened};
-use crate::enclosure::{Enclosure, Piece, Skim};
+use crate::device::{BLOCK, Block, Probe, Runner, Screened, Skimmed};
+use crate::enclosure::{Enclosure, Piece};
 use crate::error::Result;
 use crate::float::{Metric, Rounding, Rules, Span};
 
@@ -40,6 +40,7 @@ struct Buffers {
     blocks: Buffer<abi::Block>,
     wholes: Buffer<abi::Whole>,
     skims: Buffer<abi::Skim>,
+    tails: Buffer<u32>,
     findings: Buffer<abi::Findings>,
     totals: Buffer<abi::Totals>,
     calls: Buffer<abi::Call>,
@@ -232,12 +233,12 @@ impl Runner for CudaRunner<'_> {
         Ok(probes.iter().zip(outlines).map(digest).collect())
     }
 
-    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<Option<(u64, Skim)>>> {
+    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<[Option<Skimmed>; 2]>> {
         match (&self.source, &self.skim) {
             (Source::Loop(_, arguments), Some(module)) if !blocks.is_empty() => {
                 self.launch_skim(&self.gpu.kernel(module, "ulpmap_skim")?, arguments, enclosure, blocks)
             }
-            _ => Ok(vec![None; blocks.len()]),
+            _ => Ok(vec![[None; 2]; blocks.len()]),
         }
     }
 

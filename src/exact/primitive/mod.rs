@@ -5,6 +5,7 @@ pub mod binary;
 pub mod elementary;
 pub mod erf;
 pub mod gamma;
+mod memo;
 pub mod piecewise;
 pub mod trig;
 
@@ -14,6 +15,7 @@ use std::fmt;
 use rug::Float;
 use rug::float::Round;
 
+pub use self::memo::remembering;
 use super::{End, Expr, Interval, Parity, Series, Value};
 
 /// A function of one argument.
@@ -62,11 +64,11 @@ const UNARY: Unary = Unary {
 
 impl Unary {
     fn at(&self, x: &Float) -> Value {
-        match self.point {
+        memo::recall(self, x, || match self.point {
             Point::Reducing(_, beyond) if !trig::is_reducible(x) => beyond(x),
             Point::Mpfr(function) | Point::Reducing(function, _) => mpfr(x, function),
             Point::Own(function) => function(x),
-        }
+        })
     }
 
     /// The function of MPFR that gives the value at any float, if there is one.
