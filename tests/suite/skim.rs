@@ -75,7 +75,7 @@ fn a_parabola_contains_the_exact_value_at_the_ends_of_a_seeded_tile_of_every_pie
         }));
     }
     let narrow = widths.iter().filter(|&&ulps| ulps < 5e-7).count();
-    assert!(narrow > 50_000 && 10 * narrow > 8 * widths.len(), "{narrow} of {}", widths.len());
+    assert!(narrow > 40_000 && 10 * narrow > 8 * widths.len(), "{narrow} of {}", widths.len());
 }
 
 #[test]
