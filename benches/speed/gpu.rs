@@ -1,14 +1,16 @@
-//! On the GPU: ulpmap against the unproved double harness, against the subject alone, and as a whole process.
+//! On the GPU: ulpmap against the unproved double harness, the subject alone and `--mpfr-only`, and as a whole process.
 
 use std::process::Command;
 
+use ulpmap::device::Device;
 use ulpmap::device::cuda::Gpu;
-use ulpmap::device::{BLOCK, Device, Probe};
 use ulpmap::error::Result;
-use ulpmap::float::{Inputs, Rounding, Span};
+use ulpmap::float::{Inputs, Rounding};
 use ulpmap::record::Bench;
 use ulpmap::subject::{Mode, Subject, catalogue};
+use ulpmap::sweep::{Goal, Sweep};
 
+use crate::seeded::{mpfr_seconds, run_alone};
 use crate::{Options, process, table};
 
 /// The timing set is the first so many functions of the catalogue: the elementary and special ones, and 1/x.
@@ -46,22 +48,31 @@ pub fn run(options: &Options) -> Result<()> {
             work().map(|()| least.min((gpu.busy() - before).as_secs_f64() * 1e3))
         })
     };
-    let every: Vec<Probe> = Span::new(0, u32::MAX).cut(BLOCK).map(|span| Probe { span, expected: None }).collect();
     let mut rows = Vec::new();
     for (subject, harness) in subjects.iter().zip(harness.chunks(2)) {
         let (runner, mut record) = (gpu.load(subject)?, None);
-        let alone = busy(&mut || runner.probe(&every).map(drop))?;
+        let alone = busy(&mut || run_alone(&*runner, &Inputs::all()))?;
+        let plain = mpfr_seconds(Sweep::new(&*runner, &subject.reference, &Goal::default()), &Inputs::all(), 1 << 18)?;
         let ours = busy(&mut || Bench::new(&gpu).record(subject, &Inputs::all(), &[]).map(|new| record = Some(new)))?;
         let record = record.expect("there was a run");
         let miscount =
             (harness[0] - (record.misrounded - record.nan_mismatches.count - record.inf_mismatches.count) as f64).abs();
         rows.push((
             subject.name.clone(),
-            vec![harness[1], alone, ours, ours / harness[1], record.seconds * 1e3, record.mpfr_calls as f64, miscount],
+            vec![
+                harness[1],
+                alone,
+                ours,
+                ours / harness[1],
+                record.seconds * 1e3,
+                record.mpfr_calls as f64,
+                miscount,
+                plain,
+            ],
         ));
     }
     let sum = |column: usize| rows.iter().map(|row| row.1[column]).sum::<f64>();
-    rows.push(("all".into(), vec![sum(0), sum(1), sum(2), sum(2) / sum(0), sum(4), sum(5), sum(6)]));
+    rows.push(("all".into(), vec![sum(0), sum(1), sum(2), sum(2) / sum(0), sum(4), sum(5), sum(6), sum(7)]));
     println!("{}\n", ulpmap::report::describe(gpu.platform(), Rounding::Nearest));
     table(
         "function",
@@ -73,6 +84,7 @@ pub fn run(options: &Options) -> Result<()> {
             "with CPU work ms",
             "MPFR calls",
             "harness miscounts",
+            "mpfr-only s, from a sample",
         ],
         &rows,
     );
@@ -94,10 +106,6 @@ pub fn run(options: &Options) -> Result<()> {
         both(&format!("sweep {}, the slowest", slowest.0), &["sweep", &slowest.0]),
         ("sweep, the whole catalogue".into(), vec![options.run(2, &["sweep"], &[])]),
         ("sweep --mode fast, the whole catalogue".into(), vec![options.run(2, &["sweep", "--mode", "fast"], &[])]),
-        (
-            "sweep expf --mpfr-only, 2^24 inputs".into(),
-            vec![options.run(1, &["sweep", "expf", "--mpfr-only", "--range", "1:4"], &[])],
-        ),
     ];
     table("whole process", &["seconds", "without the driver's cache"], &processes);
     Ok(())

@@ -1,4 +1,4 @@
-//! On the host: a sweep against the bare calls and against `--mpfr-only`, and the small commands.
+//! On the host: a sweep against the bare calls and against `--mpfr-only`.
 
 use rayon::prelude::*;
 use ulpmap::device::host::Host;
@@ -26,7 +26,8 @@ pub fn sweeps(options: &Options) -> Result<()> {
     let host = Host::new(options.round)?;
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
     let subjects = if named.is_empty() { Subject::all() } else { named.concat() };
-    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 1 << 11));
+    let (inputs, few) =
+        (sample(BLOCK, options.every.next_power_of_two()), sample(4096, options.every.next_power_of_two() << 5));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let goal = Goal::from(Rules { rounding: options.round, ..Rules::default() });
@@ -48,17 +49,4 @@ pub fn sweeps(options: &Options) -> Result<()> {
     println!("{}\n", ulpmap::report::describe(host.platform(), options.round));
     table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);
     Ok(())
-}
-
-pub fn commands(options: &Options) {
-    let commands = [
-        "list",
-        "sweep expf --on host --range 1:1.00011909",
-        "sweep sinf --on host --range 1e20:1.0000879e20",
-        "sweep lgammaf --on host --range -100.00763:-100",
-        "sweep logf --on host --range 1:2",
-    ];
-    let time =
-        |command: &str| (command.to_owned(), vec![1e3 * options.run(11, &command.split(' ').collect::<Vec<_>>(), &[])]);
-    table("command", &["ms"], &commands.map(time));
 }

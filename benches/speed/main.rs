@@ -1,23 +1,48 @@
 //! The benchmark: ulpmap beside its baselines, in one run. `docs/performance.md` has the current figures.
 
+mod commands;
 mod compare;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod host;
 mod long;
 mod search;
+mod seeded;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
+use ulpmap::device::Device;
+use ulpmap::error::{Error, Result};
 use ulpmap::report::{Cell, Format, Sheet};
+use ulpmap::subject::Mode;
+
+/// As in the program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A build with the cuda feature measures the GPU, in all but the parts that are about the host.
+const ON_GPU: bool = cfg!(feature = "cuda");
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Part {
+    Gpu,
+    OwnCode,
+    Diff,
+    Seeded,
+    Search,
+    Commands,
+    Long,
+    Compare,
+    Host,
+}
 
 #[derive(Parser)]
 struct Options {
-    /// host, long, commands, compare, diff, search, gpu or own-code
-    part: String,
+    /// [default: all that this build has]
+    part: Option<Part>,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
     /// On the host, time one block of inputs in this many
@@ -25,12 +50,25 @@ struct Options {
     every: u32,
     #[arg(long, value_enum, default_value_t)]
     round: ulpmap::float::Rounding,
+    /// Chooses the work of the part `seeded`
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
     /// The program to time
     #[arg(long, default_value = env!("CARGO_BIN_EXE_ulpmap"))]
     program: PathBuf,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+fn open(mode: Mode) -> Result<Box<dyn Device>> {
+    #[cfg(feature = "cuda")]
+    return Ok(Box::new(ulpmap::device::cuda::Gpu::new(0, mode, Default::default())?));
+    #[cfg(not(feature = "cuda"))]
+    {
+        assert_eq!(mode, Mode::Default, "the host has one mode");
+        Ok(Box::new(ulpmap::device::host::Host::new(Default::default())?))
+    }
 }
 
 /// The seconds that `work` takes, and its result.
@@ -76,20 +114,25 @@ fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
     println!("{}", sheet.render(Format::Markdown));
 }
 
-fn main() -> ulpmap::error::Result<()> {
+fn main() -> Result<()> {
     let options = Options::parse();
-    match options.part.as_str() {
-        "host" => host::sweeps(&options)?,
-        "long" => long::run(&options),
-        "commands" => host::commands(&options),
-        "compare" => compare::records(&options)?,
-        "diff" => compare::diffs(&options),
-        "search" => search::run(&options)?,
-        #[cfg(feature = "cuda")]
-        "gpu" => gpu::run(&options)?,
-        #[cfg(feature = "cuda")]
-        "own-code" => gpu::own_code(&options),
-        other => return Err(ulpmap::error::Error::input(format!("no part '{other}' in this build"))),
+    let is_built = |part: &Part| ON_GPU || ![Part::Gpu, Part::OwnCode, Part::Diff].contains(part);
+    let all = || Part::value_variants().iter().copied().filter(is_built).collect();
+    for part in options.part.map_or_else(all, |part| vec![part]) {
+        match part {
+            #[cfg(feature = "cuda")]
+            Part::Gpu => gpu::run(&options)?,
+            #[cfg(feature = "cuda")]
+            Part::OwnCode => gpu::own_code(&options),
+            Part::Diff if ON_GPU => compare::diffs(&options),
+            Part::Seeded => seeded::run(&options)?,
+            Part::Search => search::run(&options)?,
+            Part::Commands => commands::run(&options),
+            Part::Long => long::run(&options),
+            Part::Compare => compare::records(&options)?,
+            Part::Host => host::sweeps(&options)?,
+            _ => return Err(Error::input("this part needs --features cuda")),
+        }
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ impl Sweep<'_> {
             rest = &rest[..rest.partition_point(|seen| seen.error.hi >= threshold)];
             // Blocks that cannot hold the maximum serve only to show a plateau. They are left if the last ones had
             // too few inputs near it, since the exact maximum is right in any case.
-            if density * (rest.len() as f64) + (contest.len() as f64) < (super::PLATEAU / 2) as f64 {
+            if density * (rest.len() as f64) + (contest.len() as f64) < super::PLATEAU as f64 {
                 rest = &rest[..rest.partition_point(|seen| seen.error.hi >= contest.floor())];
             }
             if rest.first().is_none_or(|next| contest.waive(self, next.error.hi)) {

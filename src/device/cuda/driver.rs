@@ -1,26 +1,21 @@
-//! What ulpmap needs of the driver beyond cust: its own error codes and log, and reusable buffers.
+//! What ulpmap needs of the driver beyond cust: its own error codes, and reusable buffers.
 
-use std::borrow::Cow;
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::marker::PhantomData;
-use std::sync::OnceLock;
+use std::ffi::{CStr, c_int};
 
 use cust::context::Context;
 use cust::device::Device;
 use cust::error::CudaError;
 use cust::memory::{DeviceBuffer, DeviceCopy};
 use cust::stream::Stream;
-use cust::sys;
 
-use super::abi::THREADS;
 use crate::error::{Error, Result};
 
 /// The driver's functions with an integer status. cust's enum stops at CUDA 11, and a later code in it, such as that
 /// of a GPU in exclusive use, would be undefined behaviour.
-mod raw {
+pub(super) mod raw {
     use std::ffi::{c_char, c_int, c_uint, c_void};
 
-    use cust::sys::{CUcontext, CUfunction, CUjit_option, CUmodule, CUstream};
+    use cust::sys::{CUcontext, CUfunction, CUmodule, CUstream};
 
     pub const SUCCESS: c_int = 0;
     pub const OUT_OF_MEMORY: c_int = 2;
@@ -31,15 +26,7 @@ mod raw {
         pub fn cuGetErrorString(status: c_int, text: &mut *const c_char) -> c_int;
         pub fn cuDevicePrimaryCtxRetain(context: &mut CUcontext, device: c_int) -> c_int;
         pub fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> c_int;
-        pub fn cuModuleLoadDataEx(
-            module: &mut CUmodule,
-            image: *const c_void,
-            count: c_uint,
-            options: *mut CUjit_option,
-            values: *mut *mut c_void,
-        ) -> c_int;
         pub fn cuModuleGetFunction(function: &mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
-        pub fn cuModuleUnload(module: CUmodule) -> c_int;
         pub fn cuLaunchKernel(
             function: CUfunction,
             blocks_x: c_uint,
@@ -88,7 +75,7 @@ fn failure(status: c_int) -> Error {
     })
 }
 
-fn check(status: c_int) -> Result<()> {
+pub(super) fn check(status: c_int) -> Result<()> {
     if status == raw::SUCCESS { Ok(()) } else { Err(failure(status)) }
 }
 
@@ -122,108 +109,12 @@ pub fn synchronize(stream: &Stream) -> Result<()> {
     check(unsafe { raw::cuStreamSynchronize(stream.as_inner()) })
 }
 
-/// Loaded code. The context must be current whenever a module or one of its kernels is used.
-pub struct Module(sys::CUmodule);
-
-// SAFETY: the driver lets any thread use a module's handle.
-unsafe impl Send for Module {}
-// SAFETY: as above, and at the same time.
-unsafe impl Sync for Module {}
-
-impl Module {
-    /// Loads PTX or machine code.
-    pub fn load(image: &[u8]) -> Result<Self> {
-        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-        let (image, mut log, mut module) = ([image, &[0]].concat(), [0u8; 4096], std::ptr::null_mut());
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
-        // SAFETY: the image ends with a zero, and the log has the stated room. Both outlive the call.
-        let status = unsafe {
-            raw::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
-        };
-        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        check(status)
-            .map_err(|error| Error::system(format!("the driver cannot load the code: {error}\n{log}").trim_end()))?;
-        Ok(Self(module))
-    }
-
-    pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
-        let (name, mut function) = (CString::new(name).unwrap_or_default(), std::ptr::null_mut());
-        // SAFETY: the module is loaded, and the name ends with a zero.
-        check(unsafe { raw::cuModuleGetFunction(&mut function, self.0, name.as_ptr()) })?;
-        Ok(Kernel(function, PhantomData))
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        // SAFETY: the handle is not used again, and every launch is waited for before its caller returns.
-        unsafe { raw::cuModuleUnload(self.0) };
-    }
-}
-
-/// Code that is loaded when it is first needed, since the driver may have to compile it.
-pub struct LazyModule {
-    image: Cow<'static, [u8]>,
-    module: OnceLock<Result<Module>>,
-}
-
-impl LazyModule {
-    pub fn new(image: impl Into<Cow<'static, [u8]>>) -> Self {
-        Self { image: image.into(), module: OnceLock::new() }
-    }
-
-    pub fn kernel(&self, name: &str) -> Result<Kernel<'_>> {
-        self.module.get_or_init(|| Module::load(&self.image)).as_ref().map_err(Error::clone)?.kernel(name)
-    }
-}
-
-pub struct Kernel<'a>(sys::CUfunction, PhantomData<&'a Module>);
-
-/// The address of a kernel's parameter.
-pub fn parameter<T: DeviceCopy>(value: &T) -> *mut c_void {
-    std::ptr::from_ref(value).cast_mut().cast()
-}
-
-impl Kernel<'_> {
-    /// Starts `blocks` blocks of the usual size.
-    ///
-    /// # Safety
-    /// The parameters have the kernel's types, and the memory that it uses stays allocated until it has finished.
-    pub unsafe fn launch(&self, stream: &Stream, blocks: usize, parameters: &mut [*mut c_void]) -> Result<()> {
-        // SAFETY: the caller vouches for the same.
-        unsafe { self.launch_with(stream, blocks, THREADS, parameters) }
-    }
-
-    /// Starts `blocks` blocks of `threads`.
-    ///
-    /// # Safety
-    /// As for [`Kernel::launch`].
-    pub unsafe fn launch_with(
-        &self,
-        stream: &Stream,
-        blocks: usize,
-        threads: u32,
-        parameters: &mut [*mut c_void],
-    ) -> Result<()> {
-        let (blocks, none) = (blocks as u32, std::ptr::null_mut());
-        // SAFETY: the caller vouches for the parameters.
-        check(unsafe {
-            raw::cuLaunchKernel(
-                self.0,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                stream.as_inner(),
-                parameters.as_mut_ptr(),
-                none,
-            )
-        })
-    }
+/// Room for `count` values whose pages are mapped already. Mapping them takes longer than a copy from the GPU, and
+/// needs no hold on it.
+pub fn landing<T>(count: usize) -> Vec<T> {
+    let mut room = Vec::with_capacity(count);
+    room.spare_capacity_mut().fill_with(std::mem::MaybeUninit::zeroed);
+    std::hint::black_box(room)
 }
 
 /// Device memory for values of one type. It only grows, since freeing memory waits for the whole GPU.
@@ -278,8 +169,14 @@ impl<T: DeviceCopy> Buffer<T> {
 
     /// The first `count` values, once every kernel has finished. They must have been written.
     pub fn read(&self, count: usize) -> Result<Vec<T>> {
+        self.read_into(Vec::new(), count)
+    }
+
+    /// The same, in a vector from [`landing`].
+    pub fn read_into(&self, mut values: Vec<T>, count: usize) -> Result<Vec<T>> {
         assert!(count <= self.0.as_ref().map_or(0, |buffer| buffer.len()), "a read lies within its buffer");
-        let mut values = Vec::<T>::with_capacity(count);
+        values.clear();
+        values.reserve_exact(count);
         // SAFETY: both sides hold this many values, and the types that are read are valid for any bits.
         unsafe {
             check(raw::cuMemcpyDtoH_v2(values.as_mut_ptr().cast(), self.address(0), count * size_of::<T>()))?;

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cust::stream::{Stream, StreamFlags};
 
 use super::abi::THREADS;
-use super::driver::{Buffer, Module, parameter};
+use super::driver::Buffer;
+use super::module::{Module, parameter};
 use crate::error::{Error, Result};
 use crate::float::Bits;
 use crate::subject::Elementwise;

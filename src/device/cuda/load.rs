@@ -3,8 +3,9 @@
 use cust::stream::{Stream, StreamFlags};
 
 use super::Gpu;
-use super::driver::{Buffer, LazyModule, Module, parameter};
+use super::driver::Buffer;
 use super::elementwise::Launcher;
+use super::module::{LazyModule, Module, parameter};
 use super::runner::{CudaRunner, Source};
 use crate::device::Platform;
 use crate::error::{Error, Result};

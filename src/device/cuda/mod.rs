@@ -4,6 +4,7 @@ mod abi;
 mod driver;
 mod elementwise;
 mod load;
+mod module;
 mod ranking;
 mod runner;
 mod search;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
 
-use self::driver::{Kernel, LazyModule};
+use self::module::{Kernel, LazyModule};
 pub use self::runner::CudaRunner;
 use self::runner::Workspace;
 use super::sample::Sampler;

@@ -15,8 +15,9 @@ use cust::stream::{Stream, StreamFlags};
 
 use self::layout::{Excerpt, Layout};
 use super::abi::{self, THREADS};
-use super::driver::{Buffer, Kernel, LazyModule, Module, parameter, synchronize};
+use super::driver::{Buffer, landing, synchronize};
 use super::elementwise::Launcher;
+use super::module::{Kernel, LazyModule, Module, parameter};
 use super::{Gpu, Limits};
 use crate::device::{BLOCK, Block, Probe, Runner, Screened, Skimmed};
 use crate::enclosure::{Enclosure, Piece};
@@ -223,9 +224,10 @@ impl Runner for CudaRunner<'_> {
             probes.iter().copied(),
             matches!(self.source, Source::Elementwise(_)).then_some(self.limits.chunk),
         );
+        let room = landing(probes.len());
         let outlines = self.hold(|workspace| {
             self.run(workspace, &layout, |_, _, _| Ok(()))?;
-            workspace.buffers.outlines.read(probes.len())
+            workspace.buffers.outlines.read_into(room, probes.len())
         })?;
         let digest = |(probe, outline): (&Probe, abi::Outline)| {
             (outline.differs == 0 || probe.expected.is_none()).then_some(outline.digest)
@@ -251,13 +253,14 @@ impl Runner for CudaRunner<'_> {
             blocks.iter().zip(pieces).map(|(block, piece)| abi::Block { piece, floor: block.floor }).collect();
         let usual = rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
         let kernel = self.gpu.kernel(if usual { &self.gpu.screen } else { &self.gpu.screen_any }, "screen")?;
+        let rooms = (landing(blocks.len()), landing(blocks.len()));
         let (totals, findings, outlines, calls) = self.hold(|workspace| {
             workspace.upload(&excerpt)?;
             self.launch_screen(workspace, &kernel, rules, &layout, &described)?;
             let Buffers { totals, findings, outlines, calls, .. } = &workspace.buffers;
             let totals = totals.read(1)?[0];
             let calls = (totals.calls <= room as u64).then(|| calls.read(totals.calls as usize)).transpose()?;
-            Ok((totals, findings.read(blocks.len())?, outlines.read(blocks.len())?, calls))
+            Ok((totals, findings.read_into(rooms.0, blocks.len())?, outlines.read_into(rooms.1, blocks.len())?, calls))
         })?;
         let Some(calls) = calls else {
             // The calls did not fit, so again with as many blocks as do.

@@ -5,7 +5,8 @@ use std::sync::PoisonError;
 use cust::memory::DeviceCopy;
 use cust::stream::{Stream, StreamFlags};
 
-use super::driver::{Buffer, Module, parameter};
+use super::driver::Buffer;
+use super::module::{Module, parameter};
 use super::ranking::{kernel_name, ranking_module};
 use super::{Gpu, abi};
 use crate::device::sample::{Marks, Point, Region, Round, Sampler};

@@ -2,7 +2,8 @@
 
 use super::{CudaRunner, Excerpt};
 use crate::device::cuda::abi;
-use crate::device::cuda::driver::{Kernel, parameter};
+use crate::device::cuda::driver::landing;
+use crate::device::cuda::module::{Kernel, parameter};
 use crate::device::{BLOCK, Block, Skimmed};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
@@ -21,6 +22,8 @@ impl CudaRunner<'_> {
             abi::Whole { first: block.span.first, piece }
         };
         let wholes: Vec<abi::Whole> = blocks.iter().zip(pieces).map(whole).collect();
+        // Few blocks have a tail.
+        let room = landing(wholes.len() + wholes.len() / 4);
         let skims = self.hold(|workspace| {
             workspace.upload(&excerpt)?;
             let buffers = &mut workspace.buffers;
@@ -42,7 +45,7 @@ impl CudaRunner<'_> {
                     &mut [blocks, pieces, skims, tails, parameter(arguments)],
                 )
             }?;
-            buffers.skims.read(wholes.len() + buffers.tails.read(1)?[0] as usize)
+            buffers.skims.read_into(room, wholes.len() + buffers.tails.read(1)?[0] as usize)
         })?;
         let (heads, tails) = skims.split_at(blocks.len());
         let mut ends: Vec<_> =

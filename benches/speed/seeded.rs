@@ -1,0 +1,163 @@
+//! Work that nothing was tuned to: seeded ranges, slices and expressions in each mode, and subjects with huge errors.
+//! Each goes through the library and the command line, beside the subject alone and `--mpfr-only`.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use fastrand::Rng;
+use ulpmap::device::{BLOCK, Device, Probe, Runner};
+use ulpmap::error::Result;
+use ulpmap::exact::{Reference, parse_range};
+use ulpmap::float::{INFINITY, Inputs, Metric, Span};
+use ulpmap::record::{Bench, Observer};
+use ulpmap::subject::{Code, Expression, Mode, Subject, catalogue, implied_reference};
+use ulpmap::sweep::{Goal, Sweep, Tally};
+
+use crate::{ON_GPU, Options, open, table, timed};
+
+/// The cases of each kind, for each mode and size.
+const CASES: usize = 2;
+/// A case for which MPFR would need longer is not run, and shows the program's estimate.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A subject, and the words that name it on the command line.
+type Case = (Subject, Vec<String>);
+
+fn named(name: &str) -> Result<Case> {
+    Ok((Subject::named(name)?.remove(0), vec![name.into()]))
+}
+
+fn expression(text: &str, reference: &str) -> Result<Case> {
+    let code = Code::Expression(Expression::new(text, &[], "", None)?.into());
+    Ok((
+        Subject::own(text, code, Reference::parse(reference)?),
+        ["--expr", text, "--ref", reference].map(Into::into).into(),
+    ))
+}
+
+fn constant(random: &mut Rng) -> String {
+    format!("{:.3}", (random.f64() * 6.0 - 3.0).exp2())
+}
+
+fn formula(random: &mut Rng) -> String {
+    let mut call = |argument: &str| {
+        let functions = ["expf", "logf", "sinf", "tanhf", "sqrtf", "atanf", "erff", "log1pf"];
+        format!("{}({argument} * {}f)", functions[random.usize(..functions.len())], constant(random))
+    };
+    let (inner, other) = (call("x"), call("x"));
+    let shapes = [call(&inner), format!("x * {inner}"), format!("{inner} + {other}"), format!("{inner} / (1 + x * x)")];
+    shapes[random.usize(..shapes.len())].clone()
+}
+
+fn cases(device: &dyn Device, random: &mut Rng) -> Result<Vec<Case>> {
+    let functions = Subject::all().into_iter().filter(|subject| device.has(subject));
+    let mut names: Vec<String> = random.choose_multiple(functions, CASES).into_iter().map(|own| own.name).collect();
+    let pairs = catalogue().iter().filter(|entry| entry.arity == 2 && entry.integer.is_none());
+    let callable = pairs.filter(|entry| named(&format!("{}(x,1)", entry.name)).is_ok_and(|case| device.has(&case.0)));
+    for entry in random.choose_multiple(callable, CASES) {
+        let (name, c) = (&entry.name, constant(random));
+        names.push(if random.bool() { format!("{name}(x,{c})") } else { format!("{name}({c},x)") });
+    }
+    let mut cases = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
+    for text in std::iter::repeat_with(|| formula(random)).take(CASES) {
+        cases.push(expression(&text, &implied_reference(&text)?)?);
+    }
+    let huge = [("x - x * x * x / 6", "sin(x)"), ("expf(x) - 1", "expm1(x)"), ("logf(1 + x)", "log1p(x)")];
+    let (text, reference) = huge[random.usize(..huge.len())];
+    cases.push(expression(text, reference)?);
+    Ok(cases)
+}
+
+/// `count` consecutive finite inputs of one sign, as `--range` takes them.
+fn range(random: &mut Rng, count: u32) -> String {
+    let first = random.u32(..INFINITY - count);
+    let [low, high] = [first, first + count - 1];
+    if random.bool() {
+        format!("{low:#010x}:{high:#010x}")
+    } else {
+        format!("{:#x}:{:#x}", high | 1 << 31, low | 1 << 31)
+    }
+}
+
+/// Keeps the milliseconds that a sweep says MPFR will need.
+#[derive(Default)]
+struct Forecast(AtomicU64);
+
+impl Observer for Forecast {
+    fn advance(&self, _: u64) {}
+
+    fn slow_inputs(&self, _: &str, _: u64, time: Duration) {
+        self.0.store(time.as_millis() as u64, Ordering::Relaxed);
+    }
+}
+
+/// Runs the subject on `inputs`, and only digests its outputs.
+pub fn run_alone(runner: &dyn Runner, inputs: &Inputs) -> Result<()> {
+    let blocks = inputs.spans().iter().flat_map(|span| span.cut(BLOCK));
+    let (probes, mut done): (Vec<Probe>, _) = (blocks.map(|span| Probe { span, expected: None }).collect(), 0);
+    while done < probes.len() {
+        done += runner.probe(&probes[done..])?.len();
+    }
+    Ok(())
+}
+
+/// The seconds that `--mpfr-only` would take on `inputs`, from an even sample of about `count` of them.
+pub fn mpfr_seconds(sweep: Sweep, inputs: &Inputs, count: u64) -> Result<f64> {
+    const RUN: u32 = 256;
+    let stride = (inputs.count() / count).next_power_of_two() as u32 * RUN;
+    let head = |span: Span| Span::new(span.first, span.last.min(span.first.saturating_add(RUN - 1)));
+    let sample: Inputs = inputs.spans().iter().flat_map(|span| span.cut(stride)).map(head).collect();
+    let (seconds, added) = timed(|| sweep.add(&mut Tally::default(), &sample, None));
+    added.map(|()| seconds * inputs.count() as f64 / sample.count() as f64)
+}
+
+/// The figures of one row, in milliseconds and ratios.
+fn measure(options: &Options, device: &dyn Device, (subject, words): &Case, range: Option<&str>) -> Result<Vec<f64>> {
+    let (inputs, forecast) = (range.map_or(Ok(Inputs::all()), parse_range)?, Forecast::default());
+    let bench = Bench { observer: &forecast, ..Bench::new(device) };
+    let (preparing, prepared) = timed(|| bench.prepare(subject, &inputs));
+    let prepared = prepared?;
+    let (runner, goal) = (&*prepared.runner, Goal::from(prepared.rules(Metric::Ulp)));
+    let plain = mpfr_seconds(Sweep::new(runner, prepared.reference(), &goal), &inputs, 1 << 15)?;
+    let (alone, ran) = timed(|| run_alone(runner, &inputs));
+    let mut row = vec![inputs.count() as f64, 1e3 * alone, 1e3 * plain];
+    let forecast = Duration::from_millis(forecast.0.load(Ordering::Relaxed));
+    row.push(forecast.as_millis() as f64);
+    if forecast < PATIENCE {
+        let (sweeping, figures) = timed(|| prepared.figures(&goal));
+        let mode = device.platform().mode.to_string();
+        let place = ["sweep", "--on", if ON_GPU { "cuda" } else { "host" }, "--mode", &mode];
+        let range = range.into_iter().flat_map(|range| ["--range", range]);
+        let arguments: Vec<&str> = place.into_iter().chain(words.iter().map(String::as_str)).chain(range).collect();
+        let (library, command) = (figures.map(|_| preparing + sweeping)?, options.run(1, &arguments, &[]));
+        row.extend([1e3 * library, 1e3 * command, library / alone, plain / library]);
+    }
+    ran.map(|()| row)
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (mut random, mut rows) = (Rng::with_seed(options.seed), Vec::new());
+    for &mode in &Mode::ALL[..if ON_GPU { 3 } else { 1 }] {
+        let device = open(mode)?;
+        for is_large in [false, true] {
+            for case in cases(&*device, &mut random)? {
+                let count = if is_large { 1 << 28 } else { 1 << random.u32(10..20) };
+                let range = (!(is_large && ON_GPU)).then(|| range(&mut random, count));
+                let name = format!("{}, {mode}, {}", case.0.name, range.as_deref().unwrap_or("all"));
+                rows.push((name, measure(options, &*device, &case, range.as_deref())?));
+            }
+        }
+    }
+    let columns = [
+        "inputs",
+        "alone",
+        "mpfr-only, from a sample",
+        "forecast of MPFR",
+        "library",
+        "command",
+        "library / alone",
+        "mpfr-only / library",
+    ];
+    table("ms", &columns, &rows);
+    Ok(())
+}
