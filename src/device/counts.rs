@@ -52,7 +52,7 @@ impl Counts {
         if let Some(mismatch) = comparison.mismatch() {
             self.mismatches[mismatch as usize].add(input);
         }
-        if !comparison.output.is_nan() && !comparison.rounded.is_nan() {
+        if !comparison.has_nan() {
             let steps = comparison.steps();
             self.note_steps(steps, input);
             if steps > 0 {

@@ -66,12 +66,11 @@ impl Metric {
     #[inline(always)]
     pub fn scores(self, comparison: &Comparison, magnitude: f64) -> bool {
         let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < pow2(128));
-        let numbers = !comparison.output.is_nan() & !comparison.rounded.is_nan();
         match self {
             Self::Ulp | Self::Abs => finite,
             Self::Rel => finite & (magnitude >= pow2(-126)),
-            Self::Steps => numbers,
-            Self::InfSteps => (magnitude >= pow2(128) && numbers) || comparison.mismatch() == Some(Mismatch::Infinity),
+            Self::Steps => !comparison.has_nan(),
+            Self::InfSteps => ((magnitude >= pow2(128)) & !comparison.has_nan()) | comparison.is(Mismatch::Infinity),
         }
     }
 
@@ -147,23 +146,32 @@ impl Comparison {
     /// Steps from y to r; zero if either is NaN.
     #[inline(always)]
     pub fn steps(&self) -> u32 {
-        if self.output.is_nan() | self.rounded.is_nan() { 0 } else { steps(self.output, self.rounded) }
+        if self.has_nan() { 0 } else { steps(self.output, self.rounded) }
+    }
+
+    #[inline(always)]
+    pub fn has_nan(&self) -> bool {
+        self.output.is_nan() | self.rounded.is_nan()
+    }
+
+    /// Whether y and r differ in this way. They differ in at most one.
+    #[inline(always)]
+    pub fn is(&self, mismatch: Mismatch) -> bool {
+        let (y, r) = (self.output, self.rounded);
+        match mismatch {
+            Mismatch::Nan => y.is_nan() != r.is_nan(),
+            Mismatch::Infinity => !self.has_nan() & (y != r) & (y.is_infinite() | r.is_infinite()),
+            Mismatch::ZeroSign => (y == r) & (y.to_bits() != r.to_bits()),
+        }
     }
 
     #[inline(always)]
     pub fn mismatch(&self) -> Option<Mismatch> {
-        let (y, r) = (self.output, self.rounded);
-        if y.is_nan() || r.is_nan() {
-            (y.is_nan() != r.is_nan()).then_some(Mismatch::Nan)
-        } else if y == r {
-            (y.to_bits() != r.to_bits()).then_some(Mismatch::ZeroSign)
-        } else {
-            (y.is_infinite() || r.is_infinite()).then_some(Mismatch::Infinity)
-        }
+        [Mismatch::Nan, Mismatch::Infinity, Mismatch::ZeroSign].into_iter().find(|&mismatch| self.is(mismatch))
     }
 
     pub fn is_misrounded(&self) -> bool {
-        self.steps() > 0 || self.mismatch() == Some(Mismatch::Nan)
+        self.steps() > 0 || self.is(Mismatch::Nan)
     }
 }
 

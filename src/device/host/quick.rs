@@ -90,5 +90,5 @@ pub fn peaks(
     }
     let error = f64::from(f32::from_bits(error)) * pow2(23);
     let error = Bounds { lo: error * (1.0 - SLACK) - radius, hi: error * (1.0 + SLACK) + radius };
-    Some(Peaks { error, steps: most, misrounded: outputs.len() as u32 - right })
+    Some(Peaks { error: Some(error), steps: most, off: outputs.len() as u32 - right, nans: 0, mismatches: [0; 3] })
 }

@@ -1,15 +1,16 @@
 //! The screen on the host, vectorised for whichever instruction set the CPU has.
 //!
 //! A tile of outputs that cannot be skimmed goes through a loop without branches: the quick look, or `Piece::glance`
-//! where that does not apply. If it holds anything unusual, the loop's result is dropped and the tile is screened one output at a time.
+//! where that does not apply. If it holds a call or a first mismatch, the loop's result is dropped and the tile is
+//! screened one output at a time.
 
 use multiversion::multiversion;
 
 use super::quick;
-use crate::device::{Block, Call, Counts, Summary};
-use crate::enclosure::{Enclosure, Form, Piece, Skim, TILE};
+use crate::device::{Block, Call, Counts, First, Summary};
+use crate::enclosure::{Enclosure, Form, Glance, Piece, Skim, TILE};
 use crate::exact::Bounds;
-use crate::float::{Metric, Rounding, Rules, canonical, mix, pow2, square};
+use crate::float::{Metric, Mismatch, Rounding, Rules, canonical, mix, square};
 
 /// The values that are computed together: enough to fill the FMA pipelines, and few enough to stay in registers.
 const LANES: usize = 32;
@@ -77,39 +78,48 @@ pub fn evaluate(piece: &Piece, tables: &[f64], input: u32) -> (f64, f64) {
     (tile.values[place], piece.radius_at(tile.values[place].abs()))
 }
 
-/// The largest figures of a tile in which every output is finite, scored and not a close call, and none is a zero
-/// but for the right one.
+/// The figures of a tile that has no close call.
 pub struct Peaks {
-    pub error: Bounds,
+    /// Bounds on the largest error, if the metric is defined anywhere.
+    pub error: Option<Bounds>,
+    /// The most steps, which are zero beside a NaN.
     pub steps: u32,
-    pub misrounded: u32,
+    /// How many outputs are a step or more off.
+    pub off: u32,
+    /// How many outputs have no steps, since they or their r are NaN.
+    pub nans: u32,
+    /// By `Mismatch`.
+    pub mismatches: [u32; 3],
 }
 
 #[inline(always)]
 fn peaks_under(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
     // Bounds that are not negative are in the order of their bits, and the others are below all of those.
-    let (mut lo, mut hi, mut most, mut misrounded, mut unusual) = (0i64, 0i64, 0, 0u32, 0u32);
+    let (mut lo, mut hi, mut most, mut close) = (0i64, -1i64, 0, 0u32);
+    let [mut off, mut nans, mut one_nan, mut infinite, mut zero_sign] = [0u32; 5];
+    let count = |sum: &mut u32, holds: bool| *sum = sum.wrapping_add(holds.into());
     for ((&v, &y), steps) in values.iter().zip(outputs).zip(steps) {
-        let glance = piece.glance(v, y, rules);
-        let rounded = glance.comparison.rounded;
-        let odd_zero = (y == 0.0) & (y.to_bits() != rounded.to_bits());
-        let extreme = !((y.abs() < f32::MAX) & (rounded.abs() < f32::MAX));
-        let unscored = (rules.metric == Metric::InfSteps) | ((rules.metric == Metric::Rel) & (v.abs() < pow2(-126)));
-        unusual |= u32::from(glance.close | odd_zero | extreme | unscored);
-        *steps = crate::float::steps(y, rounded);
-        (lo, hi) = (lo.max(glance.error.lo.to_bits() as i64), hi.max(glance.error.hi.to_bits() as i64));
-        (most, misrounded) = (most.max(*steps), misrounded.wrapping_add(u32::from(*steps != 0)));
+        let Glance { close: is_close, comparison, scored, error } = piece.glance(v, y, rules);
+        let key = |bound: f64| bound.to_bits() as i64 | -i64::from(!scored);
+        *steps = comparison.steps();
+        (lo, hi, most) = (lo.max(key(error.lo)), hi.max(key(error.hi)), most.max(*steps));
+        count(&mut close, is_close);
+        count(&mut off, *steps != 0);
+        count(&mut nans, comparison.has_nan());
+        count(&mut one_nan, comparison.is(Mismatch::Nan));
+        count(&mut infinite, comparison.is(Mismatch::Infinity));
+        count(&mut zero_sign, comparison.is(Mismatch::ZeroSign));
     }
-    let error = Bounds { lo: f64::from_bits(lo as u64), hi: f64::from_bits(hi as u64) };
-    (unusual == 0).then_some(Peaks { error, steps: most, misrounded })
+    let error = (hi >= 0).then(|| Bounds { lo: f64::from_bits(lo as u64), hi: f64::from_bits(hi as u64) });
+    (close == 0).then_some(Peaks { error, steps: most, off, nans, mismatches: [one_nan, infinite, zero_sign] })
 }
 
 vectorised! {
-    /// The loop is compiled apart for each common case. Flushing concerns only the outputs that it leaves out.
+    /// The loop is compiled apart for each common case.
     fn peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32], parts: &mut quick::Parts) -> Option<Peaks> {
         macro_rules! under {
             ($rounding:expr, $metric:expr) => {
-                peaks_under(Rules { rounding: $rounding, metric: $metric, flush: false }, piece, values, outputs, steps)
+                peaks_under(Rules { rounding: $rounding, metric: $metric, ..rules }, piece, values, outputs, steps)
             };
         }
         let quick = match (rules.metric, rules.rounding) {
@@ -120,7 +130,7 @@ vectorised! {
             _ => None,
         };
         if let Some(peaks) = quick {
-            let error = if rules.metric == Metric::Steps { Bounds::exactly(peaks.steps.into()) } else { peaks.error };
+            let error = if rules.metric == Metric::Steps { Some(Bounds::exactly(peaks.steps.into())) } else { peaks.error };
             return Some(Peaks { error, ..peaks });
         }
         match (rules.rounding, rules.metric) {
@@ -191,9 +201,7 @@ impl<'a> Screen<'a> {
                 values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
                 let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
                 match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
-                    Some(peaks) if peaks.error.hi < self.floor && self.piece.form != Form::Uncovered => {
-                        self.add_peaks(first, &peaks, steps)
-                    }
+                    Some(peaks) if !self.needs_each(first, &peaks, own.len()) => self.add_peaks(first, &peaks, steps),
                     _ => one_by_one(self, first, values, own),
                 }
             }
@@ -216,15 +224,25 @@ impl<'a> Screen<'a> {
         suffices
     }
 
+    /// Whether only a look at each output can tell which of the tile's is a call or a new witness.
+    fn needs_each(&self, first: u32, peaks: &Peaks, count: usize) -> bool {
+        let is_new = |(&count, known): (&u32, &First)| count > 0 && known.input.is_none_or(|input| input > first);
+        self.piece.form == Form::Uncovered
+            || peaks.error.is_some_and(|error| error.hi >= self.floor)
+            || peaks.mismatches.iter().zip(&self.counts.mismatches).any(is_new)
+            || (peaks.steps == 0 && (1..count as u32).contains(&peaks.nans) && self.counts.is_worse(0, first))
+    }
+
     fn add_peaks(&mut self, first: u32, peaks: &Peaks, steps: &[u32]) {
-        self.note_error(peaks.error);
-        self.summary.misrounded += peaks.misrounded;
-        if self.counts.is_worse(peaks.steps, first) {
+        peaks.error.into_iter().for_each(|error| self.note_error(error));
+        self.summary.misrounded += peaks.off + peaks.mismatches[Mismatch::Nan as usize];
+        self.counts.mismatches.iter_mut().zip(peaks.mismatches).for_each(|(own, more)| own.count += u64::from(more));
+        if (peaks.nans as usize) < steps.len() && self.counts.is_worse(peaks.steps, first) {
             let place = steps.iter().position(|&steps| steps == peaks.steps).expect("the maximum is attained");
             self.counts.note_steps(peaks.steps, first + place as u32);
         }
         if peaks.steps > 0 {
-            count_buckets(steps, Counts::bucket(peaks.steps), peaks.misrounded, &mut self.counts.histogram);
+            count_buckets(steps, Counts::bucket(peaks.steps), peaks.off, &mut self.counts.histogram);
         }
     }
 
