@@ -14,7 +14,7 @@ __device__ inline u32 steps_between(u32 a, u32 b) {
   return (a ^ b) & SIGN ? p + q : __usad(p, q, 0);
 }
 
-enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, WAVE, TANGENT, ANY, CIRCLE };  // The last two are only for `values`.
+enum Form : u32 { UNCOVERED, POLYNOMIAL, QUOTIENT, TABLE, REST, WAVE, TANGENT, ANY, CIRCLE };  // The last two are only for `values`.
 
 struct Piece {
   u32 first, last, centre;
@@ -66,6 +66,24 @@ template <int N> __device__ inline void divide(double (&a)[N], const double (&b)
   EACH a[j] = quotient[j];
 }
 
+// The twin of src/enclosure/rest.rs. `divide` is as exact for its last quotient as for one of two floats.
+template <int N> __device__ inline void rests(const Piece& piece, const double (&t)[N], double (&v)[N]) {
+  constexpr double STRIDE = 0x1p48, ROUNDER = 0x1.8p52;
+  const auto& c = piece.coefficients;
+  double divisor[N], ratio[N];
+  EACH v[j] = __dmul_rn(__fma_rn(c[0][1], t[j], c[0][0]), 1 / STRIDE), divisor[j] = __fma_rn(c[1][1], t[j], c[1][0]);
+  EACH ratio[j] = 0.5;
+  divide(ratio, divisor);
+#pragma unroll 1
+  for (u32 step = 0; step < piece.table[0]; ++step) EACH {
+    const double dividend = __dmul_rn(v[j], STRIDE), whole = __dsub_rn(__fma_rn(dividend, ratio[j], ROUNDER), ROUNDER);
+    v[j] = __fma_rn(whole, __dmul_rn(-2, divisor[j]), dividend);
+  }
+  EACH ratio[j] = v[j];
+  divide(ratio, divisor);
+  EACH v[j] = __dmul_rn(__fma_rn(piece.table[1] ? rint(ratio[j]) : floor(ratio[j]), -divisor[j], v[j]), c[2][0]);
+}
+
 __device__ inline double2 rotate(double2 p, double2 q) {
   return {__fma_rn(p.x, q.x, -__dmul_rn(p.y, q.y)), __fma_rn(p.x, q.y, __dmul_rn(p.y, q.x))};
 }
@@ -94,6 +112,8 @@ __device__ __forceinline__ void values(const Piece& piece, const double* tables,
   if (form == QUOTIENT) {
     EACH v[j] = __fma_rn(c[0][1], t[j], c[0][0]), factor[j] = __fma_rn(c[1][1], t[j], c[1][0]);
     divide(v, factor);
+  } else if (form == REST) {
+    rests(piece, t, v);
   } else if (form == TABLE) {
     horner(piece, 1, t, factor);
     EACH {

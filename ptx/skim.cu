@@ -40,7 +40,7 @@ __device__ inline Parabola parabola(const Piece& piece, u32 first) {
   const double unit = __hiloint2double(field, 0), scale = __hiloint2double((((2 * 1023u + 23) << 20) - field) | sign, 0);
   const double middle = __dmul_rn(value, scale), whole = rint(middle);
   slope = __dmul_rn(slope, scale), curve = __dmul_rn(curve, scale);
-  const double distance = __dmul_rn(__dadd_rn(radius_at(piece, __dmul_rn(2, unit)), piece.bend), fabs(scale));
+  const double distance = __fma_rn(__dadd_rn(radius_at(piece, __dmul_rn(2, unit)), piece.bend), fabs(scale), 0x1p-29);
   const double spread = __dmul_rn(ROOM, __fma_rn(REACH * REACH, fabs(curve), __fma_rn(REACH, fabs(slope), distance)));
 
   Parabola own;

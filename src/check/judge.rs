@@ -136,6 +136,7 @@ impl Case {
             max_ulp: figures.maximum.filter(|_| in_ulps),
             note: note(
                 &figures,
+                maximum,
                 ratio.and(maximum).map(|maximum| value.divisor_at(maximum.witness.input.value())),
                 nan,
                 infinity,
@@ -145,11 +146,18 @@ impl Case {
     }
 }
 
-fn note(figures: &Figures, bound_there: Option<f64>, nan: Option<Witness>, infinity: Option<Witness>) -> String {
+fn note(
+    figures: &Figures,
+    maximum: Option<Maximum>,
+    bound_there: Option<f64>,
+    nan: Option<Witness>,
+    infinity: Option<Witness>,
+) -> String {
     let mismatch =
         |Witness { input, output, rounded }| format!("gives {:?} for {:?} at {input}", output.value(), rounded.value());
     let parts = [
         bound_there.map(|bound| format!("the bound there is {bound:?}").trim_end_matches(".0").into()),
+        maximum.filter(|maximum| maximum.plateau && maximum.value > 0.0).map(|_| "on a plateau".into()),
         nan.map(mismatch),
         infinity.map(mismatch),
         (figures.undecided.count > 0).then(|| format!("{} inputs undecided", figures.undecided.count)),

@@ -55,12 +55,17 @@ pub fn multiple(span: Span, slope: &Interval) -> Option<Piece> {
 /// is at least 2^-49 from m, relatively, and rounding it to f64 crosses no boundary.
 pub fn quotient(span: Span, expr: &Expr) -> Option<Piece> {
     let Expr::Arith(Op::Div, a, b) = expr else { return None };
-    let operand = |operand: &Expr| match operand {
-        Expr::Var(_) => Some(vec![f32::from_bits(span.first).into(), step_of(span)]),
-        _ => operand.number().filter(|n| n.is_normal() && **n == n.to_f32()).map(|number| vec![number.to_f64()]),
-    };
-    let piece = Piece::new(span, Form::Quotient).with_polynomial(0, &operand(a)?).with_polynomial(1, &operand(b)?);
+    let piece =
+        Piece::new(span, Form::Quotient).with_polynomial(0, &operand(span, a)?).with_polynomial(1, &operand(span, b)?);
     Some(piece.with_radius([0.0, pow2(-53), 0.0]).deciding())
+}
+
+/// The exact polynomial from the span's first input, if `expr` is x or a finite float other than zero.
+pub fn operand(span: Span, expr: &Expr) -> Option<Vec<f64>> {
+    match expr {
+        Expr::Var(_) => Some(vec![f32::from_bits(span.first).into(), step_of(span)]),
+        _ => expr.number().filter(|n| n.is_normal() && **n == n.to_f32()).map(|number| vec![number.to_f64()]),
+    }
 }
 
 /// A piece from the leading power of |x| in f, if that is 0 or 1.

@@ -6,6 +6,7 @@ mod glance;
 mod origin;
 mod parabola;
 mod piece;
+mod rest;
 mod smooth;
 mod table;
 mod taylor;

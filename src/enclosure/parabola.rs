@@ -1,4 +1,4 @@
-//! The skim: over a tile of 256 consecutive inputs, a smooth f is a parabola to a millionth of an ulp, and f32
+//! The skim: over a tile of 256 consecutive inputs, a smooth f is a parabola to about 2^-22 ulp, and f32
 //! arithmetic can compare outputs with it. `ptx/skim.cu` is its twin.
 //!
 //! Let f keep one sign and one binade of normal floats over the tile, and measure it in its ulps. An output in that
@@ -102,7 +102,8 @@ impl Piece {
         let unit = binade(terms[0].abs());
         let scale = pow2(23) / unit;
         let [middle, slope, curve] = terms.map(|term| term * scale.copysign(terms[0]));
-        let distance = (self.radius_at(2.0 * unit) + self.bend) * scale;
+        // The last term is for the screen's rounding of |v| and the radius, so that it has no close call in such a tile.
+        let distance = (self.radius_at(2.0 * unit) + self.bend).mul_add(scale, pow2(-29));
         let spread = ROOM * (distance + REACH * slope.abs() + REACH * REACH * curve.abs());
         let is_inside = (pow2(-126)..pow2(127)).contains(&unit) && (middle - pow2(23)).min(pow2(24) - middle) > spread;
 

@@ -21,10 +21,12 @@ pub enum Form {
     Quotient = 2,
     /// P0 + P1 T, where the low bits of x select T from a table.
     Table = 3,
+    /// P2 times what fmod or remainder leaves of P0, scaled up in steps, and P1.
+    Rest = 4,
     /// P0 + P1 C + P2 S.
-    Wave = 4,
+    Wave = 5,
     /// P0 S / C.
-    Tangent = 5,
+    Tangent = 6,
 }
 
 /// An approximation v(x) of the reference f on the inputs from `first` to `last`, all of one sign and binade.
@@ -46,6 +48,7 @@ pub struct Piece {
     pub form: Form,
     pub(super) terms: [u32; 3],
     /// For a table: its offset, a mask for the bits of x, and a shift. For C and S: three rotation tables' offsets.
+    /// For a rest: its steps, and 1 if it is that of remainder.
     pub(super) table: [u32; 3],
     pub decisive: bool,
     /// Whether a NaN output is right whatever f is.
@@ -149,14 +152,15 @@ impl Piece {
         v: &mut [f64; N],
         factor: &mut [f64; N],
     ) {
-        if self.form == Form::Quotient {
-            let start = first.wrapping_sub(self.centre) as i32;
-            let line = |side: usize, i: usize| self.line(side, start.wrapping_add(i as i32).into());
-            return (0..N).for_each(|i| v[i] = line(0, i) / line(1, i));
+        let t = |i: usize| f64::from(first.wrapping_sub(self.centre).wrapping_add(i as u32) as i32);
+        match self.form {
+            Form::Quotient => return (0..N).for_each(|i| v[i] = self.line(0, t(i)) / self.line(1, t(i))),
+            Form::Rest => return self.rests(t, v, factor),
+            _ => {}
         }
         self.horner::<LANES>(0, first, v);
         match self.form {
-            Form::Uncovered | Form::Polynomial | Form::Quotient => {}
+            Form::Uncovered | Form::Polynomial | Form::Quotient | Form::Rest => {}
             Form::Table => {
                 self.horner::<LANES>(1, first, factor);
                 let [offset, mask, shift] = self.table;
@@ -178,7 +182,7 @@ impl Piece {
         }
     }
 
-    /// A side of a quotient. Both are linear at most, and the coefficients beyond their terms are zeros.
+    /// An operand of a quotient or a rest. Both are linear at most, and the coefficients beyond their terms are zeros.
     #[inline(always)]
     pub(super) fn line(&self, side: usize, t: f64) -> f64 {
         self.coefficients[side][1].mul_add(t, self.coefficients[side][0])

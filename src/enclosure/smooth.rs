@@ -2,7 +2,7 @@
 
 use super::origin::Origin;
 use super::taylor::{Frame, Model};
-use super::{Fit, Form, PRECISION, Piece, flat, range_of, wave};
+use super::{Fit, Form, PRECISION, Piece, flat, range_of, rest, wave};
 use crate::exact::{Expr, Value};
 use crate::float::{Rounding, Rules, Span, pow2};
 
@@ -29,7 +29,8 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
     let leading = |precision| flat::leading(span, &expr, precision);
     let decisive = flat::constant(span, &value)
         .or_else(|| leading(PRECISION).and_then(|coarse| leading(FINE_PRECISION).or(Some(coarse))))
-        .or_else(|| flat::quotient(span, &expr));
+        .or_else(|| flat::quotient(span, &expr))
+        .or_else(|| rest::piece(span, &expr));
     if let Some(piece) = decisive {
         return piece.into();
     }

@@ -34,17 +34,20 @@ struct Rule {
 }
 
 fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
-    let is = |functions: &[&_]| functions.iter().any(|function| expr.argument_of(function) == Some(&Expr::X));
+    let is = |function| expr.argument_of(function) == Some(&Expr::X);
+    let rounds =
+        |expr: &Expr| [&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT].iter().any(|own| expr.argument_of(own) == Some(&Expr::X));
     let rule = |shape, periodic| Some(Rule { shape, periodic, period: 1, from: 2048.0 });
     match expr {
-        _ if is(&[&MODF]) || expr.argument_of(&SINPI).or(expr.argument_of(&COSPI)).is_some_and(is_whole_multiple) => {
+        _ if is(&MODF) || expr.argument_of(&SINPI).or(expr.argument_of(&COSPI)).is_some_and(is_whole_multiple) => {
             rule(Shape::Whole, expr.clone())
         }
-        _ if is(&[&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT]) => rule(Shape::Integer, expr.clone() - Expr::X),
-        _ if negative && is(&[&LGAMMA]) => {
+        _ if rounds(expr) => rule(Shape::Integer, expr.clone() - Expr::X),
+        Expr::Arith(Op::Sub, a, b) if **a == Expr::X && rounds(b) => rule(Shape::Whole, expr.clone()),
+        _ if negative && is(&LGAMMA) => {
             Some(Rule { period: 0, from: 64.0, ..rule(Shape::Sum(lgamma_smooth_part()), lgamma_periodic_part())? })
         }
-        _ if negative && is(&[&TGAMMA]) => {
+        _ if negative && is(&TGAMMA) => {
             // Here |gamma(x)| = pi / (|sinpi(x)| gamma(1 - x)) < 2^12 / 2048!, and its sign is that of sinpi(x).
             let mut tiny = Interval::between(PRECISION, 0.0, pow2(-1000));
             tiny.lo.open = true;

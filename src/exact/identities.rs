@@ -2,7 +2,7 @@
 //! inexactness.
 
 use super::primitive::binary::POW;
-use super::primitive::elementary::{EXP, LOG, LOG1P, SOFTPLUS, TANH};
+use super::primitive::elementary::{COSH, EXP, LOG, LOG_COSH, LOG_SIGMOID, LOG1P, SINH, SOFTPLUS, TANH};
 use super::primitive::erf::{ERF, ERFC};
 use super::primitive::trig::{COS, COSPI, SIN, SINPI};
 use super::{Expr, Op};
@@ -19,9 +19,13 @@ fn rewrite(expr: &Expr) -> Option<Expr> {
             let (term, negated) = beside_one(expr)?;
             let signed = |u: &Expr| if negated { u.clone() } else { -u.clone() };
             // 1 + erf(u) = erfc(-u), and 1 + tanh(u) = 2 / (1 + exp(-2u)). Both functions are odd.
+            // 1 - tanh(u)^2 = 1 / cosh(u)^2.
             // Subtracting 0 keeps a sum last, whose zero takes its sign from the direction of rounding.
             (term.argument_of(&ERF).map(|u| signed(u).call(&ERFC)))
                 .or_else(|| term.argument_of(&TANH).map(|u| 2.0 / (1.0 + (2.0 * signed(u)).call(&EXP))))
+                .or_else(|| {
+                    Some(1.0 / root(term).filter(|_| negated)?.argument_of(&TANH)?.clone().call(&COSH).call2(&POW, 2.0))
+                })
                 .map(|value| value - 0.0)
         }
         // With the division last, x * 0.1 is exact whenever it can be.
@@ -33,21 +37,57 @@ fn rewrite(expr: &Expr) -> Option<Expr> {
             let u = a.argument_of(&EXP)?;
             Some(1.0 / (1.0 + (-u.clone()).call(&EXP)) + 0.0 * u.clone().call(&EXP))
         }
-        Expr::Arith(Op::Div, a, b) => fraction(b).map(|(p, q)| Expr::clone(a) * q.clone() / p.clone()),
+        Expr::Arith(Op::Div, a, b) => {
+            as_tanh(a, b).or_else(|| fraction(b).map(|(p, q)| Expr::clone(a) * q.clone() / p.clone()))
+        }
         // sinpi and cospi know their exact zeros.
         Expr::Unary(function, angle) if function.name == SIN.name => Some(over_pi(angle)?.call(&SINPI)),
         Expr::Unary(function, angle) if function.name == COS.name => Some(over_pi(angle)?.call(&COSPI)),
         Expr::Binary(function, base, u) if function.name == POW.name => {
             base.argument_of(&EXP)?.is_number(1.0).then(|| Expr::clone(u).call(&EXP))
         }
-        _ => {
-            let exponential = expr.argument_of(&LOG1P).or_else(|| {
-                let (term, negated) = beside_one(expr.argument_of(&LOG)?)?;
-                (!negated).then_some(term)
-            });
-            Some(exponential?.argument_of(&EXP)?.clone().call(&SOFTPLUS))
-        }
+        Expr::Unary(function, a) if function.name == LOG.name => logarithm(a),
+        _ => Some(expr.argument_of(&LOG1P)?.argument_of(&EXP)?.clone().call(&SOFTPLUS)),
     }
+}
+
+/// The logarithm of 1 + exp(u), of its reciprocal, or of cosh(u).
+fn logarithm(expr: &Expr) -> Option<Expr> {
+    let exponent = |sum: &Expr| beside_one(sum).filter(|(_, negated)| !negated)?.0.argument_of(&EXP).cloned();
+    match expr {
+        Expr::Arith(Op::Div, one, sum) if one.is_number(1.0) => Some((-exponent(sum)?).call(&LOG_SIGMOID)),
+        Expr::Unary(..) => Some(expr.argument_of(&COSH)?.clone().call(&LOG_COSH)),
+        _ => Some(exponent(expr)?.call(&SOFTPLUS)),
+    }
+}
+
+/// The u of u * u or u^2.
+fn root(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Arith(Op::Mul, a, b) if a == b => Some(a),
+        Expr::Binary(function, base, exponent) if function.name == POW.name && exponent.is_number(2.0) => Some(base),
+        _ => None,
+    }
+}
+
+/// sinh(u) / cosh(u) = tanh(u), and (exp(u) - exp(v)) / (exp(u) + exp(v)) = tanh((u - v) / 2), where v is -u, or one
+/// of the exponentials is 1.
+fn as_tanh(dividend: &Expr, divisor: &Expr) -> Option<Expr> {
+    // This is NaN where the quotient is, and else 0.
+    let zero = 0.0 * divisor.clone();
+    if let Some(u) = dividend.argument_of(&SINH).filter(|&u| divisor.argument_of(&COSH) == Some(u)) {
+        return Some(u.clone().call(&TANH) * (1.0 + zero));
+    }
+    let (Expr::Arith(Op::Sub, p, q), Expr::Arith(Op::Add, r, s)) = (dividend, divisor) else { return None };
+    ((p, q) == (r, s) || (p, q) == (s, r)).then_some(())?;
+    let half = match (p.argument_of(&EXP), q.argument_of(&EXP)) {
+        (Some(u), Some(v)) if *v == -u.clone() => u.clone(),
+        (Some(u), None) if q.is_number(1.0) => u.clone() / 2.0,
+        (None, Some(v)) if p.is_number(1.0) => -v.clone() / 2.0,
+        _ => return None,
+    };
+    // The two sums give a zero the sign of p - q.
+    Some(half.call(&TANH) + zero.clone() - zero)
 }
 
 /// `expr` / pi, if pi is one of its factors.

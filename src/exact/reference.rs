@@ -72,3 +72,31 @@ impl Reference {
         search(&self.expr)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_identity_changes_no_value_and_no_sign_of_zero() {
+        let formulas = "1+erf(x) 1-tanh(x) 1-tanh(x)*tanh(x) 1-tanh(2*x)^2 exp(x)/(1+exp(x)) log(1+exp(x)) log1p(exp(x)) \
+            log(1/(1+exp(-x))) log(cosh(x)) sinh(x)/cosh(x) (exp(x)-exp(-x))/(exp(x)+exp(-x)) (exp(2*x)-1)/(1+exp(2*x)) \
+            (1-exp(-x))/(1+exp(-x))";
+        let mut random = fastrand::Rng::with_seed(3);
+        for text in formulas.split_whitespace() {
+            let (written, reference) = (parse(text, 1).unwrap(), Reference::parse(text).unwrap());
+            assert!(written != reference.expr, "{text} is rewritten");
+            let drawn = std::iter::repeat_with(|| (random.f32() * 20.0 - 16.0).exp2()).take(40);
+            let special = [0.0, f32::INFINITY, f32::NAN];
+            for x in drawn.chain(special).flat_map(|x| [x, -x]) {
+                for (rounding, written) in [(Rounding::Up, &written), (Rounding::Down, &rounding_down(&written))] {
+                    let [old, new] = [written.eval(&[Value::float(1280, x)], 1280), reference.value(x, rounding, 1280)]
+                        .map(|value| {
+                            value.nearest_double().map(|f| if f.is_nan() { 0x7ff8 << 48 } else { f.to_bits() })
+                        });
+                    assert!(old == new && new.is_some(), "{text} at {x}, rounding {rounding}: {old:x?} {new:x?}");
+                }
+            }
+        }
+    }
+}

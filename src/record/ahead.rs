@@ -43,9 +43,10 @@ impl Ahead {
         Some(ahead)
     }
 
-    /// The enclosure, if it is one of these. Waits until it is proved.
+    /// The enclosure, if it is one of these. Waits until it is proved. A thread of rayon gets none, since it
+    /// might take up work that waits for the same.
     pub fn get(&self, reference: &Reference, inputs: &Inputs, rounding: Rounding) -> Option<Arc<Enclosure>> {
-        (*inputs == self.inputs).then_some(())?;
+        (rayon::current_thread_index().is_none() && *inputs == self.inputs).then_some(())?;
         self.finish(self.jobs.iter().position(|((own, direction), _)| (own, *direction) == (reference, rounding))?)
     }
 

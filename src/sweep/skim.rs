@@ -41,6 +41,10 @@ impl Sweep<'_> {
                 blocks.push(Block { span: Span::new(block.span.first + head, block.span.last - tail), ..block });
             }
             for skimmed @ Skimmed { span, digest, skim } in ends.into_iter().flatten() {
+                // The largest error is clear of a tie, so it rounds to the most steps.
+                if [skim.error.lo, skim.error.hi].iter().any(|error| (error - f64::from(skim.steps())).abs() > 0.5) {
+                    return Err(unsound(span));
+                }
                 let summary = Summary { digest, error: Some(skim.error), misrounded: skim.misrounded() };
                 if index % SAMPLING == 0 || worst == Some(rank(&skimmed)) {
                     sample.0.insert(span.first, summary);
@@ -66,17 +70,20 @@ impl Sample {
                 return Err(not_repeatable(block.span));
             }
             let overlap = found.error.zip(skimmed.error).is_some_and(|(a, b)| a.lo <= b.hi && b.lo <= a.hi);
-            // The screen's summary leaves out its close calls.
-            let is_whole = || screened.calls.iter().all(|call| call.block != index);
-            if !(overlap && found.misrounded == skimmed.misrounded) && is_whole() {
-                return Err(Error::system(format!(
-                    "the audit failed: the skim and the screen disagree on {}:{}. This is a fault of ulpmap or of the \
-                     device; please report it. --mpfr-only uses neither",
-                    Bits(block.span.first),
-                    Bits(block.span.last)
-                )));
+            let is_clear = screened.calls.iter().all(|call| call.block != index);
+            if !(overlap && is_clear && found.misrounded == skimmed.misrounded) {
+                return Err(unsound(block.span));
             }
         }
         Ok(())
     }
+}
+
+fn unsound(span: Span) -> Error {
+    Error::system(format!(
+        "the audit failed: the skim of {}:{} is wrong. This is a fault of ulpmap or of the device; please report it. \
+         --mpfr-only does not skim",
+        Bits(span.first),
+        Bits(span.last)
+    ))
 }

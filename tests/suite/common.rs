@@ -158,9 +158,11 @@ pub fn table(csv: &str) -> Vec<HashMap<String, String>> {
 /// The references of the catalogue, and others that each take a path of their own.
 pub fn references() -> Vec<Reference> {
     let slices = "powf(-2,x) powf(-1.0001,x) powf(-1,x) powf(-0,x) powf(-inf,x) powf(1,x) powf(0.5,x) powf(nan,x) powf(x,0) powf(x,2) \
-        powf(x,3) powf(x,-3) powf(x,0.5) powf(x,-0.5) powf(x,101) powf(x,inf) powf(x,nan) jnf(3,x) ynf(3,x) ldexpf(x,-30)";
+        powf(x,3) powf(x,-3) powf(x,0.5) powf(x,-0.5) powf(x,101) powf(x,inf) powf(x,nan) jnf(3,x) ynf(3,x) ldexpf(x,-30) \
+        fmodf(x,7.747) fmodf(-2.87e30,x) remainderf(x,-6) remainderf(0x1.8p100,x) fmodf(x,3e-44)";
     let formulas = "1/(1+exp(-x)) x/(1+exp(-x)) log(1+exp(x)) 0.5*x*(1+erf(x/sqrt(2))) 0.5*x*(1+tanh(sqrt(2/pi)*(x+0.044715*x^3))) \
-        3*x x+1 x/3 sin(x)/x (exp(x)-1)/x 1-cos(2*x+1) sqrt(x+1)-sqrt(x) exp(x)/(1+exp(x)) sin(2*pi*x) x/(1+fabs(x)) x/sqrt(1+x^2) 4*x fmax(x,0) hypot(x,3) atan2(x,-3)";
+        3*x x+1 x/3 sin(x)/x (exp(x)-1)/x 1-cos(2*x+1) sqrt(x+1)-sqrt(x) exp(x)/(1+exp(x)) sin(2*pi*x) x/(1+fabs(x)) x/sqrt(1+x^2) 4*x fmax(x,0) hypot(x,3) atan2(x,-3) \
+        x-floor(x) x-rint(x) (exp(x)-exp(-x))/(exp(x)+exp(-x)) log(1/(1+exp(-x))) log(cosh(x)) 1-tanh(x)^2";
     let subjects = slices.split_whitespace().flat_map(|name| ulpmap::subject::Subject::named(name).unwrap());
     let mut all: Vec<Reference> =
         ulpmap::subject::Subject::all().into_iter().chain(subjects).map(|subject| subject.reference).collect();

@@ -18,8 +18,9 @@ fn the_pieces_tile_the_inputs_and_every_kind_occurs() {
         assert_eq!(next, Some(1 << 32), "{}", reference.text());
         kinds.extend(enclosure.pieces.iter().map(|piece| (piece.form as u32, piece.decisive, piece.is_exact())));
     }
-    use Form::{Polynomial, Quotient, Table, Tangent, Wave};
-    let decisive = [(Polynomial, true), (Polynomial, false), (Quotient, false), (Table, true), (Table, false)];
+    use Form::{Polynomial, Quotient, Rest, Table, Tangent, Wave};
+    let decisive =
+        [(Polynomial, true), (Polynomial, false), (Quotient, false), (Rest, true), (Table, true), (Table, false)];
     assert!(decisive.iter().all(|&(form, exact)| kinds.contains(&(form as u32, true, exact))));
     assert!([Polynomial, Table, Wave, Tangent].iter().all(|&form| kinds.contains(&(form as u32, false, false))));
 }

@@ -111,13 +111,16 @@ fn skimmed_blocks_have_the_figures_of_mpfr() {
 
 #[test]
 fn a_skim_that_disagrees_with_the_screen_stops_the_sweep() {
-    let faults: [fn(&mut Skimmed); 3] = [
+    let faults: [fn(&mut Skimmed); 4] = [
+        |skimmed| skimmed.skim.off.swap(0, 1),
         |skimmed| skimmed.digest ^= 1,
         |skimmed| skimmed.skim.off[0] += 1,
         |skimmed| skimmed.skim.error.hi = skimmed.skim.error.lo - 1e-6,
     ];
-    for fault in faults {
-        let (runner, inputs) = (Skimming(HostRunner::new(f32::sqrt), fault), parse_range("5:5.2").unwrap());
-        assert!(Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default()).screened(&inputs).is_err());
-    }
+    let sweep = |fault| {
+        let (runner, inputs) =
+            (Skimming(HostRunner::new(|x| x.sqrt().next_up()), fault), parse_range("5:5.2").unwrap());
+        Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default()).screened(&inputs)
+    };
+    assert!(faults.into_iter().all(|fault| sweep(fault).is_err()) && sweep(|_| {}).is_ok());
 }

@@ -2,7 +2,8 @@
 
 use ulpmap::device::Device;
 use ulpmap::device::host::Host;
-use ulpmap::float::{Inputs, MIN_NORMAL, Rounding, Rules, SIGN};
+use ulpmap::enclosure::{Enclosure, Form};
+use ulpmap::float::{Inputs, MIN_NORMAL, Rounding, Rules, SIGN, Span};
 use ulpmap::record::Bench;
 use ulpmap::subject::{Arguments, Entry, Subject, catalogue};
 use ulpmap::sweep::Figures;
@@ -86,12 +87,50 @@ fn on_the_gpu_the_screen_agrees_with_mpfr_and_both_with_the_directed_intrinsics(
 
 #[test]
 fn an_enclosure_covers_nearly_all_of_the_common_slices() {
-    for name in ["x+3", "0.1-x", "x*0.1", "x/3", "3/x", "atan2f(x,-2)", "hypotf(3,x)", "nextafterf(x,1)", "fdimf(x,1)"]
-    {
+    for name in [
+        "x+3",
+        "0.1-x",
+        "x*0.1",
+        "x/3",
+        "3/x",
+        "atan2f(x,-2)",
+        "hypotf(3,x)",
+        "nextafterf(x,1)",
+        "fdimf(x,1)",
+        "fmodf(x,3)",
+        "remainderf(1e30,x)",
+    ] {
         let reference = Subject::named(name).unwrap().remove(0).reference;
-        let uncovered = ulpmap::enclosure::Enclosure::new(&reference, &Inputs::all(), Rounding::Nearest).uncovered();
+        let uncovered = Enclosure::new(&reference, &Inputs::all(), Rounding::Nearest).uncovered();
         assert!(uncovered.count() < u64::from(MIN_NORMAL / 16), "{name}: {}", uncovered.count());
     }
+}
+
+#[test]
+fn fmod_and_remainder_are_exact_in_the_screen_for_any_quotient() {
+    let (mut random, mut seen) = (fastrand::Rng::with_seed(12), 0);
+    let mut float = || {
+        let bits = random.u32(1..0x7f80_0000) | random.u32(..2) << 31;
+        // Short significands make ties and zeros common.
+        f32::from_bits(bits & u32::MAX << random.u32(..24))
+    };
+    for name in ["fmodf", "remainderf"] {
+        for swept in (0..2).cycle().take(1500) {
+            let (constants, x) = ([float(), float(), 0.0, 0.0], float());
+            let reference =
+                Subject::slice(Entry::named(name).unwrap()[0], Arguments { swept, constants }).unwrap().reference;
+            let first = x.to_bits() & !63;
+            let enclosure = Enclosure::new(&reference, &Span::new(first, first + 63).into(), Rounding::Nearest);
+            for piece in enclosure.pieces.iter().filter(|piece| piece.form == Form::Rest) {
+                for input in piece.first..=piece.last {
+                    let f = reference.value(f32::from_bits(input), Rounding::Nearest, 53).exact().unwrap().to_f64();
+                    assert_eq!(piece.value(input, &[]).to_bits(), f.to_bits(), "{} at {input:#x}", reference.text());
+                    seen += 1;
+                }
+            }
+        }
+    }
+    assert!(seen > 50_000, "{seen}");
 }
 
 #[test]

@@ -162,10 +162,10 @@ pub static COPYSIGN: Binary = Binary {
     ..BINARY
 };
 
-static FMOD: Binary =
+pub static FMOD: Binary =
     Binary { name: "fmod", point: |a, b| Value::of(a.prec(), a % b), branch: |a, b| rest(a, b, &TRUNC), ..BINARY };
 
-static REMAINDER: Binary = Binary {
+pub static REMAINDER: Binary = Binary {
     name: "remainder",
     point: |a, b| Value::of(a.prec(), a.remainder_ref(b)),
     branch: |a, b| rest(a, b, &RINT),

@@ -4,6 +4,8 @@ use rug::Float;
 
 use super::Point::{Mpfr, Own};
 use super::Range::{Falling, Other, Rising};
+use super::binary::POW;
+use super::piecewise::FABS;
 use super::{INF, UNARY, Unary, monotone, power};
 use crate::exact::Parity::{Even, Odd};
 use crate::exact::{Expr, Interval, Series, Value};
@@ -102,7 +104,36 @@ fn softplus(positive: bool) -> Expr {
     if positive { Expr::X + (-Expr::X).call(&EXP).call(&LOG1P) } else { Expr::X.call(&EXP).call(&LOG1P) }
 }
 
-static SINH: Unary = Unary {
+/// log(1 / (1 + exp(-x))). Only an identity gives it, as it does the next. Its zero is +0 in every direction.
+pub static LOG_SIGMOID: Unary = Unary {
+    name: "logsigmoid",
+    point: Own(|x| log_sigmoid().eval(&[Value::Exact(x.clone())], x.prec())),
+    branch: |_| Some(log_sigmoid()),
+    ..UNARY
+};
+
+fn log_sigmoid() -> Expr {
+    0.0 - (-Expr::X).call(&SOFTPLUS)
+}
+
+/// log(cosh(x)), in whichever form neither cancels nor overflows.
+pub static LOG_COSH: Unary = Unary {
+    name: "logcosh",
+    parity: Some(Even),
+    point: Own(|x| log_cosh(*x.as_abs() > 0.75).eval(&[Value::Exact(x.clone())], x.prec())),
+    branch: |x| Some(log_cosh(x.abs().is_above(0.75))),
+    ..UNARY
+};
+
+fn log_cosh(is_large: bool) -> Expr {
+    let (size, half) = (Expr::X.call(&FABS), (Expr::X / 2.0).call(&SINH));
+    match is_large {
+        true => size.clone() + ((-2.0 * size).call(&SOFTPLUS) - Expr::from(2.0).call(&LOG)),
+        false => (2.0 * half.call2(&POW, 2.0)).call(&LOG1P),
+    }
+}
+
+pub static SINH: Unary = Unary {
     name: "sinh",
     parity: Some(Odd),
     point: Mpfr(Float::sinh_round),
@@ -110,7 +141,7 @@ static SINH: Unary = Unary {
     ..UNARY
 };
 
-static COSH: Unary = Unary {
+pub static COSH: Unary = Unary {
     name: "cosh",
     parity: Some(Even),
     point: Mpfr(Float::cosh_round),
