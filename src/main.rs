@@ -1,7 +1,5 @@
-/// It stands in for C's `malloc` too. MPFR allocates every number, and so proves an enclosure a quarter sooner.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
+    // SAFETY: nothing has run yet.
+    unsafe { ulpmap::exact::allocate_with_mimalloc() };
     ulpmap::cli::main()
 }

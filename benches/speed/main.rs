@@ -19,10 +19,6 @@ use ulpmap::error::{Error, Result};
 use ulpmap::report::{Cell, Format, Sheet};
 use ulpmap::subject::Mode;
 
-/// As in the program.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A build with the cuda feature measures the GPU, in all but the parts that are about the host.
 const ON_GPU: bool = cfg!(feature = "cuda");
 
@@ -115,6 +111,8 @@ fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
 }
 
 fn main() -> Result<()> {
+    // SAFETY: nothing has run yet.
+    unsafe { ulpmap::exact::allocate_with_mimalloc() };
     let options = Options::parse();
     let is_built = |part: &Part| ON_GPU || ![Part::Gpu, Part::OwnCode, Part::Diff].contains(part);
     let all = || Part::value_variants().iter().copied().filter(is_built).collect();

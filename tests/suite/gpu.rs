@@ -64,7 +64,7 @@ fn the_screen_agrees_with_mpfr_around_the_awkward_points_of_every_subject_in_eve
 }
 
 #[test]
-#[ignore = "takes five minutes on 16 cores"]
+#[ignore = "takes over a minute on 16 cores"]
 fn the_screen_agrees_with_mpfr_on_all_inputs_of_expf() {
     let (gpu, subject) = (gpu(Mode::Default, Limits::default()), Subject::named("expf").unwrap().remove(0));
     both_ways(&*gpu.load(&subject).unwrap(), &subject.reference, &Goal::default(), &Inputs::all(), None);
