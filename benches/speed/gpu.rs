@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (subject, harness) in subjects.iter().zip(harness.chunks(2)) {
         let (runner, mut record) = (gpu.load(subject)?, None);
         let alone = busy(&mut || run_alone(&*runner, &Inputs::all()))?;
-        let plain = mpfr_seconds(Sweep::new(&*runner, &subject.reference, &Goal::default()), &Inputs::all(), 1 << 18)?;
+        let plain = mpfr_seconds(Sweep::new(&*runner, &subject.reference, &Goal::default()), &Inputs::all(), 1 << 22)?;
         let ours = busy(&mut || Bench::new(&gpu).record(subject, &Inputs::all(), &[]).map(|new| record = Some(new)))?;
         let record = record.expect("there was a run");
         let miscount =

@@ -103,11 +103,23 @@ pub fn run_alone(runner: &dyn Runner, inputs: &Inputs) -> Result<()> {
 
 /// The seconds that `--mpfr-only` would take on `inputs`, from an even sample of about `count` of them.
 pub fn mpfr_seconds(sweep: Sweep, inputs: &Inputs, count: u64) -> Result<f64> {
-    const RUN: u32 = 256;
-    let stride = (inputs.count() / count).next_power_of_two() as u32 * RUN;
-    let head = |span: Span| Span::new(span.first, span.last.min(span.first.saturating_add(RUN - 1)));
-    let sample: Inputs = inputs.spans().iter().flat_map(|span| span.cut(stride)).map(head).collect();
-    let (seconds, added) = timed(|| sweep.add(&mut Tally::default(), &sample, None));
+    const RUNS: u64 = 512;
+    let (run, stride) = ((count / RUNS) as u32, (inputs.count() / RUNS).next_power_of_two() as u32);
+    let head = |span: Span| Span::new(span.first, span.last.min(span.first.saturating_add(run - 1)));
+    let sample: Inputs = if inputs.count() <= count {
+        inputs.clone()
+    } else {
+        inputs.spans().iter().flat_map(|span| span.cut(stride)).map(head).collect()
+    };
+    // A long run soon knows a large error, which spares it work. So does this, from the other ends of the strides.
+    let ends = inputs
+        .spans()
+        .iter()
+        .flat_map(|span| span.cut(stride))
+        .map(|span| Span::new(span.last.saturating_sub(15).max(span.first), span.last));
+    let mut tally = Tally::default();
+    sweep.add(&mut tally, &ends.collect::<Inputs>().without(&sample), None)?;
+    let (seconds, added) = timed(|| sweep.add(&mut tally, &sample, None));
     added.map(|()| seconds * inputs.count() as f64 / sample.count() as f64)
 }
 
@@ -118,7 +130,8 @@ fn measure(options: &Options, device: &dyn Device, (subject, words): &Case, rang
     let (preparing, prepared) = timed(|| bench.prepare(subject, &inputs));
     let prepared = prepared?;
     let (runner, goal) = (&*prepared.runner, Goal::from(prepared.rules(Metric::Ulp)));
-    let plain = mpfr_seconds(Sweep::new(runner, prepared.reference(), &goal), &inputs, 1 << 15)?;
+    let plain =
+        mpfr_seconds(Sweep::new(runner, prepared.reference(), &goal), &inputs, if ON_GPU { 1 << 20 } else { 1 << 17 })?;
     let (alone, ran) = timed(|| run_alone(runner, &inputs));
     let mut row = vec![inputs.count() as f64, 1e3 * alone, 1e3 * plain];
     let forecast = Duration::from_millis(forecast.0.load(Ordering::Relaxed));

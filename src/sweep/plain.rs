@@ -5,40 +5,49 @@ use rayon::prelude::*;
 use super::tally::share;
 use super::{Sweep, Tally, blocks};
 use crate::device::BLOCK;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::float::{Inputs, Span, canonical, digest};
 
 /// The outputs that are fetched at a time, for each core.
-const BATCH: u64 = 8 * BLOCK as u64;
+const BATCH: u64 = 4 * BLOCK as u64;
 
 impl Sweep<'_> {
     pub(super) fn add_plainly(&self, tally: &mut Tally, inputs: &Inputs) -> Result<()> {
         // In a shuffled order the pace is even, so the time left is known early, and so is a large error.
         let mut spans: Vec<Span> = blocks(inputs).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut spans);
-        let (mut waiting, most) = (&spans[..], BATCH * rayon::current_num_threads().min(32) as u64);
-        // The first batches are small, since every output may be the worst until a large error is known.
-        let mut room = u64::from(BLOCK);
-        while !waiting.is_empty() {
-            let mut count = 0;
-            let fitting = waiting.iter().take_while(|span| {
-                count += span.count();
-                count <= room
-            });
-            let spans = waiting.split_off(..fitting.count()).expect("the batch is a prefix");
-            let outputs = self.runner.outputs(spans)?;
-            let (mut rest, length) = (&outputs[..], share(outputs.len()) as u32);
-            let with_outputs =
-                |span: Span| (span, rest.split_off(..span.count() as usize).expect("each input has an output"));
-            let parts: Vec<(Span, &[f32])> = spans.iter().flat_map(|span| span.cut(length)).map(with_outputs).collect();
-            self.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
-                let pairs = || (span.first..=span.last).zip(outputs.iter().copied());
-                part.add_digest(span, pairs().fold(0, |sum, (x, y)| digest(x, canonical(y)).wrapping_add(sum)));
-                pairs().for_each(|(input, output)| self.settle(part, input, output));
-            });
+        let mut batches = batches(&spans);
+        let mut fetch = || batches.next().map(|spans| Ok::<_, Error>((spans, self.runner.outputs(spans)?))).transpose();
+        let mut next = fetch()?;
+        while let Some((spans, outputs)) = next {
+            next = rayon::join(&mut fetch, || self.settle_batch(tally, spans, &outputs)).0?;
             (self.progress)(outputs.len() as u64);
-            room = most.min(2 * room);
         }
         Ok(())
     }
+
+    fn settle_batch(&self, tally: &mut Tally, spans: &[Span], mut outputs: &[f32]) {
+        let length = share(outputs.len()) as u32;
+        let with_outputs =
+            |span: Span| (span, outputs.split_off(..span.count() as usize).expect("each input has an output"));
+        let parts: Vec<(Span, &[f32])> = spans.iter().flat_map(|span| span.cut(length)).map(with_outputs).collect();
+        self.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
+            let pairs = || (span.first..=span.last).zip(outputs.iter().copied());
+            part.add_digest(span, pairs().fold(0, |sum, (x, y)| digest(x, canonical(y)).wrapping_add(sum)));
+            pairs().for_each(|(input, output)| self.settle(part, input, output));
+        });
+    }
+}
+
+/// The first batches are small, since every output may be the worst until a large error is known.
+fn batches(mut spans: &[Span]) -> impl Iterator<Item = &[Span]> {
+    let most = BATCH * rayon::current_num_threads().min(32) as u64;
+    std::iter::successors(Some(u64::from(BLOCK)), move |room| Some(most.min(2 * room))).map_while(move |room| {
+        let mut count = 0;
+        let fitting = spans.iter().take_while(|span| {
+            count += span.count();
+            count <= room
+        });
+        spans.split_off(..fitting.count()).filter(|batch| !batch.is_empty())
+    })
 }
