@@ -16,6 +16,8 @@
 
 pub mod error;
 
+pub mod memory;
+
 pub mod float;
 
 pub mod exact;

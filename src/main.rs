@@ -1,5 +1,5 @@
 fn main() -> std::process::ExitCode {
     // SAFETY: nothing has run yet.
-    unsafe { ulpmap::exact::allocate_with_mimalloc() };
+    unsafe { ulpmap::memory::set_up() };
     ulpmap::cli::main()
 }

@@ -112,7 +112,7 @@ fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
 
 fn main() -> Result<()> {
     // SAFETY: nothing has run yet.
-    unsafe { ulpmap::exact::allocate_with_mimalloc() };
+    unsafe { ulpmap::memory::set_up() };
     let options = Options::parse();
     let is_built = |part: &Part| ON_GPU || ![Part::Gpu, Part::OwnCode, Part::Diff].contains(part);
     let all = || Part::value_variants().iter().copied().filter(is_built).collect();

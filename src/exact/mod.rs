@@ -4,7 +4,6 @@ mod coarse;
 mod expr;
 mod identities;
 mod interval;
-mod memory;
 mod number;
 mod parse;
 pub mod primitive;
@@ -15,7 +14,6 @@ mod value;
 
 pub use expr::{Expr, Op, Parity};
 pub use interval::{End, Interval};
-pub use memory::allocate_with_mimalloc;
 pub use number::{Number, parse_range};
 pub use parse::{MAX_DEPTH, MAX_LENGTH, VARIABLES, is_function, parse, starts_number, variable, words};
 pub use reference::Reference;

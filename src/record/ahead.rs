@@ -14,10 +14,13 @@ const AT_ONCE: usize = 6;
 /// Once the enclosures take this much memory, each later sweep proves its own, and drops it.
 const MAX_BYTES: usize = 128 << 20;
 
+/// What an enclosure is of, and the direction that it is tuned to.
+type Key = (Reference, Rounding);
+
 /// The enclosures of some references on one set of inputs. Equal references share one.
 pub struct Ahead {
     inputs: Inputs,
-    jobs: Vec<((Reference, Rounding), OnceLock<Arc<Enclosure>>)>,
+    jobs: Vec<(Key, OnceLock<Arc<Enclosure>>)>,
     next: AtomicUsize,
     bytes: AtomicUsize,
     /// Threads apart from rayon's usual ones, where the brief work that a GPU waits for would queue behind these.
@@ -26,7 +29,7 @@ pub struct Ahead {
 
 impl Ahead {
     /// Starts on the references in order, if the system grants the threads. It stops once the result is dropped.
-    pub fn start(references: impl Iterator<Item = (Reference, Rounding)>, inputs: &Inputs) -> Option<Arc<Self>> {
+    pub fn start(references: impl Iterator<Item = Key>, inputs: &Inputs) -> Option<Arc<Self>> {
         let mut jobs = Vec::new();
         for key in references {
             if !jobs.iter().any(|(known, _)| *known == key) {

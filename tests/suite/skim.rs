@@ -95,7 +95,8 @@ fn skimmed_blocks_have_the_figures_of_mpfr() {
         let steps = fastrand::Rng::with_seed(x.to_bits().into()).i32(-most..=most);
         f32::from_bits(y.to_bits().wrapping_add_signed(steps))
     }
-    let cases: [(&str, &str, fn(f32) -> f32); 6] = [
+    type Function = fn(f32) -> f32;
+    let cases: [(&str, &str, Function); 6] = [
         ("1/x", "1.97:2.03", |x| 1.0 / x),
         ("x/3", "-3.04:-2.96", |x| nudged(x / 3.0, x, 2)),
         ("log(x)", "2.68:2.76", |x| nudged(x.ln(), x, 1)),

@@ -1,14 +1,17 @@
-//! A quicker allocator for MPFR, which allocates every number. An enclosure is then proved about a fifth sooner.
+//! The process's allocators. A program may set them up as it starts; no result depends on that.
 
 use std::ffi::c_void;
 
 use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc};
 
-/// Has GMP and MPFR allocate with mimalloc. Rust's large buffers stay with the system, which returns them sooner.
+/// Memory of this size goes back to the system when it is freed. glibc would else keep up to 64 MiB for each thread.
+const LARGE: i32 = 4 << 20;
+
+/// Has MPFR, which allocates every number, use the quicker mimalloc, and glibc keep no large buffer for later.
 ///
 /// # Safety
 /// No number of GMP or MPFR exists yet, and no other thread runs.
-pub unsafe fn allocate_with_mimalloc() {
+pub unsafe fn set_up() {
     extern "C" fn allocate(size: usize) -> *mut c_void {
         // SAFETY: any size may be asked for.
         granted(unsafe { mi_malloc(size) })
@@ -21,8 +24,12 @@ pub unsafe fn allocate_with_mimalloc() {
         // SAFETY: as above.
         unsafe { mi_free(memory) }
     }
-    // SAFETY: the caller vouches that nothing of the old allocator's is left to free.
-    unsafe { gmp_mpfr_sys::gmp::set_memory_functions(Some(allocate), Some(reallocate), Some(free)) }
+    // SAFETY: the caller vouches that no thread allocates, and that GMP has nothing of the old allocator's to free.
+    unsafe {
+        gmp_mpfr_sys::gmp::set_memory_functions(Some(allocate), Some(reallocate), Some(free));
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * LARGE);
+    }
 }
 
 /// GMP has no way to go on without the memory. A panic cannot leave the functions above, and so ends the process.
