@@ -100,12 +100,12 @@ impl Runner for HostRunner<'_> {
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>> {
         let probe = |&Probe { span, expected }: &Probe| {
-            let (start, stride) = expected.unwrap_or_default();
             let mut digest = 0u64;
             let matches = self.each_part(span, |first, outputs| {
-                let (sum, differs) = screen::outline(first, outputs, start + (first - span.first) * stride, stride);
-                digest = digest.wrapping_add(sum);
-                !differs || expected.is_none()
+                digest = digest.wrapping_add(screen::digest(first, outputs));
+                expected.is_none_or(|(start, stride)| {
+                    screen::follow(outputs, start + (first - span.first) * stride, stride)
+                })
             });
             matches.then_some(digest)
         };

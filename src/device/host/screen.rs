@@ -27,23 +27,32 @@ macro_rules! vectorised {
 }
 
 vectorised! {
-    /// The digest of some outputs, and whether they differ from the pattern that starts at `expected`.
-    pub fn outline(first: u32, outputs: &[f32], mut expected: u32, stride: u32) -> (u64, bool) {
+    pub fn digest(first: u32, outputs: &[f32]) -> u64 {
         // The 32-bit steps and the 64-bit ones have a loop each, so that both fill the vectors.
-        let (mut sum, mut differs, mut input, mut pairs) = (0u64, 0, first, [0u64; TILE / 2]);
+        let (mut sum, mut input, mut pairs) = (0u64, first, [0u64; TILE / 2]);
         for outputs in outputs.chunks(TILE) {
             let mixed: &mut [u32; TILE] = bytemuck::cast_mut(&mut pairs);
             if outputs.len() < TILE {
                 mixed.fill(0);
             }
             for (&output, mixed) in outputs.iter().zip(mixed) {
-                *mixed = mix(input, canonical(output));
-                differs |= canonical(output) ^ expected;
-                (input, expected) = (input.wrapping_add(1), expected.wrapping_add(stride));
+                (*mixed, input) = (mix(input, canonical(output)), input.wrapping_add(1));
             }
-            sum = pairs.iter().fold(sum, |sum, &pair| sum.wrapping_add(square(pair as u32)).wrapping_add(square((pair >> 32) as u32)));
+            let terms = pairs.iter().map(|&pair| square(pair as u32).wrapping_add(square((pair >> 32) as u32)));
+            sum = terms.fold(sum, u64::wrapping_add);
         }
-        (sum, differs != 0)
+        sum
+    }
+}
+
+vectorised! {
+    /// Whether the outputs follow the pattern that starts at `expected`.
+    pub fn follow(outputs: &[f32], mut expected: u32, stride: u32) -> bool {
+        let mut differs = 0;
+        for &output in outputs {
+            (differs, expected) = (differs | (canonical(output) ^ expected), expected.wrapping_add(stride));
+        }
+        differs == 0
     }
 }
 
@@ -191,13 +200,14 @@ impl<'a> Screen<'a> {
 
     /// Screens the outputs for consecutive inputs from `first`.
     pub fn add(&mut self, mut first: u32, mut outputs: &[f32]) {
-        self.summary.digest = self.summary.digest.wrapping_add(outline(first, outputs, 0, 0).0);
-        let mut tile = EMPTY;
+        self.summary.digest = self.summary.digest.wrapping_add(digest(first, outputs));
+        let mut tile = None;
         while !outputs.is_empty() {
             let (skipped, own);
             skipped = first as usize % TILE;
             (own, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
             if !own.try_into().is_ok_and(|whole| self.skim(first, whole)) {
+                let tile = tile.get_or_insert_with(|| EMPTY);
                 values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
                 let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
                 match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
