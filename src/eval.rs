@@ -82,13 +82,14 @@ impl Call {
 
     /// The reference at these arguments, narrow enough for 30 digits if MPFR can make it so.
     fn exact(&self, arguments: Vec<Expr>) -> Value {
-        let formula = match self.whole {
-            Some(entry) => {
-                exact::parse(&entry.reference, VARIABLES.len()).expect("the catalogue's references are valid")
-            }
-            None => self.subject.reference.expr(Rounding::Nearest).clone(),
+        // The order of jnf or ynf is part of the subject's reference, which is in the last argument alone.
+        let formula = match self.whole.filter(|entry| entry.integer != Some(0)) {
+            Some(entry) => exact::parse(&entry.reference, VARIABLES.len())
+                .expect("the catalogue's references are valid")
+                .substitute(&arguments),
+            None => self.subject.reference.expr(Rounding::Nearest).substitute(&arguments[arguments.len() - 1..]),
         };
-        let constant = Reference::of(formula.substitute(&arguments));
+        let constant = Reference::of(formula);
         let mut values = precisions().skip(1).map(|precision| constant.value(0.0, Rounding::Nearest, precision));
         values.find(|value| digits(value, 30).is_some()).unwrap_or_else(|| constant.value(0.0, Rounding::Nearest, 127))
     }

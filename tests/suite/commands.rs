@@ -126,3 +126,15 @@ fn eval_tells_a_true_double_from_one_of_float_accuracy() {
     };
     assert_eq!(["2.718281828459045", "2.7182817459106445", "2.71828185", "3"].map(says), [false, true, true, false]);
 }
+
+#[test]
+fn eval_takes_all_the_arguments_of_every_function() {
+    let (scratch, host) = (Scratch::new(), ulpmap::device::host::Host::new(Default::default()).unwrap());
+    for entry in ulpmap::subject::catalogue().iter().filter(|entry| host.has_entry(entry)) {
+        let numbers: Vec<&str> =
+            (0..entry.arity).map(|place| if entry.integer == Some(place) { "3" } else { "0.7" }).collect();
+        let call = format!("eval '{}' {} --on host --double", entry.name, numbers.join(" "));
+        assert_eq!(scratch.shell(&format!("ulpmap {call}")).status, 0, "{call}");
+        assert!(scratch.rows(&call, 0)[0]["steps"].parse::<u32>().unwrap() <= 4, "{call}");
+    }
+}
