@@ -78,11 +78,14 @@ struct Tile {
     parts: quick::Parts,
 }
 
-const EMPTY: Tile =
-    Tile { values: [0.0; TILE], scratch: [0.0; TILE], steps: [0; TILE], parts: ([0.0; TILE], [0; TILE]) };
+impl Default for Tile {
+    fn default() -> Self {
+        Self { values: [0.0; TILE], scratch: [0.0; TILE], steps: [0; TILE], parts: ([0.0; TILE], [0; TILE]) }
+    }
+}
 
 pub fn evaluate(piece: &Piece, tables: &[f64], input: u32) -> (f64, f64) {
-    let (mut tile, place) = (EMPTY, input as usize % TILE);
+    let (mut tile, place) = (Tile::default(), input as usize % TILE);
     values(piece, tables, input - place as u32, &mut tile.values, &mut tile.scratch);
     (tile.values[place], piece.radius_at(tile.values[place].abs()))
 }
@@ -207,7 +210,7 @@ impl<'a> Screen<'a> {
             skipped = first as usize % TILE;
             (own, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
             if !own.try_into().is_ok_and(|whole| self.skim(first, whole)) {
-                let tile = tile.get_or_insert_with(|| EMPTY);
+                let tile = tile.get_or_insert_with(Tile::default);
                 values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
                 let (values, steps) = (&tile.values[skipped..][..own.len()], &mut tile.steps[..own.len()]);
                 match peaks(self.rules, self.piece, values, own, steps, &mut tile.parts) {
