@@ -93,7 +93,7 @@ impl Observer for Forecast {
 
 /// Runs the subject on `inputs`, and only digests its outputs.
 pub fn run_alone(runner: &dyn Runner, inputs: &Inputs) -> Result<()> {
-    let blocks = inputs.spans().iter().flat_map(|span| span.cut(BLOCK));
+    let blocks = inputs.cut(BLOCK);
     let (probes, mut done): (Vec<Probe>, _) = (blocks.map(|span| Probe { span, expected: None }).collect(), 0);
     while done < probes.len() {
         done += runner.probe(&probes[done..])?.len();
@@ -106,17 +106,9 @@ pub fn mpfr_seconds(sweep: Sweep, inputs: &Inputs, count: u64) -> Result<f64> {
     const RUNS: u64 = 512;
     let (run, stride) = ((count / RUNS) as u32, (inputs.count() / RUNS).next_power_of_two() as u32);
     let head = |span: Span| Span::new(span.first, span.last.min(span.first.saturating_add(run - 1)));
-    let sample: Inputs = if inputs.count() <= count {
-        inputs.clone()
-    } else {
-        inputs.spans().iter().flat_map(|span| span.cut(stride)).map(head).collect()
-    };
+    let sample: Inputs = if inputs.count() <= count { inputs.clone() } else { inputs.cut(stride).map(head).collect() };
     // A long run soon knows a large error, which spares it work. So does this, from the other ends of the strides.
-    let ends = inputs
-        .spans()
-        .iter()
-        .flat_map(|span| span.cut(stride))
-        .map(|span| Span::new(span.last.saturating_sub(15).max(span.first), span.last));
+    let ends = inputs.cut(stride).map(|span| Span::new(span.last.saturating_sub(15).max(span.first), span.last));
     let mut tally = Tally::default();
     sweep.add(&mut tally, &ends.collect::<Inputs>().without(&sample), None)?;
     let (seconds, added) = timed(|| sweep.add(&mut tally, &sample, None));

@@ -34,6 +34,21 @@ impl<'a> Failures<'a> {
         result.map_err(|error| self.0.push((name, error.at(name)))).ok()
     }
 
+    /// The results that were measured, and whether any was stored. Each comes with the outcome of storing it.
+    pub fn sift_stored<T>(
+        &mut self,
+        results: impl Iterator<Item = (&'a str, Result<(T, Result<()>)>)>,
+    ) -> (Vec<T>, bool) {
+        let (mut measured, mut any_stored) = (Vec::new(), false);
+        for (name, result) in results {
+            if let Some((own, stored)) = self.sift(name, result) {
+                measured.push(own);
+                any_stored |= self.sift(name, stored).is_some();
+            }
+        }
+        (measured, any_stored)
+    }
+
     pub fn note(&self) -> Option<String> {
         let names: Vec<&str> = self.0.iter().map(|(name, _)| *name).collect();
         (!names.is_empty()).then(|| format!("Failed: {}", names.join(", ")))

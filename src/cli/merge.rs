@@ -9,7 +9,7 @@ use super::sweep::conclude;
 use super::{Output, complain};
 use crate::error::Result;
 use crate::record::{Folder, Observer, Shards};
-use crate::report;
+use crate::subject::place_in_catalogue;
 
 /// Join the shards of sweeps into their records. Needs no GPU
 #[derive(Args)]
@@ -36,7 +36,7 @@ impl Merge {
         if sets.is_empty() {
             return Ok(status);
         }
-        sets.sort_by_cached_key(|shards| report::place_in_catalogue(shards.function()));
+        sets.sort_by_cached_key(|shards| place_in_catalogue(shards.function()));
         let folder = Folder::open(&self.out)?;
         let progress = Progress::new(sets.iter().map(Shards::inputs).sum());
         let results = progress.each(&sets, 1, Shards::function, |shards| {

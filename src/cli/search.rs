@@ -112,15 +112,12 @@ impl Search {
         let search = |(target, ranges): &Job| {
             let outcome =
                 target.search(&bench, ranges, Metric::Ulp, Effort { budget, seed: self.seed, starts: &[] })?;
-            Ok((SearchFile::save(&folder, &outcome), outcome))
+            let stored = SearchFile::save(&folder, &outcome);
+            Ok((outcome, stored))
         };
-        let (mut outcomes, mut failures, mut any_stored) = (Vec::new(), Failures::default(), false);
-        for ((target, _), result) in jobs.iter().zip(progress.each(&jobs, 1, |(target, _)| target.name(), search)) {
-            if let Some((stored, outcome)) = failures.sift(target.name(), result) {
-                outcomes.push(outcome);
-                any_stored |= failures.sift(target.name(), stored).is_some();
-            }
-        }
+        let (results, mut failures) =
+            (progress.each(&jobs, 1, |(target, _)| target.name(), search), Failures::default());
+        let (outcomes, any_stored) = failures.sift_stored(jobs.iter().map(|(target, _)| target.name()).zip(results));
 
         let mut notes =
             vec!["These are lower bounds: MPFR confirms each, but an input that was not tried may be worse.".into()];

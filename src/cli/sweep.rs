@@ -131,13 +131,8 @@ pub(super) fn conclude<'a>(
     output: &Output,
     note: Option<String>,
 ) -> Result<u8> {
-    let (mut records, mut failures, mut any_stored) = (Vec::new(), Failures::default(), false);
-    for (name, result) in results {
-        if let Some((record, stored)) = failures.sift(name, result) {
-            records.push(record);
-            any_stored |= failures.sift(name, stored).is_some();
-        }
-    }
+    let mut failures = Failures::default();
+    let (records, any_stored) = failures.sift_stored(results);
     let unread = if any_stored { failures.sift("summary.csv", report::update_summary(folder)) } else { None };
     unread.iter().flatten().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")));
     let flushes = records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into());

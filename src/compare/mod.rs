@@ -13,7 +13,7 @@ use crate::device::Platform;
 use crate::error::{Error, Result};
 use crate::float::Inputs;
 use crate::record::{self, Identity, Record};
-use crate::subject::{Subject, catalogue};
+use crate::subject::{Subject, place_in_catalogue};
 use crate::sweep::Maximum;
 
 /// The records of one folder that are from one device, toolkit, target and mode.
@@ -56,7 +56,7 @@ pub fn catalogued(identity: &Identity) -> Option<Subject> {
 /// What makes records like for like, in the order in which tasks are listed.
 fn key(identity: &Identity) -> impl Ord + use<> {
     let Identity { function, reference, spans, rounding, .. } = identity;
-    let place = catalogue().iter().position(|entry| entry.name == *function).unwrap_or(usize::MAX);
+    let place = place_in_catalogue(function);
     (place, function.clone(), reference.clone(), !spans.count(), spans.spans().to_vec(), *rounding as u32)
 }
 

@@ -98,7 +98,7 @@ impl<'a> Diff<'a> {
 
     /// The same outcome, with every two different outputs sent to MPFR.
     pub fn mpfr_only(&self, inputs: &Inputs) -> Result<Outcome> {
-        let spans = inputs.spans().iter().flat_map(|span| span.cut(BLOCK));
+        let spans = inputs.cut(BLOCK);
         let blocks: Vec<Block> = spans.map(|span| Block { span, piece: 0, floor: f64::INFINITY }).collect();
         let mut tally = Self::tally();
         self.add_on_host(&mut tally, None, &blocks)?;

@@ -104,6 +104,11 @@ impl Inputs {
         self.0.iter().map(|span| span.count()).sum()
     }
 
+    /// The spans, each cut as by [`Span::cut`].
+    pub fn cut(&self, size: u32) -> impl Iterator<Item = Span> + '_ {
+        self.0.iter().flat_map(move |span| span.cut(size))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -5,7 +5,6 @@ use crate::compare::{Comparison, Sample, Task, catalogued};
 use crate::device::Platform;
 use crate::float::Rounding;
 use crate::record::Record;
-use crate::subject::Subject;
 
 /// Adds the columns of a platform. The card and the target are stated apart.
 pub(super) fn with_platform<'a, T>(
@@ -40,8 +39,7 @@ pub(super) fn numbers(samples: &[&Sample]) -> String {
 pub(super) fn title(task: &Task) -> String {
     let identity = task.identity();
     let known = catalogued(identity);
-    let rounding =
-        known.as_ref().and_then(Subject::entry).and_then(|entry| entry.rounding).unwrap_or(Rounding::Nearest);
+    let rounding = known.as_ref().map_or(Rounding::Nearest, |subject| subject.rounding_under(Rounding::Nearest));
     let mut title = identity.function.clone();
     if known.is_none() {
         title += &format!(" for {}", identity.reference);

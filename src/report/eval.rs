@@ -3,7 +3,7 @@
 use super::{Cell, Format, Sheet, rounded_up};
 use crate::eval::{Call, DoubleReading, Side, digits};
 use crate::exact::{VARIABLES, Value};
-use crate::float::{Bits, canonical, hex_float};
+use crate::float::{Bits, Mismatch, canonical, hex_float};
 
 /// The significant digits of an exact value.
 const DIGITS: usize = 25;
@@ -32,7 +32,7 @@ fn rounded(side: &Side) -> Option<f32> {
 
 fn steps(side: &Side) -> Option<u32> {
     let comparison = side.float.verdict?.comparison;
-    (comparison.output.is_nan() == comparison.rounded.is_nan()).then(|| comparison.steps())
+    (!comparison.is(Mismatch::Nan)).then(|| comparison.steps())
 }
 
 fn double<T>(side: &Side, figure: impl Fn(&DoubleReading) -> Option<T>) -> Option<T> {

@@ -18,7 +18,7 @@ pub use document::Document;
 pub use eval::{evaluation, evaluation_notes};
 pub use search::{SearchFile, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
-pub use summary::{describe, notes, place_in_catalogue, shares, summary, update_summary};
+pub use summary::{describe, notes, shares, summary, update_summary};
 pub use terminal::error_map;
 
 /// What to say below a table that has a subject that flushes.

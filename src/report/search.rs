@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use csv::StringRecord;
 
-use super::{Cell, Format, Sheet, grouped, place_in_catalogue};
+use super::{Cell, Format, Sheet, grouped};
 use crate::device::sample::Point;
 use crate::error::{Error, Result};
 use crate::float::{Bits, Mismatch};
 use crate::record::{Folder, write_atomically};
 use crate::search::{Example, Outcome};
+use crate::subject::place_in_catalogue;
 
 /// The columns of the arguments of the largest error.
 pub(super) const INPUTS: [&str; 4] = ["worst_input", "worst_input_2", "worst_input_3", "worst_input_4"];

@@ -5,7 +5,7 @@ use crate::device::Platform;
 use crate::error::{Error, Result};
 use crate::float::{Bits, Rounding};
 use crate::record::{self, Folder, Record, Share};
-use crate::subject::catalogue;
+use crate::subject::place_in_catalogue;
 use crate::sweep::{Maximum, Occurrences};
 
 /// The device and the build, in a line. The card and the target are stated apart.
@@ -92,11 +92,6 @@ pub fn shares(shares: &[Share]) -> Sheet {
         .column("inputs", shares, |share| Cell::Count(share.inputs))
         .column("seconds", shares, |share| Cell::Number(share.seconds))
         .column("file", shares, |share| Cell::text(share.path.display()))
-}
-
-/// The order of the rows of a summary: that of the catalogue, and then the other subjects.
-pub fn place_in_catalogue(function: &str) -> usize {
-    catalogue().iter().position(|entry| entry.name == function).unwrap_or(usize::MAX)
 }
 
 /// What a brief table leaves unsaid about a record, in sentences.

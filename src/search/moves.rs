@@ -50,7 +50,7 @@ impl<'a> Moves<'a> {
     pub fn new(reference: &'a Expr, ranges: &Ranges) -> Self {
         let spans = |inputs: &Inputs| {
             let finite = inputs.intersect(&Inputs::between(f32::MIN, f32::MAX));
-            if finite.is_empty() { inputs } else { &finite }.spans().iter().flat_map(|span| span.cut(SIGN)).collect()
+            if finite.is_empty() { inputs } else { &finite }.cut(SIGN).collect()
         };
         Self { reference, spans: ranges.inputs().iter().map(spans).collect() }
     }

@@ -67,6 +67,11 @@ pub fn catalogue() -> &'static [Entry] {
     &CATALOGUE
 }
 
+/// The order in which tables list functions: that of the catalogue, and then the other subjects.
+pub fn place_in_catalogue(function: &str) -> usize {
+    catalogue().iter().position(|entry| entry.name == function).unwrap_or(usize::MAX)
+}
+
 fn entry(name: &str, cuda: &str, reference: &str) -> Entry {
     Entry {
         name: name.into(),

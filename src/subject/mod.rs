@@ -13,7 +13,7 @@ mod nvcc;
 use std::sync::Arc;
 
 pub use binary::{Elementwise, LibraryFunction};
-pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue};
+pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue, place_in_catalogue};
 pub use doubles::Double;
 pub use expression::Expression;
 pub use formula::implied_reference;

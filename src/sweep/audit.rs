@@ -32,13 +32,13 @@ impl Sweep<'_> {
             if in_run.is_some_and(|output| output != canonical(rounding.narrow(v))) {
                 return Some((input, v, radius));
             }
+            let skimmed = piece.skimmed(input, v);
             // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
             let verdict = |precision| {
                 let value = self.reference.value(f32::from_bits(input), rounding, precision);
-                let skimmed = piece
-                    .skimmed(input, v)
-                    .filter(|&(v, radius)| value.interval().is_none_or(|f| f.plus(-v).abs().is_above(radius)));
-                Some(if piece.holds(&value, v, radius)? { skimmed } else { Some((v, radius)) })
+                let refuted =
+                    skimmed.filter(|&(v, radius)| value.interval().is_none_or(|f| f.plus(-v).abs().is_above(radius)));
+                Some(if piece.holds(&value, v, radius)? { refuted } else { Some((v, radius)) })
             };
             let (v, radius) = [63].into_iter().chain(precisions().skip(1)).find_map(verdict)??;
             Some((input, v, radius))

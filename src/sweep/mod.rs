@@ -23,7 +23,7 @@ use crate::device::{BLOCK, Probe, Runner};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::exact::Reference;
-use crate::float::{Inputs, Span};
+use crate::float::Inputs;
 
 /// One subject against one reference.
 #[derive(Clone, Copy)]
@@ -74,7 +74,7 @@ impl<'a> Sweep<'a> {
 
     /// Flushed inputs are only counted, and their outputs digested.
     fn add_flushed(&self, tally: &mut Tally, inputs: &Inputs) -> Result<()> {
-        let probes: Vec<Probe> = blocks(inputs).map(|span| Probe { span, expected: None }).collect();
+        let probes: Vec<Probe> = inputs.cut(BLOCK).map(|span| Probe { span, expected: None }).collect();
         self.probe_all(&probes, |index, digest| tally.add_digest(probes[index].span, digest.unwrap_or_default()))?;
         tally.flushed += inputs.count();
         Ok(())
@@ -92,8 +92,4 @@ impl<'a> Sweep<'a> {
         }
         Ok(())
     }
-}
-
-fn blocks(inputs: &Inputs) -> impl Iterator<Item = Span> {
-    inputs.spans().iter().flat_map(|span| span.cut(BLOCK))
 }

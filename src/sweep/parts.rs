@@ -94,7 +94,7 @@ impl Sweep<'_> {
 }
 
 fn stretches(inputs: &Inputs) -> impl Iterator<Item = Span> {
-    inputs.spans().iter().flat_map(|span| span.cut(MIN_NORMAL))
+    inputs.cut(MIN_NORMAL)
 }
 
 /// The first `width` inputs of `span`, or somewhat fewer, so that it ends where a block or a tile does.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::tally::share;
-use super::{Sweep, Tally, blocks};
+use super::{Sweep, Tally};
 use crate::device::BLOCK;
 use crate::error::{Error, Result};
 use crate::float::{Inputs, Span, canonical, digest};
@@ -14,7 +14,7 @@ const BATCH: u64 = 4 * BLOCK as u64;
 impl Sweep<'_> {
     pub(super) fn add_plainly(&self, tally: &mut Tally, inputs: &Inputs) -> Result<()> {
         // In a shuffled order the pace is even, so the time left is known early, and so is a large error.
-        let mut spans: Vec<Span> = blocks(inputs).collect();
+        let mut spans: Vec<Span> = inputs.cut(BLOCK).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut spans);
         let mut batches = batches(&spans);
         let mut fetch = || batches.next().map(|spans| Ok::<_, Error>((spans, self.runner.outputs(spans)?))).transpose();

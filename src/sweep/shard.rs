@@ -46,7 +46,7 @@ impl Shard {
             let [start, end] = [place, place + 1].map(|place| (span.count() * place / count) as u32);
             (start < end).then(|| Span::new(span.first + start, span.first + (end - 1)))
         };
-        inputs.spans().iter().flat_map(|span| span.cut(STRETCH)).zip(0..).filter_map(share).collect()
+        inputs.cut(STRETCH).zip(0..).filter_map(share).collect()
     }
 }
 
