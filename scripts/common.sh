@@ -13,8 +13,11 @@ fail() {
 install_build_tools() {
   local -a missing=() as_root=()
   command -v cargo >/dev/null || fail "cargo is missing; install Rust from https://rustup.rs"
+  [[ $(realpath -m -- "$target") != *[[:space:]]* ]] ||
+    fail "GMP cannot be built in '$target', whose path has a space; move the clone, or set CARGO_TARGET_DIR to a folder without one"
   command -v m4 >/dev/null || missing+=(m4)
   command -v make >/dev/null || missing+=(make)
+  { command -v cmp && command -v diff; } >/dev/null || missing+=(diffutils)
   command -v cc >/dev/null || missing+=(gcc)
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
@@ -32,20 +35,7 @@ install_build_tools() {
   fi >&2 || fail "cannot install ${missing[*]}; install that with your package manager, and run this again"
 }
 
-# Sets `features` for cargo: the cuda feature if there is an NVIDIA driver. Linking then uses the driver's own
-# library, so that no toolkit is needed.
-choose_features() {
-  local driver folder folders
-  features=()
-  driver=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null | awk '$1 == "libcuda.so.1" && /64/ { print $NF }' | sed -n 1p) || true
-  IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}"
-  for folder in "${folders[@]}"; do
-    [[ -z $driver && -e $folder/libcuda.so.1 ]] && driver=$folder/libcuda.so.1
-  done
-  [[ -n $driver ]] || return 0
-  mkdir -p "$target/driver/lib64"
-  ln -sf "$driver" "$target/driver/lib64/libcuda.so"
-  export CUDA_LIBRARY_PATH=$target/driver
-  # shellcheck disable=SC2034
-  features=(--features cuda)
+# Runs a command of cargo on this clone, with the cuda feature. That needs neither a toolkit nor a driver.
+cargo_here() {
+  cargo --config "$root/.cargo/config.toml" "$1" --manifest-path "$root/Cargo.toml" --locked --features cuda "${@:2}"
 }

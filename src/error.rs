@@ -1,47 +1,112 @@
-//! The crate's one error type. Its two kinds are the command line's exit statuses 2 and 3.
+//! The crate's one error type.
 
 use std::fmt::Display;
 use std::path::Path;
 
-/// A failure, with a message that names the cause and the fix.
+/// A failure. Its message names the cause.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// Bad usage or input.
-    #[error("{0}")]
-    Input(String),
-    /// A failure of the device or the system, or a failed audit.
-    #[error("{0}")]
-    System(String),
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    remedy: Option<Remedy>,
 }
 
+/// Whose failure an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Bad usage or input.
+    Input,
+    /// The device, a compiler or the file system failed.
+    System,
+    /// The subject crashed, ended its process, or changed its answer.
+    Subject,
+    /// An audit failed: a fault of ulpmap, or of the device.
+    Audit,
+    /// The caller cancelled the work.
+    Cancelled,
+}
+
+/// What would help. Each interface words it with its own options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    ListFunctions,
+    GiveReference,
+    GiveBounds,
+    /// Name one of these entries of a file.
+    NameEntry(Vec<String>),
+    /// Sweep this subject.
+    Sweep(String),
+    Search,
+    UseHost,
+    UseGpu,
+    UseOtherGpu,
+    UseOtherFolder,
+    /// Choose another build of the catalogue, or compile one.
+    UseOtherBuild,
+    /// Compile the catalogue to machine code.
+    UseMachineCode,
+    /// Search an expression in place of a function of the catalogue.
+    UseExpression,
+    /// Compile with this release of CUDA.
+    UseNvcc(String),
+    /// Send every output to MPFR.
+    UseMpfrOnly,
+}
+
+/// The result of all that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    pub fn input(message: impl Into<String>) -> Self {
-        Self::Input(message.into())
+    /// An error of any kind. A [`Source`](crate::Source) that fails gives one.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), remedy: None }
     }
 
-    pub fn system(message: impl Into<String>) -> Self {
-        Self::System(message.into())
+    /// Whose failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn system(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::System, message)
     }
 
     /// A failure to `action` a file, such as "write".
-    pub fn file(action: &str, path: &Path, cause: impl Display) -> Self {
-        Self::System(format!("cannot {action} {}: {cause}", path.display()))
+    pub(crate) fn file(action: &str, path: &Path, cause: impl Display) -> Self {
+        Self::system(format!("cannot {action} {}: {cause}", path.display()))
+    }
+
+    pub(crate) fn audit(finding: impl Display) -> Self {
+        let message =
+            format!("the audit failed: {finding}. This is a fault of ulpmap or of the device; please report it");
+        Self::new(ErrorKind::Audit, message).with(Remedy::UseMpfrOnly)
+    }
+
+    /// The subject's outputs at `place` were not the same twice.
+    pub(crate) fn not_repeatable(place: impl Display) -> Self {
+        let rule = "only a function of its input alone can be measured";
+        Self::new(
+            ErrorKind::Subject,
+            format!("the subject gave other outputs when it was run again on {place}; {rule}"),
+        )
     }
 
     /// The same failure, with `place` in front of its message.
-    pub fn at(self, place: impl Display) -> Self {
-        match self {
-            Self::Input(message) => Self::Input(format!("{place}: {message}")),
-            Self::System(message) => Self::System(format!("{place}: {message}")),
-        }
+    pub(crate) fn at(self, place: impl Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
     }
 
-    pub fn exit_status(&self) -> u8 {
-        match self {
-            Self::Input(_) => 2,
-            Self::System(_) => 3,
-        }
+    pub(crate) fn with(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+
+    pub(crate) fn remedy(&self) -> Option<&Remedy> {
+        self.remedy.as_ref()
     }
 }

@@ -2,27 +2,34 @@
 
 use rug::Float;
 
+use crate::device::{Closer, Device};
+use crate::diff::closer;
 use crate::error::{Error, Result};
-use crate::exact::{self, Accuracy, Expr, Interval, Number, Reference, VARIABLES, Value, Verdict, precisions};
-use crate::float::{Metric, Rounding, Rules, Span};
-use crate::record::Bench;
-use crate::subject::{Arguments, Entry, Subject};
+use crate::exact::{self, Accuracy, Expr, Interval, Judgement, Number, Reference, VARIABLES, Value, precisions};
+use crate::float::{Rounding, canonical, ulps_per_unit};
+use crate::subject::{Entry, Mode, Slice, Subject};
 
 /// A subject at arguments as the user typed them.
 pub struct Call {
     pub subject: Subject,
-    pub typed: Vec<Number>,
+    /// The slice through the call, which is what runs.
+    pub slice: Subject,
+    /// The place of its x among the typed arguments.
+    swept: usize,
+    typed: Vec<Number>,
     /// The arguments, rounded to float.
     pub floats: Vec<f32>,
-    /// Whether the user typed every argument of a function of the catalogue.
-    whole: Option<&'static Entry>,
+    /// The host's rounding mode, which an observed result is taken to have too.
+    rounding: Rounding,
+    pub reference_text: String,
+    reference: Reference,
 }
 
 /// One float result.
 pub struct Reading {
     pub output: f32,
     /// The comparison with r, and the error in ulps; none if MPFR cannot decide.
-    pub verdict: Option<Verdict>,
+    pub judgement: Option<Judgement>,
     /// Whether the input is a subnormal that the subject is built to flush.
     pub flushed: bool,
 }
@@ -44,54 +51,34 @@ pub struct Side {
 }
 
 impl Call {
-    /// A function of the catalogue at all its arguments.
-    pub fn of(entry: &'static Entry, typed: Vec<Number>) -> Result<Self> {
-        if typed.len() != entry.arity {
-            return Err(Error::input(
-                format!("{} takes {} numbers, not {}", entry.name, entry.arity, typed.len())
-                    .replace("1 numbers", "1 number"),
-            ));
+    pub fn new(subject: Subject, typed: Vec<Number>, rounding: Rounding) -> Result<Self> {
+        let arity = subject.arity();
+        if typed.len() != arity {
+            let plural = if arity == 1 { "" } else { "s" };
+            return Err(Error::input(format!("{} takes {arity} number{plural}, not {}", subject.name, typed.len())));
         }
         let floats: Vec<f32> = typed.iter().map(|number| number.round(Rounding::Nearest)).collect::<Result<_>>()?;
-        let swept = usize::from(entry.integer == Some(0));
-        let constants =
-            std::array::from_fn(|place| floats.get(place).copied().filter(|_| place != swept).unwrap_or(0.0));
-        Ok(Self { subject: Subject::slice(entry, Arguments { swept, constants })?, typed, floats, whole: Some(entry) })
+        let swept = usize::from(arity > 1 && subject.entry().is_some_and(Entry::has_order));
+        let point = std::array::from_fn(|place| floats.get(place).map_or(0, |float| float.to_bits()));
+        let slice = if arity == 1 { subject.clone() } else { subject.sliced(Slice::through(point, swept))? };
+        let (reference_text, reference) = (subject.reference_text(rounding)?, slice.reference(rounding)?);
+        Ok(Self { subject, slice, swept, typed, floats, rounding, reference_text, reference })
     }
 
-    /// A slice, or the user's own code, at x.
-    pub fn at(subject: Subject, typed: Vec<Number>) -> Result<Self> {
-        let [x] = &typed[..] else {
-            return Err(Error::input(format!("{} takes 1 number, not {}", subject.name, typed.len())));
-        };
-        Ok(Self { floats: vec![x.round(Rounding::Nearest)?], subject, typed, whole: None })
-    }
-
-    pub fn name(&self) -> &str {
-        self.whole.map_or(&self.subject.name, |entry| &entry.name)
-    }
-
-    pub fn reference_text(&self) -> &str {
-        self.whole.map_or(self.subject.reference.text(), |entry| &entry.reference)
-    }
-
-    /// The argument that the subject sweeps.
     fn x(&self) -> f32 {
-        self.floats[self.whole.map_or(0, |_| self.subject.arguments.swept)]
+        self.floats[self.swept]
     }
 
     /// The reference at these arguments, narrow enough for 30 digits if MPFR can make it so.
     fn exact(&self, arguments: Vec<Expr>) -> Value {
-        // The order of jnf or ynf is part of the subject's reference, which is in the last argument alone.
-        let formula = match self.whole.filter(|entry| entry.integer != Some(0)) {
-            Some(entry) => exact::parse(&entry.reference, VARIABLES.len())
-                .expect("the catalogue's references are valid")
-                .substitute(&arguments),
-            None => self.subject.reference.expr(Rounding::Nearest).substitute(&arguments[arguments.len() - 1..]),
+        // The order of jnf or ynf is no variable, but part of the slice's reference.
+        let formula = match exact::parse(&self.reference_text, VARIABLES.len()) {
+            Ok(formula) => formula.substitute(&arguments),
+            Err(_) => self.reference.expr(Rounding::Nearest).substitute(&arguments[self.swept..]),
         };
         let constant = Reference::of(formula);
-        let mut values = precisions().skip(1).map(|precision| constant.value(0.0, Rounding::Nearest, precision));
-        values.find(|value| digits(value, 30).is_some()).unwrap_or_else(|| constant.value(0.0, Rounding::Nearest, 127))
+        let mut values = precisions().skip(1).map(|precision| constant.value(0.0, self.rounding, precision));
+        values.find(|value| digits(value, 30).is_some()).unwrap_or_else(|| constant.value(0.0, self.rounding, 127))
     }
 
     pub fn exact_at_floats(&self) -> Value {
@@ -113,7 +100,7 @@ impl Call {
             return Some(0.0);
         }
         let (typed, floats) = (self.exact_as_typed().into_interval()?, self.exact_at_floats().into_interval()?);
-        Some((&typed - &floats).abs().middle() * Metric::Ulp.scale(typed.abs().lower()))
+        Some((&typed - &floats).abs().middle() * ulps_per_unit(typed.abs().lower()))
     }
 
     fn doubles(&self) -> Result<Vec<f64>> {
@@ -123,11 +110,12 @@ impl Call {
             .collect()
     }
 
-    fn judge(&self, output: f32, reference: &Reference, rules: Rules) -> Reading {
-        let verdict = [Accuracy::Exact, Accuracy::Rough]
-            .into_iter()
-            .find_map(|accuracy| reference.settle(self.x(), output, rules, accuracy));
-        Reading { output, verdict, flushed: rules.flush && self.floats.iter().any(|float| float.is_subnormal()) }
+    fn judge(&self, output: f32, rounding: Rounding, flush: bool) -> Result<Reading> {
+        let reference = self.slice.reference(rounding)?;
+        let rules = reference.rules(self.slice.rounding_under(rounding), flush);
+        let settle = |accuracy| reference.settle(self.x(), output, rules, accuracy);
+        let judgement = settle(Accuracy::Exact).or_else(|| settle(Accuracy::Rough));
+        Ok(Reading { output, judgement, flushed: flush && self.floats.iter().any(|float| float.is_subnormal()) })
     }
 
     fn judge_double(&self, output: f64) -> Result<DoubleReading> {
@@ -141,45 +129,47 @@ impl Call {
             let ulps = (distance.hi.value.clone() << (52 - exponent)).to_f64();
             let relative =
                 distance.over(&size).map_or(if distance.is_zero() { 0.0 } else { 1.0 }, |relative| relative.middle());
-            ((ulps, distance.middle() * Metric::Ulp.scale(size.lower())), (-relative.log10()).clamp(0.0, 17.0) as u32)
+            ((ulps, distance.middle() * ulps_per_unit(size.lower())), (-relative.log10()).clamp(0.0, 17.0) as u32)
         };
         let (ulps, digits) = exact.as_ref().map(measure).unzip();
         Ok(DoubleReading { output, ulps, digits })
     }
 
-    /// Runs the call on a device, in double too if asked.
-    pub fn on(&self, name: &str, bench: &Bench, double: bool) -> Result<Side> {
-        let span = Span::single(self.x().to_bits());
-        let identity = bench.identify(&self.subject, &span.into());
-        let output = bench.device.load(&self.subject)?.outputs(&[span])?[0];
-        let rules = Rules { rounding: identity.rounding, flush: identity.flushes, metric: Metric::Ulp };
-        let in_double = |entry: &Entry| {
-            let mut arguments = self.subject.arguments.constants.map(f64::from);
-            let start = self.whole.map_or(self.subject.arguments.swept, |_| 0);
-            arguments[start..].iter_mut().zip(self.doubles()?).for_each(|(argument, double)| *argument = double);
-            bench.device.double(entry, arguments)?.map(|output| self.judge_double(output)).transpose()
-        };
-        let double = self.subject.entry().filter(|_| double).map_or(Ok(None), in_double)?;
-        Ok(Side {
-            name: name.into(),
-            float: self.judge(output, &self.subject.reference_under(bench.rounding), rules),
-            double,
-        })
+    /// Runs the call on a device that has this rounding mode, in double too if asked.
+    pub fn on(&self, name: &str, device: &dyn Device, rounding: Rounding, double: bool) -> Result<Side> {
+        let output = device.load(&self.slice)?.replay(&[self.x().to_bits().into()])?[0];
+        let float = self.judge(output, rounding, self.slice.flushes(device.platform().mode))?;
+        let mut side = Side { name: name.into(), float, double: None };
+        if let Some(entry) = self.subject.entry().filter(|_| double) {
+            let slice = self.subject.slice.unwrap_or_default();
+            let mut arguments = slice.constants.map(f64::from);
+            arguments[slice.swept..].iter_mut().zip(self.doubles()?).for_each(|(argument, double)| *argument = double);
+            side.double = device.double(entry, arguments)?.map(|output| self.judge_double(output)).transpose()?;
+        }
+        Ok(side)
     }
 
     /// Judges a result that was seen elsewhere: as a float, and as a double too if asked.
-    pub fn observed(&self, value: &Number, double: bool) -> Result<Side> {
-        let rules = Rules {
-            rounding: self.subject.entry().and_then(|entry| entry.rounding).unwrap_or_default(),
-            flush: self.subject.ftz,
-            metric: Metric::Ulp,
-        };
-        let float = self.judge(value.round(Rounding::Nearest)?, &self.subject.reference, rules);
+    pub fn observed(&self, value: &Number, mode: Mode, double: bool) -> Result<Side> {
         Ok(Side {
             name: "observed".into(),
-            float,
+            float: self.judge(value.round(Rounding::Nearest)?, self.rounding, self.slice.flushes(mode))?,
             double: value.double().filter(|_| double).map(|output| self.judge_double(output)).transpose()?,
         })
+    }
+
+    /// The sides than which no other is closer to the exact value, by the rule of a diff. None if that is undecided.
+    pub fn closest<'a>(&self, sides: &'a [Side]) -> Option<Vec<&'a Side>> {
+        let mut closest = Vec::new();
+        for side in sides {
+            let others = sides.iter().filter(|other| canonical(other.float.output) != canonical(side.float.output));
+            let against =
+                |other: &Side| closer::settle(&self.reference, self.x(), [side.float.output, other.float.output]);
+            if !others.map(against).collect::<Option<Vec<_>>>()?.contains(&Closer::Second) {
+                closest.push(side);
+            }
+        }
+        Some(closest)
     }
 }
 

@@ -1,47 +1,99 @@
 //! Exact error figures for single-precision math functions, over all 2^32 inputs.
 //!
-//! ```
-//! use ulpmap::device::host::HostRunner;
-//! use ulpmap::exact::{Reference, parse_range};
-//! use ulpmap::sweep::{Goal, Sweep};
+//! Sweeping a closure is one call:
 //!
-//! let subject = HostRunner::new(|x| 1.0 / x.sqrt());
-//! let reference = Reference::parse("1 / sqrt(x)")?;
-//! let figures = Sweep::new(&subject, &reference, &Goal::default()).screened(&parse_range("1:4")?)?;
-//! assert_eq!(figures.max_steps.unwrap().value, 1.0);
-//! # Ok::<(), ulpmap::error::Error>(())
+//! ```
+//! let record = ulpmap::sweep(|x: f32| 1.0 / x.sqrt(), "1 / sqrt(x)", "1:4")?;
+//! assert_eq!(record.max_steps().unwrap().value, 1.0);
+//! # Ok::<(), ulpmap::Error>(())
 //! ```
 //!
-//! Each module uses only those before it in this list.
+//! For anything else, give a [`Job`] to an [`Engine`]:
+//!
+//! ```
+//! use ulpmap::{Engine, Job, Metric, Place, Setup, Subject};
+//!
+//! let engine = Engine::new(Setup { on: Some(Place::Host), ..Setup::default() });
+//! let mut job = Job::new(Subject::named("sqrtf")?.remove(0)).on("1:2")?;
+//! job.metrics = vec![Metric::Rel];
+//! let record = engine.run(&job)?;
+//! assert_eq!(record.misrounded(), Some(0));
+//! assert!(record.max_rel().unwrap().value < 6e-8);
+//! # Ok::<(), ulpmap::Error>(())
+//! ```
 
-pub mod error;
+#![cfg_attr(not(feature = "internals"), deny(missing_docs))]
+// Much of what describes and compiles code for a GPU is used only with one.
+#![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
 
-pub mod memory;
+// Each module uses only those above it. `docs/development.md` says what each is for.
+mod abi;
+mod error;
+mod memory;
+mod spreadsheet;
 
-pub mod float;
+mod float;
 
-pub mod exact;
+mod exact;
 
-pub mod enclosure;
+mod domain;
+mod enclosure;
+mod subject;
 
-pub mod subject;
+mod device;
 
-pub mod device;
+mod record;
 
-pub mod sweep;
+mod sweep;
 
-pub mod record;
+mod diff;
+mod search;
 
-pub mod eval;
+mod check;
+mod eval;
 
-pub mod search;
+mod compare;
 
-pub mod check;
+mod report;
 
-pub mod compare;
+mod store;
 
-pub mod diff;
+mod engine;
 
-pub mod report;
+mod cli;
 
-pub mod cli;
+pub use device::toolkit::{Release, Target};
+pub use device::{Place, Setup};
+pub use domain::Domain;
+pub use engine::{Engine, Event, Job};
+pub use error::{Error, ErrorKind, Result};
+pub use float::{Bits, Input, Metric, Rounding};
+pub use record::{Maximum, Record, Witness};
+pub use search::Budget;
+pub use subject::{Mode, Source, Subject};
+#[doc(hidden)]
+pub use {cli::main, memory::set_up_allocators};
+
+/// Sweeps a function of one float on the host's cores, against a `reference` such as `exp(x)`. `ranges` is `all`, or
+/// such as `-1:1`.
+pub fn sweep(function: impl Fn(f32) -> f32 + Send + Sync + 'static, reference: &str, ranges: &str) -> Result<Record> {
+    let subject = Subject::new("closure", function, reference)?;
+    if subject.arity() > 1 {
+        return Err(Error::input("the reference of a function of one float may use only x"));
+    }
+    Engine::new(Setup { on: Some(Place::Host), ..Setup::default() }).run(&Job::new(subject).on(ranges)?)
+}
+
+/// The modules, for the tests, the benchmark and `scripts/build-ptx`. Any release may change them.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! open {
+        ($($module:ident)*) => {$(
+            pub mod $module {
+                pub use crate::$module::*;
+            }
+        )*};
+    }
+    open!(float exact enclosure subject device record sweep diff search check report store engine);
+}

@@ -1,5 +1,5 @@
 fn main() -> std::process::ExitCode {
     // SAFETY: nothing has run yet.
-    unsafe { ulpmap::memory::set_up() };
-    ulpmap::cli::main()
+    unsafe { ulpmap::set_up_allocators() };
+    ulpmap::main()
 }

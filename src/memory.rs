@@ -11,7 +11,7 @@ const LARGE: i32 = 4 << 20;
 ///
 /// # Safety
 /// No number of GMP or MPFR exists yet, and no other thread runs.
-pub unsafe fn set_up() {
+pub unsafe fn set_up_allocators() {
     extern "C" fn allocate(size: usize) -> *mut c_void {
         // SAFETY: any size may be asked for.
         granted(unsafe { mi_malloc(size) })

@@ -1,22 +1,28 @@
 //! A sweep's memory does not grow with its errors or its close calls.
 
-use ulpmap::device::host::HostRunner;
-use ulpmap::enclosure::{Enclosure, Form};
-use ulpmap::exact::{Reference, parse_range};
-use ulpmap::float::{Inputs, Rounding};
-use ulpmap::sweep::{Goal, Sweep};
+use ulpmap::internals::device::Loaded;
+use ulpmap::internals::device::host::HostSubject;
+use ulpmap::internals::enclosure::{Enclosure, Form};
+use ulpmap::internals::exact::{Reference, parse_range};
+use ulpmap::internals::float::{Inputs, Rounding};
+use ulpmap::internals::sweep::{Goal, Sweep, Tally};
 
 /// Sweeps a subject that is wrong on all of `wrong`, and one whose every input in `close` is a close call. Gives the
 /// most memory that the process has held, in MiB.
 fn peak_after(wrong: &Inputs, close: &Inputs) -> u64 {
     let (reference, goal) = (Reference::parse("x").unwrap(), Goal::default());
-    let runner = HostRunner::new(|x| if x.is_nan() { 0.0 } else { f32::from_bits(x.to_bits() ^ 4) });
-    let sweep = Sweep::new(&runner, &reference, &goal);
-    assert_eq!(sweep.screened(wrong).unwrap().misrounded, wrong.count());
+    let subject =
+        Loaded::Host(HostSubject::new(|x: f32| if x.is_nan() { 0.0 } else { f32::from_bits(x.to_bits() ^ 4) }, 1));
+    let census = |inputs: &Inputs, enclosure: &Enclosure| {
+        let (sweep, mut tally) = (Sweep::new(&subject, &reference, &goal), Tally::default());
+        sweep.add(&mut tally, inputs, Some(enclosure)).unwrap();
+        sweep.finish(&mut tally).unwrap().census().clone()
+    };
+    assert_eq!(census(wrong, &Enclosure::new(&reference, wrong, Rounding::Nearest)).misrounded, wrong.count());
 
     let mut nothing = Enclosure::new(&reference, close, Rounding::Nearest);
     nothing.pieces.iter_mut().for_each(|piece| piece.form = Form::Uncovered);
-    assert!(sweep.run(close, Some(&nothing)).unwrap().mpfr_calls >= close.count());
+    assert!(census(close, &nothing).mpfr_calls >= close.count());
 
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();

@@ -1,6 +1,6 @@
 //! Each command that measures, on little work, as a whole process.
 
-use crate::{ON_GPU, Options, table};
+use crate::{Options, on_gpu, table};
 
 pub fn run(options: &Options) {
     let on_host = [
@@ -14,9 +14,13 @@ pub fn run(options: &Options) {
         "diff expf --on host --range 1:1.00011909 --against --round up",
         "search powf --on host --samples 1e5",
     ];
-    let on_gpu = ["eval expf 1", "sweep expf --range 1:1.00011909", "check expf", "search powf --samples 1e5"];
+    let with_gpu = ["eval expf 1", "sweep expf --range 1:1.00011909", "check expf", "search powf --samples 1e5"];
     let time = |command: &&str| {
         (command.to_string(), vec![1e3 * options.run(5, &command.split(' ').collect::<Vec<_>>(), &[])])
     };
-    table("command", &["ms"], &on_host.iter().chain(on_gpu.iter().filter(|_| ON_GPU)).map(time).collect::<Vec<_>>());
+    table(
+        "command",
+        &["ms"],
+        &on_host.iter().chain(with_gpu.iter().filter(|_| on_gpu())).map(time).collect::<Vec<_>>(),
+    );
 }

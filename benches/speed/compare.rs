@@ -2,19 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use ulpmap::error::{Error, Result};
-use ulpmap::record::read_folder;
+use ulpmap::internals::store::read_folder;
 
 use crate::{Options, table};
 
 /// The runs are the named folders in turn, or else those of `results/` that have the whole catalogue for a GPU.
-pub fn records(options: &Options) -> Result<()> {
+pub fn records(options: &Options) {
     let size = |folder: &PathBuf| read_folder(folder).map_or(0, |records| records.len());
     let mut folders: Vec<PathBuf> =
         options.subjects.iter().filter_map(|name| Path::new(name).canonicalize().ok()).collect();
     if options.subjects.is_empty() {
         let results = Path::new(env!("CARGO_MANIFEST_DIR")).join("results");
-        let entries = std::fs::read_dir(&results).map_err(|cause| Error::file("read", &results, cause))?;
+        let entries = std::fs::read_dir(&results).expect("the project has results");
         folders = entries.flatten().map(|entry| entry.path()).collect();
         let most = folders.iter().map(size).max().unwrap_or(0);
         folders.retain(|folder| 10 * size(folder) > 9 * most);
@@ -29,7 +28,6 @@ pub fn records(options: &Options) -> Result<()> {
         (count.to_string(), std::iter::once(records).chain(commands.map(seconds)).collect())
     };
     table("runs", &["records", "compare, s", "HTML, s", "Markdown, s"], &[2, 20, 200].map(row));
-    Ok(())
 }
 
 pub fn diffs(options: &Options) {

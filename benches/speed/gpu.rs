@@ -2,16 +2,14 @@
 
 use std::process::Command;
 
-use ulpmap::device::Device;
-use ulpmap::device::cuda::Gpu;
-use ulpmap::error::Result;
-use ulpmap::float::{Inputs, Rounding};
-use ulpmap::record::Bench;
-use ulpmap::subject::{Mode, Subject, catalogue};
-use ulpmap::sweep::{Goal, Sweep};
+use ulpmap::internals::engine::Measurement;
+use ulpmap::internals::float::Inputs;
+use ulpmap::internals::report::describe;
+use ulpmap::internals::subject::catalogue;
+use ulpmap::{Job, Mode, Result, Rounding, Subject};
 
 use crate::seeded::{mpfr_seconds, run_alone};
-use crate::{Options, process, table};
+use crate::{Options, engine, process, table};
 
 /// The timing set is the first so many functions of the catalogue: the elementary and special ones, and 1/x.
 const TIMING_SET: usize = 42;
@@ -40,7 +38,8 @@ pub fn run(options: &Options) -> Result<()> {
     let harness: Vec<f64> =
         String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect();
 
-    let gpu = Gpu::new(0, Mode::Default, Default::default())?;
+    let engine = engine(Mode::Default);
+    let gpu = engine.device()?;
     // The least milliseconds of three for which `work` holds the GPU, its transfers included.
     let busy = |work: &mut dyn FnMut() -> Result<()>| {
         (0..3).try_fold(f64::INFINITY, |least, _| {
@@ -50,22 +49,23 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let mut rows = Vec::new();
     for (subject, harness) in subjects.iter().zip(harness.chunks(2)) {
-        let (runner, mut record) = (gpu.load(subject)?, None);
-        let alone = busy(&mut || run_alone(&*runner, &Inputs::all()))?;
-        let plain = mpfr_seconds(Sweep::new(&*runner, &subject.reference, &Goal::default()), &Inputs::all(), 1 << 22)?;
-        let ours = busy(&mut || Bench::new(&gpu).record(subject, &Inputs::all(), &[]).map(|new| record = Some(new)))?;
+        let (job, mut record) = (Job::new(subject.clone()), None);
+        let measurement = Measurement::new(&engine, job.clone())?;
+        let alone = busy(&mut || run_alone(&measurement.subject, &Inputs::all()))?;
+        let plain = mpfr_seconds(&measurement, &Inputs::all(), 1 << 22)?;
+        let ours = busy(&mut || engine.run(&job).map(|new| record = Some(new)))?;
         let record = record.expect("there was a run");
-        let miscount =
-            (harness[0] - (record.misrounded - record.nan_mismatches.count - record.inf_mismatches.count) as f64).abs();
+        let (census, [(nans, _), (infinities, _), _]) = (record.census(), record.mismatches());
+        let miscount = (harness[0] - (census.misrounded - nans - infinities) as f64).abs();
         rows.push((
-            subject.name.clone(),
+            subject.name().to_owned(),
             vec![
                 harness[1],
                 alone,
                 ours,
                 ours / harness[1],
-                record.seconds * 1e3,
-                record.mpfr_calls as f64,
+                record.seconds() * 1e3,
+                census.mpfr_calls as f64,
                 miscount,
                 plain,
             ],
@@ -73,7 +73,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let sum = |column: usize| rows.iter().map(|row| row.1[column]).sum::<f64>();
     rows.push(("all".into(), vec![sum(0), sum(1), sum(2), sum(2) / sum(0), sum(4), sum(5), sum(6), sum(7)]));
-    println!("{}\n", ulpmap::report::describe(gpu.platform(), Rounding::Nearest));
+    println!("{}\n", describe(gpu.platform(), Rounding::Nearest));
     table(
         "function",
         &[
@@ -88,7 +88,7 @@ pub fn run(options: &Options) -> Result<()> {
         ],
         &rows,
     );
-    drop(gpu);
+    drop(engine);
     if !options.subjects.is_empty() {
         return Ok(());
     }

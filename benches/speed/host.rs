@@ -1,15 +1,18 @@
-//! On the host: a sweep against the bare calls and against `--mpfr-only`.
+//! On the host: a sweep against the bare calls and against `--mpfr-only`, and what worker processes cost.
+
+use std::hint::black_box;
+use std::process::Command;
 
 use rayon::prelude::*;
-use ulpmap::device::host::Host;
-use ulpmap::device::{BLOCK, Device};
-use ulpmap::enclosure::Enclosure;
-use ulpmap::error::Result;
-use ulpmap::float::{Inputs, Rules, Span};
-use ulpmap::subject::Subject;
-use ulpmap::sweep::{Goal, Sweep, Tally};
+use ulpmap::internals::device::{BLOCK, Loaded};
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::engine::Measurement;
+use ulpmap::internals::float::{Inputs, Span};
+use ulpmap::internals::report::describe;
+use ulpmap::internals::sweep::{Goal, Sweep, Tally, audit};
+use ulpmap::{Engine, Job, Metric, Place, Result, Setup, Subject};
 
-use crate::{Options, table, timed};
+use crate::{Options, process, table, timed};
 
 /// A seeded run of `length` inputs from each stretch of `every` times as many.
 fn sample(length: u32, every: u32) -> Inputs {
@@ -24,34 +27,63 @@ fn sample(length: u32, every: u32) -> Inputs {
 /// Times are nanoseconds per input and core, the least of three for the calls and the sweep.
 /// The enclosure and the audit are for all inputs, and count in full.
 pub fn sweeps(options: &Options) -> Result<()> {
-    let host = Host::new(options.round)?;
+    let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
+    let host = engine.device()?;
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
-    let subjects = if named.is_empty() { Subject::all() } else { named.concat() };
+    let subjects = if named.is_empty() { Subject::of_one_argument() } else { named.concat() };
     let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 512));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
-    let goal = Goal::from(Rules { rounding: options.round, ..Rules::default() });
-    let mut rows = Vec::new();
-    for subject in subjects.iter().filter(|subject| host.has(subject)) {
-        let (runner, reference) = (host.runner(subject)?, subject.reference_under(options.round));
-        let sweep = Sweep::new(&runner, &reference, &goal);
-        let (building, enclosure) = timed(|| Enclosure::new(&reference, &Inputs::all(), options.round));
-        let (auditing, audit) = timed(|| sweep.audit(&enclosure));
+    let (blocks, mut rows): (Vec<Span>, _) = (inputs.cut(BLOCK).collect(), Vec::new());
+    for subject in subjects.iter().filter(|subject| !host.lacks(subject)) {
+        let measurement = Measurement::new(&engine, Job::new(subject.clone()))?;
+        let (reference, goal) = (&measurement.reference, Goal::from(measurement.rules(Metric::Ulp)));
+        let Loaded::Host(loaded) = &measurement.subject else { unreachable!("the engine is on the host") };
+        let call = |&block: &Span| loaded.each_buffer(block, |_, outputs| _ = black_box(outputs));
+        let sweep = Sweep::new(&measurement.subject, reference, &goal);
+        let (building, enclosure) = timed(|| Enclosure::new(reference, &Inputs::all(), options.round));
+        let (auditing, audit) = timed(|| audit(loaded, reference, &enclosure, goal.rules));
         let (mut bare, mut whole) = (f64::INFINITY, f64::INFINITY);
         for _ in 0..3 {
-            let (calling, ()) = timed(|| inputs.spans().par_iter().for_each(|&span| runner.call_only(span)));
+            let (calling, called) = timed(|| blocks.par_iter().try_for_each(call));
             let mut tally = Tally::default();
             let (screening, added) = timed(|| sweep.add(&mut tally, &inputs, Some(&enclosure)));
-            let (finishing, figures) = timed(|| sweep.figures(tally));
-            added.and(figures)?;
+            let (finishing, figures) = timed(|| sweep.finish(&mut tally));
+            called.and(added).and(figures)?;
             bare = bare.min(each(calling, &inputs));
             whole = whole.min(each(screening, &inputs) + each(building + auditing + finishing, &Inputs::all()));
         }
         let (plain, plainly) = timed(|| sweep.add(&mut Tally::default(), &few, None));
         audit.and(plainly)?;
-        rows.push((subject.name.clone(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
+        rows.push((subject.name().to_owned(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
     }
-    println!("{}\n", ulpmap::report::describe(host.platform(), options.round));
+    println!("{}\n", describe(host.platform(), options.round));
     table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);
     Ok(())
+}
+
+/// A user's library runs in worker processes, and the catalogue's libm in ulpmap's own. Both call the same code here.
+pub fn library(options: &Options) {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let subjects = if options.subjects.is_empty() { &["expf".into(), "fabsf".into()][..] } else { &options.subjects };
+    let row = |name: &String| {
+        let source = format!("#include <math.h>\nfloat user(float x) {{ return {name}(x); }}\n");
+        std::fs::write(folder.path().join("user.c"), source).expect("the folder is writable");
+        let flags = ["-O2", "-fno-builtin", "-shared", "-fPIC", "user.c", "-o", "user.so", "-lm"];
+        process(Command::new("cc").args(flags).current_dir(folder.path()));
+        let library = folder.path().join("user.so").display().to_string();
+        let user = ["--lib", &library, "--entry", "user", "--ref", &format!("{}(x)", name.trim_end_matches('f'))]
+            .map(String::from);
+        let time = |subject: &[String], range: &str| {
+            1e3 * options.run(
+                3,
+                &[&["sweep", "--on", "host", "--range", range].map(String::from), subject].concat(),
+                &[],
+            )
+        };
+        let both = |range| [time(std::slice::from_ref(name), range), time(&user, range)];
+        (name.clone(), ["1:1.00011909", "1e-9:80"].map(both).concat())
+    };
+    let columns = ["libm, 1,000 inputs", "--lib", "libm, 3e8 inputs", "--lib"];
+    table("ms", &columns, &subjects.iter().map(row).collect::<Vec<_>>());
 }

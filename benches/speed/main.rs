@@ -2,7 +2,6 @@
 
 mod commands;
 mod compare;
-#[cfg(feature = "cuda")]
 mod gpu;
 mod host;
 mod long;
@@ -14,13 +13,13 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use clap::{Parser, ValueEnum};
-use ulpmap::device::Device;
-use ulpmap::error::{Error, Result};
-use ulpmap::report::{Cell, Format, Sheet};
-use ulpmap::subject::Mode;
+use ulpmap::internals::report::{Cell, Format, Sheet};
+use ulpmap::{Engine, Mode, Place, Result, Rounding, Setup};
 
-/// A build with the cuda feature measures the GPU, in all but the parts that are about the host.
-const ON_GPU: bool = cfg!(feature = "cuda");
+/// Where there is a GPU, it is measured, in all but the parts that are about the host.
+fn on_gpu() -> bool {
+    Setup::default().place() != Place::Host
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
@@ -33,11 +32,12 @@ enum Part {
     Long,
     Compare,
     Host,
+    Library,
 }
 
 #[derive(Parser)]
 struct Options {
-    /// [default: all that this build has]
+    /// [default: all that this machine can run]
     part: Option<Part>,
     /// The subjects [default: the part's usual set]
     subjects: Vec<String>,
@@ -45,7 +45,7 @@ struct Options {
     #[arg(long, default_value_t = 16)]
     every: u32,
     #[arg(long, value_enum, default_value_t)]
-    round: ulpmap::float::Rounding,
+    round: Rounding,
     /// Chooses the work of the part `seeded`
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -57,14 +57,8 @@ struct Options {
     bench: bool,
 }
 
-fn open(mode: Mode) -> Result<Box<dyn Device>> {
-    #[cfg(feature = "cuda")]
-    return Ok(Box::new(ulpmap::device::cuda::Gpu::new(0, mode, Default::default())?));
-    #[cfg(not(feature = "cuda"))]
-    {
-        assert_eq!(mode, Mode::Default, "the host has one mode");
-        Ok(Box::new(ulpmap::device::host::Host::new(Default::default())?))
-    }
+fn engine(mode: Mode) -> Engine {
+    Engine::new(Setup { mode, ..Setup::default() })
 }
 
 /// The seconds that `work` takes, and its result.
@@ -112,24 +106,23 @@ fn table(title: &str, columns: &[&str], rows: &[(String, Vec<f64>)]) {
 
 fn main() -> Result<()> {
     // SAFETY: nothing has run yet.
-    unsafe { ulpmap::memory::set_up() };
+    unsafe { ulpmap::set_up_allocators() };
     let options = Options::parse();
-    let is_built = |part: &Part| ON_GPU || ![Part::Gpu, Part::OwnCode, Part::Diff].contains(part);
-    let all = || Part::value_variants().iter().copied().filter(is_built).collect();
+    let can_run = |part: &Part| on_gpu() || ![Part::Gpu, Part::OwnCode, Part::Diff].contains(part);
+    let all = || Part::value_variants().iter().copied().filter(can_run).collect();
     for part in options.part.map_or_else(all, |part| vec![part]) {
+        assert!(can_run(&part), "this part needs a GPU");
         match part {
-            #[cfg(feature = "cuda")]
             Part::Gpu => gpu::run(&options)?,
-            #[cfg(feature = "cuda")]
             Part::OwnCode => gpu::own_code(&options),
-            Part::Diff if ON_GPU => compare::diffs(&options),
+            Part::Diff => compare::diffs(&options),
             Part::Seeded => seeded::run(&options)?,
             Part::Search => search::run(&options)?,
             Part::Commands => commands::run(&options),
             Part::Long => long::run(&options),
-            Part::Compare => compare::records(&options)?,
+            Part::Compare => compare::records(&options),
             Part::Host => host::sweeps(&options)?,
-            _ => return Err(Error::input("this part needs --features cuda")),
+            Part::Library => host::library(&options),
         }
     }
     Ok(())

@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
-use ulpmap::device::{BLOCK, Device, Probe, Runner};
-use ulpmap::error::Result;
-use ulpmap::exact::{Reference, parse_range};
-use ulpmap::float::{INFINITY, Inputs, Metric, Span};
-use ulpmap::record::{Bench, Observer};
-use ulpmap::subject::{Code, Expression, Mode, Subject, catalogue, implied_reference};
-use ulpmap::sweep::{Goal, Sweep, Tally};
+use ulpmap::internals::device::{BLOCK, Device, Loaded, Probe};
+use ulpmap::internals::engine::Measurement;
+use ulpmap::internals::exact::parse_range;
+use ulpmap::internals::float::{INFINITY, Inputs, Span};
+use ulpmap::internals::subject::{Code, Expression, catalogue, implied_reference};
+use ulpmap::internals::sweep::{Goal, Sweep, Tally};
+use ulpmap::{Engine, Event, Job, Metric, Mode, Result, Rounding, Subject};
 
-use crate::{ON_GPU, Options, open, table, timed};
+use crate::{Options, engine, on_gpu, table, timed};
 
 /// The cases of each kind, for each mode and size.
 const CASES: usize = 2;
@@ -29,10 +29,7 @@ fn named(name: &str) -> Result<Case> {
 
 fn expression(text: &str, reference: &str) -> Result<Case> {
     let code = Code::Expression(Expression::new(text, &[], "", None)?.into());
-    Ok((
-        Subject::own(text, code, Reference::parse(reference)?),
-        ["--expr", text, "--ref", reference].map(Into::into).into(),
-    ))
+    Ok((Subject::of_user(text, code, Some(reference))?, ["--expr", text, "--ref", reference].map(Into::into).into()))
 }
 
 fn constant(random: &mut Rng) -> String {
@@ -50,17 +47,19 @@ fn formula(random: &mut Rng) -> String {
 }
 
 fn cases(device: &dyn Device, random: &mut Rng) -> Result<Vec<Case>> {
-    let functions = Subject::all().into_iter().filter(|subject| device.has(subject));
-    let mut names: Vec<String> = random.choose_multiple(functions, CASES).into_iter().map(|own| own.name).collect();
+    let functions = Subject::of_one_argument().into_iter().filter(|subject| !device.lacks(subject));
+    let mut names: Vec<String> =
+        random.choose_multiple(functions, CASES).into_iter().map(|subject| subject.name().into()).collect();
     let pairs = catalogue().iter().filter(|entry| entry.arity == 2 && entry.integer.is_none());
-    let callable = pairs.filter(|entry| named(&format!("{}(x,1)", entry.name)).is_ok_and(|case| device.has(&case.0)));
+    let callable =
+        pairs.filter(|entry| named(&format!("{}(x,1)", entry.name)).is_ok_and(|case| !device.lacks(&case.0)));
     for entry in random.choose_multiple(callable, CASES) {
         let (name, c) = (&entry.name, constant(random));
         names.push(if random.bool() { format!("{name}(x,{c})") } else { format!("{name}({c},x)") });
     }
     let mut cases = names.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
     for text in std::iter::repeat_with(|| formula(random)).take(CASES) {
-        cases.push(expression(&text, &implied_reference(&text)?)?);
+        cases.push(expression(&text, &implied_reference(&text, Rounding::Nearest)?.text)?);
     }
     let huge = [("x - x * x * x / 6", "sin(x)"), ("expf(x) - 1", "expm1(x)"), ("logf(1 + x)", "log1p(x)")];
     let (text, reference) = huge[random.usize(..huge.len())];
@@ -79,31 +78,26 @@ fn range(random: &mut Rng, count: u32) -> String {
     }
 }
 
-/// Keeps the milliseconds that a sweep says MPFR will need.
-#[derive(Default)]
-struct Forecast(AtomicU64);
+/// The milliseconds that the latest sweep says MPFR will need.
+static FORECAST: AtomicU64 = AtomicU64::new(0);
 
-impl Observer for Forecast {
-    fn advance(&self, _: u64) {}
-
-    fn slow_inputs(&self, _: &str, _: u64, time: Duration) {
-        self.0.store(time.as_millis() as u64, Ordering::Relaxed);
+fn keep_forecast(event: Event) {
+    if let Event::Forecast(_, _, time) = event {
+        FORECAST.store(time.as_millis() as u64, Ordering::Relaxed);
     }
 }
 
 /// Runs the subject on `inputs`, and only digests its outputs.
-pub fn run_alone(runner: &dyn Runner, inputs: &Inputs) -> Result<()> {
-    let blocks = inputs.cut(BLOCK);
-    let (probes, mut done): (Vec<Probe>, _) = (blocks.map(|span| Probe { span, expected: None }).collect(), 0);
-    while done < probes.len() {
-        done += runner.probe(&probes[done..])?.len();
-    }
-    Ok(())
+pub fn run_alone(subject: &Loaded, inputs: &Inputs) -> Result<()> {
+    let probes: Vec<Probe> = inputs.cut(BLOCK).map(|span| Probe { span, pattern: None }).collect();
+    subject.screen().probe_all(&probes, |_, _| Ok(()))
 }
 
 /// The seconds that `--mpfr-only` would take on `inputs`, from an even sample of about `count` of them.
-pub fn mpfr_seconds(sweep: Sweep, inputs: &Inputs, count: u64) -> Result<f64> {
+pub fn mpfr_seconds(measurement: &Measurement, inputs: &Inputs, count: u64) -> Result<f64> {
     const RUNS: u64 = 512;
+    let goal = Goal::from(measurement.rules(Metric::Ulp));
+    let sweep = Sweep::new(&measurement.subject, &measurement.reference, &goal);
     let (run, stride) = ((count / RUNS) as u32, (inputs.count() / RUNS).next_power_of_two() as u32);
     let head = |span: Span| Span::new(span.first, span.last.min(span.first.saturating_add(run - 1)));
     let sample: Inputs = if inputs.count() <= count { inputs.clone() } else { inputs.cut(stride).map(head).collect() };
@@ -116,22 +110,23 @@ pub fn mpfr_seconds(sweep: Sweep, inputs: &Inputs, count: u64) -> Result<f64> {
 }
 
 /// The figures of one row, in milliseconds and ratios.
-fn measure(options: &Options, device: &dyn Device, (subject, words): &Case, range: Option<&str>) -> Result<Vec<f64>> {
-    let (inputs, forecast) = (range.map_or(Ok(Inputs::all()), parse_range)?, Forecast::default());
-    let bench = Bench { observer: &forecast, ..Bench::new(device) };
-    let (preparing, prepared) = timed(|| bench.prepare(subject, &inputs));
-    let prepared = prepared?;
-    let (runner, goal) = (&*prepared.runner, Goal::from(prepared.rules(Metric::Ulp)));
-    let plain =
-        mpfr_seconds(Sweep::new(runner, prepared.reference(), &goal), &inputs, if ON_GPU { 1 << 20 } else { 1 << 17 })?;
-    let (alone, ran) = timed(|| run_alone(runner, &inputs));
+fn measure(options: &Options, engine: &Engine, (subject, words): &Case, range: Option<&str>) -> Result<Vec<f64>> {
+    let inputs = range.map_or(Ok(Inputs::all()), parse_range)?;
+    let job = Job::new(subject.clone()).on(range.unwrap_or("all"))?;
+    let (preparing, measurement) = timed(|| {
+        let measurement = Measurement::new(engine, job)?;
+        measurement.enclosure().map(drop).map(|()| measurement)
+    });
+    let measurement = measurement?;
+    let plain = mpfr_seconds(&measurement, &inputs, if on_gpu() { 1 << 20 } else { 1 << 17 })?;
+    let (alone, ran) = timed(|| run_alone(&measurement.subject, &inputs));
     let mut row = vec![inputs.count() as f64, 1e3 * alone, 1e3 * plain];
-    let forecast = Duration::from_millis(forecast.0.load(Ordering::Relaxed));
+    let forecast = Duration::from_millis(FORECAST.swap(0, Ordering::Relaxed));
     row.push(forecast.as_millis() as f64);
     if forecast < PATIENCE {
-        let (sweeping, figures) = timed(|| prepared.figures(&goal));
-        let mode = device.platform().mode.to_string();
-        let place = ["sweep", "--on", if ON_GPU { "cuda" } else { "host" }, "--mode", &mode];
+        let (sweeping, figures) = timed(|| measurement.record());
+        let mode = engine.device()?.platform().mode.to_string();
+        let place = ["sweep", "--on", if on_gpu() { "cuda" } else { "host" }, "--mode", &mode];
         let range = range.into_iter().flat_map(|range| ["--range", range]);
         let arguments: Vec<&str> = place.into_iter().chain(words.iter().map(String::as_str)).chain(range).collect();
         let (library, command) = (figures.map(|_| preparing + sweeping)?, options.run(1, &arguments, &[]));
@@ -142,14 +137,14 @@ fn measure(options: &Options, device: &dyn Device, (subject, words): &Case, rang
 
 pub fn run(options: &Options) -> Result<()> {
     let (mut random, mut rows) = (Rng::with_seed(options.seed), Vec::new());
-    for &mode in &Mode::ALL[..if ON_GPU { 3 } else { 1 }] {
-        let device = open(mode)?;
+    for &mode in &Mode::ALL[..if on_gpu() { 3 } else { 1 }] {
+        let engine = engine(mode).with_listener(keep_forecast);
         for is_large in [false, true] {
-            for case in cases(&*device, &mut random)? {
+            for case in cases(engine.device()?, &mut random)? {
                 let count = if is_large { 1 << 28 } else { 1 << random.u32(10..20) };
-                let range = (!(is_large && ON_GPU)).then(|| range(&mut random, count));
-                let name = format!("{}, {mode}, {}", case.0.name, range.as_deref().unwrap_or("all"));
-                rows.push((name, measure(options, &*device, &case, range.as_deref())?));
+                let range = (!(is_large && on_gpu())).then(|| range(&mut random, count));
+                let name = format!("{}, {mode}, {}", case.0.name(), range.as_deref().unwrap_or("all"));
+                rows.push((name, measure(options, &engine, &case, range.as_deref())?));
             }
         }
     }

@@ -1,11 +1,13 @@
-//! Checking documented bounds: each on its own domain, in its own metric.
+//! Checking documented bounds: each on its domain, in its metric.
 
-mod file;
-mod judge;
+mod bound;
+mod evidence;
 mod plan;
-mod searched;
+mod table;
+mod verdict;
 
-pub use file::{Bound, Bounds};
-pub use judge::{Finding, Verdict};
-pub use plan::{Case, Work, plan};
-pub use searched::Searched;
+pub use bound::{Bound, Convention, Row};
+pub use evidence::Evidence;
+pub use plan::{Case, plan};
+pub use table::Table;
+pub use verdict::{Finding, Verdict, power_of_two};

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::batch::{Failures, Progress};
-use super::place::Place;
+use super::setup::SetupOptions;
 use super::subjects::Subjects;
-use super::{Output, say};
-use crate::check::{Bounds, Case, Finding, Verdict, plan};
+use super::{Output, failure, say};
+use crate::check::{Table, Verdict, plan};
+use crate::engine::Batch;
 use crate::error::Result;
-use crate::record::{self, Bench, Method};
-use crate::report::{self, SearchFile};
+use crate::report;
+use crate::store::{Earlier, INTERVAL};
 
 /// Measure documented error bounds, and exit with 1 if one is broken
 #[derive(Args)]
@@ -31,8 +31,8 @@ pub struct Check {
     /// Also measure the rows for which the table gives no bound
     #[arg(long)]
     unbounded: bool,
-    /// Take figures from the records in this folder, where they are of the same code, device and inputs. A search
-    /// starts from the points in its search.csv
+    /// Take figures from the records in this folder, where the code still gives their outputs. A search starts from the
+    /// points of those there
     #[arg(long, value_name = "DIR", conflicts_with = "mpfr_only")]
     records: Option<PathBuf>,
     /// Send every output to MPFR: the same figures, far more slowly
@@ -41,46 +41,37 @@ pub struct Check {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    place: Place,
+    setup: SetupOptions,
+}
+
+/// A check has no folder for results, so its checkpoints go in the user's cache.
+fn cache() -> Option<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ulpmap"))
 }
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let (named, bounds) = (self.subjects.with_targets()?, Bounds::open(&self.bounds)?);
-        let known =
-            self.records.as_deref().map_or(Ok(vec![]), record::read_folder)?.into_iter().collect::<Result<Vec<_>>>()?;
-        let searches = self.records.as_deref().map(SearchFile::read).transpose()?;
-        let device = self.place.open()?;
-        let cases = plan(&bounds, &named, &*device, self.unbounded)?;
-        let sizes = cases.iter().map(|case| case.size(&*device));
-        let progress = Progress::new(sizes.sum::<Result<u64>>()?).resuming_from_cache();
-        self.output.heading(&*device, named.first(), self.place.round, "")?;
-        if !bounds.ignored.is_empty() {
+        let (named, table) = (self.subjects.named()?, Table::open(&self.bounds)?);
+        let earlier = self.records.as_deref().map(Earlier::read).transpose()?;
+        let mut engine = self.setup.engine();
+        cache().inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
+        let cases = plan(&table, &named, engine.device()?, self.unbounded)?;
+        engine.admit_cases(&cases, earlier.as_ref())?;
+        self.output.heading(&engine, named.first(), "")?;
+        if !table.ignored.is_empty() {
             say(format_args!(
                 "note: these columns of {} are not used: {}",
                 self.bounds.display(),
-                bounds.ignored.join(", ")
+                table.ignored.join(", ")
             ));
         }
 
-        let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
-        let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
-        let starts = |case: &Case| searches.as_ref().map_or(vec![], |searches| searches.points(&case.function));
-        let judge = |case: &Case| case.judge(&bench, &known, &starts(case));
-        let results = progress.each(&cases, device.overlap(), |case| &case.function, judge);
-        let mut failures = Failures::default();
-        let findings: Vec<Finding> = (cases.iter().zip(results))
-            .map(|(case, result)| failures.sift(&case.function, result).unwrap_or_else(|| case.skipped("failed")))
-            .collect();
-
-        let count = |verdict| findings.iter().filter(|finding| finding.verdict == Some(verdict)).count();
-        let verdicts = [Verdict::Ok, Verdict::Broken, Verdict::NotRefuted, Verdict::NotMeasured];
-        let totals: Vec<String> = verdicts
-            .into_iter()
-            .filter(|&verdict| count(verdict) > 0)
-            .map(|verdict| format!("{} {verdict}", count(verdict)))
-            .collect();
-        self.output.table(&report::verdicts(&findings, self.output.format), &[totals.join(", ")])?;
-        Ok(progress.end(failures.complain().max(u8::from(count(Verdict::Broken) > 0))))
+        let Batch { done: findings, failures } = engine.check(&cases, &earlier.unwrap_or_default(), self.mpfr_only)?;
+        let notes: Vec<String> =
+            [report::verdict_totals(&findings)].into_iter().chain(failure::note(&failures)).collect();
+        self.output.table(&report::verdicts(&findings, self.output.format), &notes)?;
+        let is_broken = findings.iter().any(|finding| finding.verdict == Some(Verdict::Broken));
+        Ok(failure::status(&failures).max(is_broken.into()))
     }
 }

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Output, print};
-use crate::compare::Comparison;
 use crate::error::{Error, Result};
-use crate::report;
+use crate::{report, store};
 
 /// Set the records of several runs side by side, and exit with 1 if outputs differ. It needs no GPU
 #[derive(Args)]
@@ -25,7 +24,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<u8> {
-        let comparison = Comparison::read(&self.folders)?;
+        let comparison = store::read_runs(&self.folders)?;
         let ((shared, differing), notes) = (comparison.counts(), report::comparison_notes(&comparison));
         if comparison.runs.len() == 1 {
             return Err(Error::input("this is a single run; name the folder of another too, or use `ulpmap report`"));

@@ -5,16 +5,12 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
-use super::batch::{Failures, Progress};
-use super::place::Place;
-use super::subjects::Subjects;
-use super::{Output, say};
-use crate::device::Device;
+use super::setup::SetupOptions;
+use super::subjects::{Subjects, jobs};
+use super::{Output, failure, place, say};
+use crate::engine::{Batch, Job};
 use crate::error::{Error, Result};
-use crate::exact::parse_range;
-use crate::float::Inputs;
-use crate::record::Observer;
-use crate::report::{self, DiffRow};
+use crate::report;
 use crate::subject::Subject;
 
 /// Run two subjects on every input, count where they differ and which is closer, and exit with 1 if they differ
@@ -51,7 +47,7 @@ struct Side {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    place: Place,
+    setup: SetupOptions,
 }
 
 impl Diff {
@@ -60,79 +56,42 @@ impl Diff {
         let given = |option: &str| matches.value_source(option) == Some(ValueSource::CommandLine);
         let (first, second) = (self.first, Side::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
         let output = if given("format") { second.output } else { first.output };
-        let (ranges, mpfr_only) = ([first.range, second.range].concat().join(","), first.mpfr_only || second.mpfr_only);
-        let inputs = if ranges.is_empty() { Inputs::all() } else { parse_range(&ranges)? };
-        let named = [first.subjects.named()?, second.subjects.named()?];
+        let (ranges, mpfr_only) = ([first.range, second.range].concat(), first.mpfr_only || second.mpfr_only);
+        let named = [first.subjects.of_one_argument()?, second.subjects.of_one_argument()?];
         let is_catalogue = named.iter().all(Vec::is_empty);
-        let mut pairs = pairs(named)?;
-        let places = [first.place.clone(), second.place.following(&first.place, given)];
-        let opened = [places[0].open()?, places[1].open()?];
-        let devices: [&dyn Device; 2] = [&*opened[0], &*opened[1]];
+        let [ours, theirs] = paired(named)?.map(|subjects| jobs(subjects, &ranges, |job| Job { mpfr_only, ..job }));
+        let mut pairs: Vec<[Job; 2]> = ours?.into_iter().zip(theirs?).map(Into::into).collect();
 
-        let lacking = |pair: &[Subject; 2]| (0..2).find(|&side| !devices[side].has(&pair[side]));
-        let absent: Vec<_> = pairs.extract_if(.., |pair| lacking(pair).is_some()).collect();
-        if let Some((pair, side)) =
-            absent.iter().find_map(|pair| Some((pair, lacking(pair)?))).filter(|_| !is_catalogue)
-        {
-            return Err(devices[side].platform().lacks(&pair[side].name));
+        let engines = [first.setup.clone().engine(), second.setup.following(&first.setup, given).engine()];
+        let mut absent = Vec::new();
+        for (side, engine) in engines.iter().enumerate() {
+            absent.extend(engine.admit(&mut pairs.iter().map(|pair| pair[side].clone()).collect(), is_catalogue)?);
+            pairs.retain(|pair| !absent.contains(&pair[side].subject.name));
         }
         for (side, name) in ["First: ", "Second:"].into_iter().enumerate() {
-            let platform =
-                pairs.first().map_or(devices[side].platform().clone(), |pair| devices[side].platform_of(&pair[side]));
-            output.remark(&format!("{name} {}", report::describe(&platform, places[side].round)))?;
+            output
+                .remark(&format!("{name} {}", place(&engines[side], pairs.first().map(|pair| &pair[side].subject))?))?;
         }
 
-        let progress = Progress::new(inputs.count() * pairs.len() as u64);
-        let measure = |pair: &[Subject; 2]| {
-            let runners = [devices[0].load(&pair[0])?, devices[1].load(&pair[1])?];
-            let reference = pair[0].reference_under(places[0].round);
-            let diff = crate::diff::Diff {
-                runners: [&*runners[0], &*runners[1]],
-                reference: &reference,
-                progress: &|inputs| progress.advance(inputs),
-            };
-            let outcome = if mpfr_only { diff.mpfr_only(&inputs) } else { diff.screened(&inputs) }?;
-            if pair[1].reference_under(places[1].round).text() != reference.text() {
-                progress.say(format_args!(
-                    "note: {} is held to the first side's reference, {}",
-                    pair[1].name,
-                    reference.text()
-                ));
-            }
-            Ok(DiffRow {
-                names: pair.each_ref().map(|subject| subject.name.clone()),
-                platforms: [0, 1].map(|side| devices[side].platform_of(&pair[side])),
-                reference: reference.text().into(),
-                inputs: inputs.clone(),
-                outcome,
-            })
-        };
-        let overlap = devices[0].overlap().min(devices[1].overlap());
-        let results = progress.each(&pairs, overlap, |pair| &pair[0].name, measure);
-        let mut failures = Failures::default();
-        let rows: Vec<DiffRow> =
-            pairs.iter().zip(results).filter_map(|(pair, result)| failures.sift(&pair[0].name, result)).collect();
-        let notes: Vec<String> = report::diff_notes(&rows).into_iter().chain(failures.note()).collect();
+        let Batch { done: rows, failures } = engines[0].diff(&engines[1], &pairs);
+        let notes: Vec<String> = report::diff_notes(&rows).into_iter().chain(failure::note(&failures)).collect();
         output.table(&report::diff_table(&rows, output.format), &notes)?;
         if !absent.is_empty() {
-            let names: Vec<&str> = absent.iter().map(|pair| pair[0].name.as_str()).collect();
-            say(format_args!("Absent on a side: {}", names.join(", ")));
+            say(format_args!("Absent on a side: {}", absent.join(", ")));
         }
-        let differ = rows.iter().any(|row| row.outcome.differing.value > 0);
-        Ok(failures.complain().max(differ.into()))
+        Ok(failure::status(&failures).max(rows.iter().any(|row| row.figures.differing.value > 0).into()))
     }
 }
 
-/// Each subject of the first side with its counterpart. A side that names none has those of the other.
-fn pairs([first, second]: [Vec<Subject>; 2]) -> Result<Vec<[Subject; 2]>> {
-    let twice = |subjects: Vec<Subject>| Ok(subjects.into_iter().map(|own| [own.clone(), own]).collect());
+/// The subjects of both sides, as many on each. A side that names none has those of the other.
+fn paired([first, second]: [Vec<Subject>; 2]) -> Result<[Vec<Subject>; 2]> {
     match (first.len(), second.len()) {
-        (0, 0) => twice(Subject::all()),
-        (_, 0) => twice(first),
-        (0, _) => twice(second),
-        (ours, theirs) if ours == theirs || ours.min(theirs) == 1 => Ok((0..ours.max(theirs))
-            .map(|index| [first[index % ours].clone(), second[index % theirs].clone()])
-            .collect()),
+        (0, 0) => Ok([Subject::of_one_argument(), Subject::of_one_argument()]),
+        (_, 0) => Ok([first.clone(), first]),
+        (0, _) => Ok([second.clone(), second]),
+        (ours, theirs) if ours == theirs || ours.min(theirs) == 1 => {
+            Ok([first, second].map(|subjects| subjects.into_iter().cycle().take(ours.max(theirs)).collect()))
+        }
         (ours, theirs) => Err(Error::input(format!(
             "there are {ours} subjects before --against and {theirs} after it; name as many on each side, or just one"
         ))),

@@ -2,18 +2,17 @@
 
 use clap::Args;
 
-use super::Output;
-use super::own::Own;
-use super::place::{Place, Where};
-use crate::device::Device;
-use crate::device::host::Host;
-use crate::error::{Error, Result};
-use crate::eval::{Call, Side};
+use super::setup::SetupOptions;
+use super::user_code::UserCode;
+use super::{Output, place};
+use crate::device::{Place, Setup};
+use crate::engine::Engine;
+use crate::error::{Error, ErrorKind, Remedy, Result};
+use crate::eval::Call;
 use crate::exact::Number;
 use crate::float::Rounding;
-use crate::record::Bench;
 use crate::report;
-use crate::subject::{Entry, Subject};
+use crate::subject::Subject;
 
 /// Judge one call on the GPU and on the host, side by side
 #[derive(Args)]
@@ -46,79 +45,68 @@ pub struct Eval {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    own: Own,
+    user_code: UserCode,
     #[command(flatten)]
-    place: Place,
+    setup: SetupOptions,
 }
 
-/// A device, its name in the table, and how it rounds.
-type Named = (&'static str, Box<dyn Device>, Rounding);
+/// The chosen device, and the host beside a GPU that was not asked for by name. Each has its name in the table.
+fn devices(setup: Setup) -> Vec<(&'static str, Setup)> {
+    match (setup.place(), setup.on) {
+        (Place::Host, _) => vec![("host", setup)],
+        (Place::Cuda(_), Some(_)) => vec![("cuda", setup)],
+        (Place::Cuda(_), None) => {
+            let host = Setup { on: Some(Place::Host), rounding: setup.rounding, ..Setup::default() };
+            vec![("cuda", Setup { rounding: Rounding::Nearest, ..setup }), ("host", host)]
+        }
+    }
+}
 
 impl Eval {
-    fn call(&self) -> Result<Call> {
-        let own = self.own.subject()?;
-        let words = own
-            .as_ref()
-            .map(|_| &self.subject)
-            .into_iter()
-            .chain([&self.x, &self.y, &self.z, &self.w].into_iter().flatten());
+    fn call(&self, rounding: Rounding) -> Result<Call> {
+        let user_code = self.user_code.subject()?;
+        let first = user_code.as_ref().map(|_| &self.subject);
+        let words = first.into_iter().chain([&self.x, &self.y, &self.z, &self.w].into_iter().flatten());
         let typed: Vec<Number> = words.map(|word| Number::parse(word)).collect::<Result<_>>()?;
-        let mut call = match (own, Entry::named(&self.subject).as_deref()) {
-            (Some(subject), _) => Call::at(subject, typed),
-            (_, Ok(&[entry])) => Call::of(entry, typed),
-            (_, Ok([first, ..])) => {
-                Err(Error::input(format!("{} has two results; name one, such as {}", self.subject, first.name)))
-            }
-            _ => Call::at(Subject::named(&self.subject)?.remove(0), typed),
-        }?;
-        call.subject.ftz = self.own.ftz;
-        Ok(call)
-    }
-
-    /// The chosen device, and the host beside a GPU that was not asked for by name.
-    fn devices(&self) -> Result<Vec<Named>> {
-        let mut place = self.place.clone();
-        if place.device() == Where::Host {
-            return Ok(vec![("host", place.open()?, place.round)]);
-        } else if place.on.is_some() {
-            return Ok(vec![("cuda", place.open()?, place.round)]);
+        let mut subjects = user_code.map_or_else(|| Subject::named(&self.subject), |subject| Ok(vec![subject]))?;
+        if subjects.len() > 1 {
+            return Err(Error::input(format!(
+                "{} has two results; name one, such as {}",
+                self.subject, subjects[0].name
+            )));
         }
-        let rounding = std::mem::take(&mut place.round);
-        Ok(vec![("cuda", place.open()?, place.round), ("host", Box::new(Host::new(rounding)?), rounding)])
+        Call::new(subjects.remove(0).with_ftz(self.user_code.ftz), typed, rounding)
     }
 
     pub fn run(self) -> Result<u8> {
-        let (call, observed) = (self.call()?, self.observed.as_deref().map(Number::parse).transpose()?);
-        let (mut sides, mut notes): (Vec<Side>, Vec<String>) = Default::default();
-        let mut headings = Vec::new();
-        for (index, (name, device, rounding)) in self.devices()?.into_iter().enumerate() {
-            let platform = device.platform_of(&call.subject);
-            if !device.has(&call.subject) {
-                notes.push(format!("{name}: {} has no {}.", platform.library(), call.name()));
+        let setup = self.setup.clone().setup();
+        let (call, observed) = (self.call(setup.rounding)?, self.observed.as_deref().map(Number::parse).transpose()?);
+        let (mut sides, mut notes, mut headings, mode) = (Vec::new(), Vec::new(), Vec::new(), setup.mode);
+        for (index, (name, setup)) in devices(setup).into_iter().enumerate() {
+            let engine = Engine::new(setup);
+            let device = engine.device()?;
+            if device.lacks(&call.slice) {
+                notes.push(format!("{name}: {}.", device.platform().lacks(&call.subject.name)));
                 continue;
             }
-            match call.on(name, &Bench { rounding, ..Bench::new(&*device) }, self.double) {
+            let side = match call.on(name, device, engine.setup().rounding, self.double) {
                 // Code for the GPU need not compile for the host.
-                Err(Error::Input(_)) if index > 0 => {
-                    notes.push(format!("{name}: the code does not compile; --on host shows why."))
+                Err(error) if index > 0 && error.kind() == ErrorKind::Input => {
+                    notes.push(format!("{name}: the code does not compile; --on host shows why."));
+                    continue;
                 }
-                side => {
-                    let side = side?;
-                    notes.extend(
-                        (self.double && side.double.is_none())
-                            .then(|| format!("{name}: there is no double version of {}.", call.name())),
-                    );
-                    headings.push(report::describe(&platform, rounding));
-                    sides.push(side);
-                }
+                side => side?,
+            };
+            if self.double && side.double.is_none() {
+                notes.push(format!("{name}: there is no double version of {}.", call.subject.name));
             }
+            headings.push(place(&engine, Some(&call.slice))?);
+            sides.push(side);
         }
-        sides.extend(observed.map(|value| call.observed(&value, self.double)).transpose()?);
+        sides.extend(observed.map(|value| call.observed(&value, mode, self.double)).transpose()?);
         if sides.is_empty() {
-            return Err(Error::input(format!(
-                "{} `ulpmap list` shows where it is available, and --observed judges a result from elsewhere",
-                notes.join(" ")
-            )));
+            let message = format!("{} --observed judges a result from elsewhere", notes.join(" "));
+            return Err(Error::input(message).with(Remedy::ListFunctions));
         }
         headings.iter().try_for_each(|heading| self.output.remark(heading))?;
         notes.splice(..0, report::evaluation_notes(&call, &sides));

@@ -6,10 +6,11 @@ use clap::Args;
 
 use super::Output;
 use crate::device::host::Host;
+use crate::device::toolkit::{Build, Kernels};
 use crate::error::Result;
 use crate::float::Rounding;
 use crate::report::{Cell, Sheet};
-use crate::subject::{Build, Entry, Kernels, Target, catalogue};
+use crate::subject::{Entry, catalogue};
 
 /// List the functions, with their references and where each is available
 #[derive(Args)]
@@ -35,13 +36,13 @@ impl List {
         let oldest = |entry: &Entry| {
             let builds = kernels.builds().iter().filter(|build| build.functions.contains_key(&entry.name));
             let (toolkit, arch) = builds.map(|build| (build.toolkit, build.arch)).min()?;
-            Some(Cell::text(format!("from {toolkit}, sm_{arch}")))
+            Some(Cell::text(format!("from {toolkit}, {arch}")))
         };
         let sheet = Sheet::default()
             .column("function", entries, |entry| Cell::text(&entry.name))
             .column("reference", entries, |entry| Cell::text(&entry.reference))
             .column("cuda", entries, oldest)
-            .column("host", entries, |entry| Cell::text(if host.has_entry(entry) { "present" } else { "absent" }))
+            .column("host", entries, |entry| Cell::text(if host.has(entry) { "present" } else { "absent" }))
             .column("example_slice", entries, |entry| (entry.arity > 1).then(|| Cell::text(entry.example())));
         self.output.table(&sheet, &[])?;
         Ok(0)
@@ -51,7 +52,7 @@ impl List {
 /// A row for each group of targets that have the same code.
 fn builds(builds: &[Build]) -> Sheet {
     let targets = |build: &Build| {
-        let names: Vec<String> = [build.arch].iter().chain(&build.also).map(|&arch| Target(arch).to_string()).collect();
+        let names: Vec<String> = [build.arch].iter().chain(&build.also).map(ToString::to_string).collect();
         Cell::text(names.join(" "))
     };
     Sheet::default()

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::batch::Progress;
-use super::sweep::conclude;
-use super::{Output, complain};
+use super::sweep::show;
+use super::{Output, failure, progress};
+use crate::device::Setup;
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::record::{Folder, Observer, Shards};
+use crate::record::Method;
+use crate::store::{INTERVAL, Shards};
 use crate::subject::place_in_catalogue;
 
 /// Join the shards of sweeps into their records. Needs no GPU
@@ -32,20 +34,13 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<u8> {
         let (mut sets, unread) = Shards::find(&self.folders)?;
-        let status = unread.iter().map(complain).max().unwrap_or(0);
+        let status = unread.iter().map(failure::complain).max().unwrap_or(0);
         if sets.is_empty() {
             return Ok(status);
         }
         sets.sort_by_cached_key(|shards| place_in_catalogue(shards.function()));
-        let folder = Folder::open(&self.out)?;
-        let progress = Progress::new(sets.iter().map(Shards::inputs).sum());
-        let results = progress.each(&sets, 1, Shards::function, |shards| {
-            let record = shards.merge(&sets);
-            progress.advance(shards.inputs());
-            let record = record?;
-            let stored = folder.save(&record).map(drop);
-            Ok((record, stored))
-        });
-        Ok(conclude(sets.iter().map(Shards::function).zip(results), &folder, &self.output, None)?.max(status))
+        let mut engine = Engine::new(Setup::default()).with_listener(progress::listener());
+        engine.store_in(&self.out, INTERVAL)?;
+        Ok(show(&engine.merge(&sets), Method::Screen, &self.out, &self.output, None)?.max(status))
     }
 }

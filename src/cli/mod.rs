@@ -1,36 +1,36 @@
 //! The command line. Each command checks its options before any long work.
 
-mod batch;
 mod check;
 mod compare;
 mod diff;
 mod eval;
+mod failure;
 mod list;
 mod merge;
-mod own;
-mod place;
+mod progress;
 mod report;
 mod search;
+mod setup;
 mod storage;
 mod subjects;
 mod sweep;
+mod user_code;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::check::Work;
-use crate::device::Device;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::float::Rounding;
 use crate::report::{Format, Sheet, describe, escape_markdown};
+use crate::subject::Subject;
 
 /// Exact error figures for single-precision math functions, over all 2^32 inputs.
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done; 1 a bound is broken, or outputs differ; 2 bad usage or input; 3 a device or system failure."
+    after_help = "Exit status: 0 done; 1 a bound is broken, or outputs differ; 2 bad usage or input; 3 a failure of the device, the system or the subject."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -50,7 +50,7 @@ enum Command {
     Search(search::Search),
 }
 
-/// Runs the program.
+/// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::List(list) => list.run(),
@@ -63,7 +63,7 @@ pub fn main() -> ExitCode {
         Command::Report(report) => report.run(),
         Command::Search(search) => search.run(),
     };
-    ExitCode::from(status.unwrap_or_else(|error| complain(&error)))
+    ExitCode::from(status.unwrap_or_else(|error| failure::complain(&error)))
 }
 
 /// Writes a line to standard error, which may be closed.
@@ -71,10 +71,12 @@ fn say(message: impl std::fmt::Display) {
     _ = writeln!(std::io::stderr(), "{message}");
 }
 
-/// Reports an error, and gives its exit status.
-fn complain(error: &Error) -> u8 {
-    say(format_args!("error: {error}"));
-    error.exit_status()
+/// The engine's device and build, as they apply to `subject`, in a line.
+fn place(engine: &Engine, subject: Option<&Subject>) -> Result<String> {
+    let device = engine.device()?;
+    let platform = subject.map_or(Ok(device.platform().clone()), |subject| device.platform_of(subject))?;
+    let why = if engine.setup().lacks_driver() { " (this machine has a GPU, but no libcuda.so.1)" } else { "" };
+    Ok(describe(&platform, engine.setup().rounding) + why)
 }
 
 /// Where results go.
@@ -98,17 +100,15 @@ impl Output {
         }
     }
 
-    /// Says where the run is, and then `rest`. The user's own code shows its own build, and its reference.
-    fn heading(&self, device: &dyn Device, first: Option<&Work>, rounding: Rounding, rest: &str) -> Result<()> {
-        let (platform, reference) = match first {
-            Some(Work::Sweep(subject)) if subject.entry().is_none() => {
-                (device.platform_of(subject), Some(subject.reference.text()))
+    /// Says where the run is, and then `rest`. The user's code shows its build, and its reference.
+    fn heading(&self, engine: &Engine, first: Option<&Subject>, rest: &str) -> Result<()> {
+        self.remark(&(place(engine, first)? + rest))?;
+        match first.filter(|subject| subject.entry().is_none()) {
+            Some(subject) => {
+                self.remark(&format!("Reference: {}", subject.reference_text(engine.setup().rounding)?.trim()))
             }
-            Some(Work::Search(target)) => (target.platform(device), target.own_reference()),
-            _ => (device.platform().clone(), None),
-        };
-        self.remark(&(describe(&platform, rounding) + rest))?;
-        reference.map_or(Ok(()), |reference| self.remark(&format!("Reference: {reference}")))
+            None => Ok(()),
+        }
     }
 
     /// Prints a table, and the notes below it.
@@ -119,6 +119,11 @@ impl Output {
         }
         notes.iter().try_for_each(|note| self.remark(note))
     }
+}
+
+/// The line that names the functions that the device lacks, if there are any.
+fn absent_note(absent: &[String]) -> Option<String> {
+    (!absent.is_empty()).then(|| format!("Absent here: {}", absent.join(", ")))
 }
 
 /// Writes to standard output. A reader that has gone is no failure.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::say;
-use crate::check::Bounds;
-use crate::compare::{Comparison, Documented};
+use crate::check::Table;
+use crate::compare::Documented;
 use crate::error::{Error, Result};
-use crate::record::write_atomically;
 use crate::report::Document;
+use crate::store;
 
 /// Write the records of some runs as a page with error maps, in HTML or Markdown. It needs no GPU
 #[derive(Args)]
@@ -33,19 +33,15 @@ impl Report {
     pub fn run(self) -> Result<u8> {
         let (out, extension) = (self.out.display(), self.out.extension().unwrap_or_default().to_ascii_lowercase());
         let is_html = extension == "html" || extension == "htm";
-        let parent = self.out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         if !is_html && extension != "md" {
             return Err(Error::input(format!("cannot tell the format of {out}; end its name with .html or .md")));
         } else if self.out.is_dir() {
             return Err(Error::input(format!("{out} is a folder; give --out the name of a file")));
         }
-        let bounds = Bounds::open(self.bounds.as_deref().unwrap_or(Path::new("cuda")))?;
-        let comparison = Comparison::read(&self.folders)?;
-        std::fs::create_dir_all(parent)
-            .and_then(|()| tempfile::tempfile_in(parent))
-            .map_err(|cause| Error::input(format!("cannot write {out}: {cause}; choose another file with --out")))?;
-        let document = Document::new(&comparison, &Documented::new(bounds, self.bounds.is_none()));
-        write_atomically(&self.out, if is_html { document.html() } else { document.markdown() }.as_bytes())?;
+        let table = Table::open(self.bounds.as_deref().unwrap_or(Path::new("cuda")))?;
+        let runs = store::read_runs(&self.folders)?;
+        let document = Document::new(&runs, &Documented::new(table, self.bounds.is_some()));
+        store::write_report(&self.out, &if is_html { document.html() } else { document.markdown() })?;
         say(format_args!("The report is in {out}"));
         Ok(0)
     }

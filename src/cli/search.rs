@@ -1,24 +1,20 @@
 //! `ulpmap search`
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 
-use super::batch::{Failures, Progress};
-use super::place::Place;
+use super::setup::SetupOptions;
 use super::storage::Storage;
-use super::subjects::Subjects;
-use super::{Output, say};
-use crate::check::Work;
-use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::float::Metric;
-use crate::record::{Bench, Checkpoints, Observer};
-use crate::report::{self, SearchFile};
-use crate::search::{Budget, Effort, Ranges, Target};
+use super::subjects::{Subjects, jobs};
+use super::sweep::show;
+use super::{Output, absent_note};
+use crate::engine::Job;
+use crate::error::{Error, Remedy, Result};
+use crate::record::Method;
+use crate::search::Budget;
+use crate::subject::Subject;
 
-/// The samples of a search on a GPU and on the host, unless the user gives a budget.
-const USUAL_SAMPLES: [u64; 2] = [100_000_000_000, 200_000_000];
 const MAX_SAMPLES: f64 = 1e15;
 const MAX_SECONDS: f64 = 1e6;
 
@@ -33,7 +29,7 @@ Examples:
 #[command(mut_arg("names", |names| names.help("Functions, such as powf, x/y or norm3df [default: all of several arguments]")))]
 #[command(mut_arg("expr", |expr| expr.help("A C expression in the floats x and y, and perhaps z and w")))]
 #[command(mut_arg("ptx", |arg| arg.hide(true)), mut_arg("lib", |arg| arg.hide(true)), mut_arg("entry", |arg| arg.hide(true)))]
-#[command(mut_arg("out", |out| out.help("The folder for search.csv [default: results/<run>]")))]
+#[command(mut_arg("out", |out| out.help("The folder for the records and search.csv [default: results/<run>]")))]
 pub struct Search {
     #[command(flatten)]
     subjects: Subjects,
@@ -54,7 +50,7 @@ pub struct Search {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    place: Place,
+    setup: SetupOptions,
 }
 
 fn samples(text: &str) -> std::result::Result<u64, String> {
@@ -67,100 +63,22 @@ fn seconds(text: &str) -> std::result::Result<Duration, String> {
     seconds.map(Duration::from_secs_f64).ok_or(format!("write a number above 0 and up to {MAX_SECONDS:e}"))
 }
 
-type Job = (Target, Ranges);
-
-/// Shows progress in milliseconds, for a budget of time.
-struct Clock<'a>(&'a Progress, std::sync::Mutex<Instant>);
-
-impl Observer for Clock<'_> {
-    fn advance(&self, _: u64) {
-        let mut last = self.1.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let milliseconds = last.elapsed().as_millis() as u64;
-        *last += Duration::from_millis(milliseconds);
-        self.0.advance(milliseconds);
-    }
-
-    fn slow_inputs(&self, _: &str, _: u64, _: Duration) {}
-
-    fn checkpoints(&self) -> Option<&Checkpoints> {
-        self.0.checkpoints()
-    }
-
-    fn remark(&self, subject: &str, remark: &str) {
-        self.0.remark(subject, remark);
-    }
-}
-
 impl Search {
     pub fn run(self) -> Result<u8> {
-        let named = self.named()?;
-        let device = self.place.open()?;
-        let platform = &named.first().map_or(device.platform().clone(), |target| target.platform(&*device));
-        let (jobs, absent) = self.jobs(named, &*device)?;
-        let (folder, checkpoints) = self.storage.open(platform)?;
-        SearchFile::read(folder.path())?;
-        let first = jobs.first().map(|(target, _)| Work::Search(target.clone()));
-        self.output.heading(&*device, first.as_ref(), self.place.round, &format!("; seed {}", self.seed))?;
-
-        let samples = self.samples.unwrap_or(USUAL_SAMPLES[usize::from(platform.capability.is_none())]);
-        let budget = self.seconds.map_or(Budget::Samples(samples), Budget::Time);
-        let progress = Progress::new(self.seconds.map_or(samples, |time| time.as_millis() as u64) * jobs.len() as u64)
-            .resuming(checkpoints);
-        let clock = Clock(&progress, Instant::now().into());
-        let observer: &dyn Observer = if self.seconds.is_some() { &clock } else { &progress };
-        let bench = Bench { rounding: self.place.round, observer, ..Bench::new(&*device) };
-        let search = |(target, ranges): &Job| {
-            let outcome =
-                target.search(&bench, ranges, Metric::Ulp, Effort { budget, seed: self.seed, starts: &[] })?;
-            let stored = SearchFile::save(&folder, &outcome);
-            Ok((outcome, stored))
-        };
-        let (results, mut failures) =
-            (progress.each(&jobs, 1, |(target, _)| target.name(), search), Failures::default());
-        let (outcomes, any_stored) = failures.sift_stored(jobs.iter().map(|(target, _)| target.name()).zip(results));
-
-        let mut notes =
-            vec!["These are lower bounds: MPFR confirms each, but an input that was not tried may be worse.".into()];
-        notes.extend(outcomes.iter().flat_map(report::search_notes));
-        if outcomes.iter().any(|outcome| outcome.flushes) {
-            notes.push(report::FLUSH_NOTE.into());
+        let named = self.subjects.named()?;
+        if let Some(subject) = named.iter().find(|subject| subject.arity() == 1) {
+            let error = Error::input(format!("{} has one free argument, so every input can be measured", subject.name));
+            return Err(error.with(Remedy::Sweep(subject.entry().map_or("...".into(), |_| subject.name.clone()))));
         }
-        notes.extend((!absent.is_empty()).then(|| format!("Absent here: {}", absent.join(", "))));
-        notes.extend(failures.note());
-        self.output.table(&report::searches(&outcomes, self.output.format), &notes)?;
-        if any_stored {
-            say(format_args!("The searches are in {}", folder.path().join("search.csv").display()));
-        }
-        Ok(progress.end(failures.complain()))
-    }
+        let is_catalogue = named.is_empty();
+        let budget = self.seconds.map(Budget::Time).or(self.samples.map(Budget::Samples));
+        let subjects = if is_catalogue { Subject::of_several_arguments() } else { named };
+        let mut jobs = jobs(subjects, &self.range, |job| Job { budget, seed: self.seed, ..job })?;
 
-    /// The functions that the user named, each once.
-    fn named(&self) -> Result<Vec<Target>> {
-        let target = |work| match work {
-            Work::Search(target) => Ok(target),
-            Work::Sweep(subject) => Err(Error::input(format!(
-                "{} has one free argument; `ulpmap sweep` measures it on every input",
-                subject.name
-            ))),
-        };
-        self.subjects.with_targets()?.into_iter().map(target).collect()
-    }
-
-    /// The functions to search with their ranges, and the names of those that the device lacks.
-    fn jobs(&self, named: Vec<Target>, device: &dyn Device) -> Result<(Vec<Job>, Vec<String>)> {
-        if let Some(target) = named.iter().find(|target| !target.is_on(device)) {
-            return Err(device.platform().lacks(target.name()));
-        }
-        let (targets, absent): (Vec<Target>, Vec<Target>) =
-            if named.is_empty() { Target::all() } else { named }.into_iter().partition(|target| target.is_on(device));
-        targets.iter().try_for_each(|target| target.check_device(device))?;
-        let text = if self.range.is_empty() { "all".into() } else { self.range.join(";") };
-        let job = |target: Target| {
-            Ok((target.clone(), target.ranges(&text, device).map_err(|error| error.at(target.name()))?))
-        };
-        Ok((
-            targets.into_iter().map(job).collect::<Result<_>>()?,
-            absent.iter().map(|target| target.name().into()).collect(),
-        ))
+        let mut engine = self.setup.engine();
+        let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
+        let folder = self.storage.open(&mut engine)?;
+        self.output.heading(&engine, jobs.first().map(|job| &job.subject), &format!("; seed {}", self.seed))?;
+        show(&engine.run_all(&jobs), Method::Search, &folder, &self.output, absent)
     }
 }

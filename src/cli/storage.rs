@@ -1,13 +1,13 @@
 //! The options that say where a command keeps its results and its checkpoints.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 
-use crate::device::Platform;
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::record::{Checkpoints, Folder, INTERVAL};
+use crate::store::{Folder, INTERVAL};
 
 #[derive(Args)]
 pub struct Storage {
@@ -25,11 +25,9 @@ fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 impl Storage {
-    /// The folder of a run on this platform, and the checkpoints in it.
-    pub fn open(&self, platform: &Platform) -> Result<(Folder, Checkpoints)> {
-        let folder =
-            Folder::open(&self.out.clone().unwrap_or_else(|| Path::new("results").join(Folder::name(platform))))?;
-        let checkpoints = Checkpoints::new(folder.path(), self.checkpoint_every.unwrap_or(INTERVAL));
-        Ok((folder, checkpoints))
+    /// Gives the engine its folder, which is that of its run unless the user chose one.
+    pub fn open(self, engine: &mut Engine) -> Result<PathBuf> {
+        let folder = self.out.unwrap_or(Folder::usual(engine.device()?.platform()));
+        engine.store_in(&folder, self.checkpoint_every.unwrap_or(INTERVAL)).map(|()| folder)
     }
 }

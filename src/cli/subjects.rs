@@ -2,10 +2,9 @@
 
 use clap::Args;
 
-use super::own::Own;
-use crate::check::Work;
-use crate::error::{Error, Result};
-use crate::search::Target;
+use super::user_code::UserCode;
+use crate::engine::Job;
+use crate::error::{Error, Remedy, Result};
 use crate::subject::Subject;
 
 #[derive(Args)]
@@ -14,52 +13,52 @@ pub struct Subjects {
     #[arg(value_name = "SUBJECT")]
     names: Vec<String>,
     #[command(flatten)]
-    own: Own,
+    user_code: UserCode,
 }
 
 impl Subjects {
     /// The subjects that the user named, each once.
     pub fn named(&self) -> Result<Vec<Subject>> {
-        self.each_once(self.own.subject()?, |subject| &subject.name, |name| self.subjects(name))
-    }
-
-    /// The same, where a function of several arguments may be named too.
-    pub fn with_targets(&self) -> Result<Vec<Work>> {
-        let own = match self.own.target()? {
-            Some(target) => Some(Work::Search(target)),
-            None => self.own.subject()?.map(Work::Sweep),
-        };
-        self.each_once(own, Work::name, |name| match Target::named(name) {
-            Ok(target) => Ok(vec![Work::Search(target.with_ftz(self.own.ftz))]),
-            Err(_) => Ok(self.subjects(name)?.into_iter().map(Work::Sweep).collect()),
-        })
-    }
-
-    fn subjects(&self, name: &str) -> Result<Vec<Subject>> {
-        Ok(Subject::named(name)?.into_iter().map(|subject| Subject { ftz: self.own.ftz, ..subject }).collect())
-    }
-
-    fn each_once<T>(
-        &self,
-        own: Option<T>,
-        name: fn(&T) -> &str,
-        read: impl Fn(&str) -> Result<Vec<T>>,
-    ) -> Result<Vec<T>> {
-        let mut subjects = Vec::from_iter(own);
+        let (mut subjects, ftz) = (Vec::from_iter(self.user_code.subject()?), self.user_code.ftz);
         if let Some(name) = self.names.first().filter(|_| !subjects.is_empty()) {
             return Err(Error::input(format!(
                 "--expr, --ptx and --lib take the place of a SUBJECT; leave out '{name}'"
             )));
-        } else if self.own.ftz && subjects.is_empty() && self.names.is_empty() {
+        } else if ftz && subjects.is_empty() && self.names.is_empty() {
             return Err(Error::input(
                 "--ftz needs a subject; for the catalogue as nvcc builds it to flush, use --mode ftz",
             ));
         }
-        for subject in self.names.iter().map(|name| read(name)).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            if subjects.iter().all(|known| name(known) != name(&subject)) {
-                subjects.push(subject);
+        for name in &self.names {
+            for subject in Subject::named(name)? {
+                if subjects.iter().all(|known| known.name != subject.name) {
+                    subjects.push(subject.with_ftz(ftz));
+                }
             }
         }
         Ok(subjects)
     }
+
+    /// The same, for a command that takes only subjects of one argument.
+    pub fn of_one_argument(&self) -> Result<Vec<Subject>> {
+        let subjects = self.named()?;
+        let Some(subject) = subjects.iter().find(|subject| subject.arity() > 1) else { return Ok(subjects) };
+        Err(match subject.entry() {
+            Some(entry) => entry.wants_slice().at(&entry.name),
+            None => Error::input("--expr and --ref may use only x here").with(Remedy::Search),
+        })
+    }
+}
+
+/// A job for each subject on the `ranges` of the command line. `template` gives the rest.
+pub fn jobs(subjects: Vec<Subject>, ranges: &[String], template: impl Fn(Job) -> Job) -> Result<Vec<Job>> {
+    let ranges = if ranges.is_empty() { "all".into() } else { ranges.join(";") };
+    let is_several = subjects.len() > 1;
+    let job = |subject: Subject| {
+        let (name, is_searched) = (subject.name.clone(), subject.arity() > 1);
+        template(Job::new(subject))
+            .on(&ranges)
+            .map_err(|error| if is_several && is_searched { error.at(name) } else { error })
+    };
+    subjects.into_iter().map(job).collect()
 }

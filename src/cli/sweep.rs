@@ -1,18 +1,18 @@
 //! `ulpmap sweep`
 
+use std::path::Path;
+
 use clap::{Args, ValueEnum};
 
-use super::batch::{Failures, Progress};
-use super::place::Place;
+use super::setup::SetupOptions;
 use super::storage::Storage;
-use super::subjects::Subjects;
-use super::{Output, say};
-use crate::check::Work;
+use super::subjects::{Subjects, jobs};
+use super::{Output, absent_note, failure, say};
+use crate::engine::{Batch, Job};
 use crate::error::Result;
-use crate::exact::parse_range;
-use crate::float::{Inputs, Metric};
-use crate::record::{Bench, Folder, Method, Record};
-use crate::report;
+use crate::float::Metric;
+use crate::record::{Method, Record};
+use crate::report::{self, Cell, Sheet};
 use crate::subject::Subject;
 use crate::sweep::Shard;
 
@@ -47,10 +47,10 @@ pub struct Sweep {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    place: Place,
+    setup: SetupOptions,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Extra {
     Abs,
     Rel,
@@ -58,92 +58,72 @@ enum Extra {
 
 impl Sweep {
     pub fn run(self) -> Result<u8> {
-        let named = self.subjects.named()?;
-        let inputs = if self.range.is_empty() { Inputs::all() } else { parse_range(&self.range.join(","))? };
-        let asked = [(Extra::Abs, Metric::Abs), (Extra::Rel, Metric::Rel)]
-            .into_iter()
-            .filter(|(extra, _)| self.metric.contains(extra));
-        let extra: Vec<Metric> = asked.map(|(_, metric)| metric).collect();
-        let wanted = if named.is_empty() { Subject::all() } else { named.clone() };
-        let ahead = (!self.mpfr_only).then(|| self.place.prove_ahead(&wanted, &inputs)).flatten();
-        let device = self.place.open()?;
-        let platform = device.platform();
-        if let Some(subject) = named.iter().find(|subject| !device.has(subject)) {
-            return Err(platform.lacks(&subject.name));
-        }
-        let (subjects, absent): (Vec<Subject>, Vec<Subject>) =
-            wanted.into_iter().partition(|subject| device.has(subject));
-        let (folder, checkpoints) = self.storage.open(platform)?;
-        let scope = if self.range.is_empty() {
-            "all 2^32 inputs".into()
-        } else {
-            format!("{} inputs in {}", report::grouped(inputs.count()), self.range.join(","))
+        let named = self.subjects.of_one_argument()?;
+        let is_catalogue = named.is_empty();
+        let metrics: Vec<Metric> =
+            self.metric.iter().map(|&extra| [Metric::Abs, Metric::Rel][extra as usize]).collect();
+        let subjects = if is_catalogue { Subject::of_one_argument() } else { named };
+        let mut jobs =
+            jobs(subjects, &self.range, |job| Job { metrics: metrics.clone(), mpfr_only: self.mpfr_only, ..job })?;
+        let mut scope = match self.range.is_empty() {
+            true => "all 2^32 inputs".into(),
+            false => format!("{} inputs in {}", report::grouped(jobs[0].domain.x().count()), self.range.join(",")),
         };
-        let scope = self.shard.map_or(scope.clone(), |shard| format!("shard {shard} of {scope}"));
-        self.output.heading(
-            &*device,
-            subjects.first().cloned().map(Work::Sweep).as_ref(),
-            self.place.round,
-            &format!("; {scope}"),
-        )?;
-
-        let each = self.shard.unwrap_or(Shard::WHOLE).of(&inputs).count();
-        let progress =
-            Progress::new(each * (subjects.len() * (1 + extra.len())) as u64).resuming(checkpoints).offering(ahead);
-        let method = if self.mpfr_only { Method::MpfrOnly } else { Method::Screen };
-        let bench = Bench { device: &*device, rounding: self.place.round, method, observer: &progress };
-        let name: fn(&Subject) -> &str = |subject| &subject.name;
-        let absent: Vec<&str> = absent.iter().map(name).collect();
-        let absent = (!absent.is_empty()).then(|| format!("Absent here: {}", absent.join(", ")));
-
         if let Some(shard) = self.shard {
-            let results = progress.each(&subjects, device.overlap(), name, |subject| {
-                bench.share(subject, &inputs, &extra, shard, &folder)
-            });
-            let mut failures = Failures::default();
-            let shares: Vec<_> = subjects
-                .iter()
-                .zip(results)
-                .filter_map(|(subject, result)| failures.sift(&subject.name, result))
-                .collect();
-            let notes: Vec<String> = absent.into_iter().chain(failures.note()).collect();
-            self.output.table(&report::shares(&shares), &notes)?;
-            say("A shard has no figures of its own; `ulpmap merge` makes the records from all of them");
-            return Ok(progress.end(failures.complain()));
+            scope = format!("shard {shard} of {scope}");
         }
-        let results = progress.each(&subjects, device.overlap(), name, |subject| {
-            let record = bench.record(subject, &inputs, &extra)?;
-            // After a slow subject the summary is kept current, in case the rest of the batch is interrupted.
-            let stored = folder
-                .save(&record)
-                .and_then(|_| if record.seconds > 2.0 { report::update_summary(&folder).map(drop) } else { Ok(()) });
-            Ok((record, stored))
-        });
-        Ok(progress.end(conclude(subjects.iter().map(name).zip(results), &folder, &self.output, absent)?))
+
+        let mut engine = self.setup.engine();
+        engine.prove_ahead(&jobs)?;
+        let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
+        let folder = self.storage.open(&mut engine)?;
+        self.output.heading(&engine, jobs.first().map(|job| &job.subject), &format!("; {scope}"))?;
+        let Some(shard) = self.shard else {
+            return show(&engine.run_all(&jobs), Method::Screen, &folder, &self.output, absent);
+        };
+
+        // A shard shows no figures, since they would not be those of all inputs.
+        let Batch { done: shares, failures } = engine.run_shard(&jobs, shard);
+        let sheet = Sheet::default()
+            .column("function", &shares, |share| Cell::text(&share.function))
+            .column("shard", &shares, |_| Cell::text(shard))
+            .column("inputs", &shares, |share| Cell::Count(share.inputs))
+            .column("seconds", &shares, |share| Cell::Number(share.seconds))
+            .column("file", &shares, |share| Cell::text(share.path.display()));
+        self.output.table(&sheet, &absent.into_iter().chain(failure::note(&failures)).collect::<Vec<_>>())?;
+        say("A shard has no figures; `ulpmap merge` makes the records from all of them");
+        Ok(failure::status(&failures))
     }
 }
 
-/// Ends a batch, in which each subject has an error, or a record and the outcome of storing it. Writes the summary,
-/// prints the table with a further `note`, and gives the exit status.
-pub(super) fn conclude<'a>(
-    results: impl Iterator<Item = (&'a str, Result<(Record, Result<()>)>)>,
-    folder: &Folder,
+/// Prints the table of some sweeps or searches, with a further `note`, and gives the exit status.
+pub(super) fn show(
+    Batch { done: records, failures }: &Batch<Record>,
+    method: Method,
+    folder: &Path,
     output: &Output,
     note: Option<String>,
 ) -> Result<u8> {
-    let mut failures = Failures::default();
-    let (records, any_stored) = failures.sift_stored(results);
-    let unread = if any_stored { failures.sift("summary.csv", report::update_summary(folder)) } else { None };
-    unread.iter().flatten().for_each(|error| say(format_args!("warning: left out of summary.csv: {error}")));
-    let flushes = records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into());
-    let notes: Vec<String> =
-        records.iter().flat_map(report::notes).chain(flushes).chain(note).chain(failures.note()).collect();
-    output.table(&report::summary(&records, output.format), &notes)?;
-    if let ([record], report::Format::Table) = (&records[..], output.format) {
-        super::print(&format!("\n{}", report::error_map(record)))?;
+    let (sheet, mut notes): (Sheet, Vec<String>) = match method {
+        Method::Screen | Method::MpfrOnly => {
+            (report::summary(records, output.format), records.iter().flat_map(report::notes).collect())
+        }
+        Method::Search => {
+            let notes = [report::SEARCH_NOTE.into()].into_iter().chain(records.iter().flat_map(report::search_notes));
+            (report::searches(records, output.format), notes.collect())
+        }
+    };
+    notes.extend(records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into()));
+    notes.extend(note.into_iter().chain(failure::note(failures)));
+    output.table(&sheet, &notes)?;
+    match &records[..] {
+        [record] if record.is_exhaustive() && output.format == report::Format::Table => {
+            super::print(&format!("\n{}", report::error_map(record)))?;
+        }
+        _ => {}
     }
-    if any_stored {
-        say(format_args!("Records are in {}", folder.path().display()));
+    if records.iter().any(|record| failures.iter().all(|failure| failure.name != record.function())) {
+        say(format_args!("Records are in {}", folder.display()));
     }
-    Ok(failures.complain())
+    Ok(failure::status(failures))
 }

@@ -1,45 +1,49 @@
 //! The documented bounds that concern a task.
 
-use super::{Task, catalogued};
-use crate::check::{Bound, Bounds};
-use crate::subject::{Entry, Mode, Subject};
+use super::Task;
+use crate::check::{Bound, Convention, Row, Table};
+use crate::device::Backend;
+use crate::subject::{Entry, Subject};
 
 /// A table of bounds, with the functions that each row is about.
 pub struct Documented {
-    rows: Vec<(Bound, Vec<String>)>,
-    /// Whether the table is about GPUs alone.
-    pub gpu_only: bool,
+    rows: Vec<(Row, Vec<String>)>,
+    /// Whether NVIDIA's rows are shown for the host too.
+    is_chosen: bool,
 }
 
 impl Documented {
-    pub fn new(bounds: Bounds, gpu_only: bool) -> Self {
-        let row = |bound: Bound| {
-            let names = match Entry::named(&bound.function) {
+    pub fn new(table: Table, is_chosen: bool) -> Self {
+        let with_names = |row: Row| {
+            let names = match Entry::named(&row.function) {
                 Ok(entries) => entries.iter().map(|entry| entry.name.clone()).collect(),
-                Err(_) => Subject::named(&bound.function).into_iter().flatten().map(|subject| subject.name).collect(),
+                Err(_) => Subject::named(&row.function).into_iter().flatten().map(|subject| subject.name).collect(),
             };
-            (bound, names)
+            (row, names)
         };
-        Self { rows: bounds.rows.into_iter().filter(|bound| bound.text != "none").map(row).collect(), gpu_only }
+        Self { rows: table.rows.into_iter().filter(Row::has_limit).map(with_names).collect(), is_chosen }
     }
 
     /// The bounds on any of the task's inputs, in any of its runs. Each keeps the modes of those runs alone.
     pub fn of(&self, task: &Task) -> Vec<Bound> {
         let identity = task.identity();
-        let subject = catalogued(identity);
+        let subject = identity.catalogued();
         let entry = subject.as_ref().and_then(Subject::entry);
-        let order = subject.as_ref().zip(entry.and_then(|entry| entry.integer));
-        let order = order.map(|(subject, place)| subject.arguments.constants[place] as u32);
         let is_named = |name: &String| *name == identity.function || entry.is_some_and(|entry| entry.name == *name);
-        let has_run = |mode: &Mode| {
-            let mut platforms = task.samples.iter().map(|sample| &sample.record.identity.platform);
-            platforms.any(|platform| platform.mode == *mode && (platform.capability.is_some() || !self.gpu_only))
+        let bound = |row: &Row| {
+            let is_for_gpus = row.convention == Convention::Nvidia && !self.is_chosen;
+            let platforms = task.samples.iter().map(|sample| &sample.record.identity.platform);
+            let runs = platforms.filter(|platform| {
+                row.applies_to_build(platform) && !(is_for_gpus && platform.backend == Backend::Host)
+            });
+            let modes =
+                row.modes.iter().copied().filter(|&mode| runs.clone().any(|platform| platform.mode == mode)).collect();
+            let row = Row { modes, ..row.clone() };
+            subject.as_ref().map_or_else(|| row.bound(1).ok(), |subject| row.bound_for(subject).ok()?)
         };
-        (self.rows.iter().filter(|(bound, names)| bound.function == identity.function || names.iter().any(is_named)))
-            .map(|(bound, _)| order.map_or(bound.clone(), |order| bound.for_order(order)))
-            .map(|bound| Bound { modes: bound.modes.iter().copied().filter(has_run).collect(), ..bound })
-            .filter(|bound| !bound.modes.is_empty())
-            .filter(|bound| bound.inputs().is_ok_and(|domain| !domain.intersect(&identity.spans).is_empty()))
+        (self.rows.iter().filter(|(row, names)| row.function == identity.function || names.iter().any(is_named)))
+            .filter_map(|(row, _)| bound(row))
+            .filter(|bound| !bound.row.modes.is_empty() && !bound.domain.x().intersect(&identity.spans).is_empty())
             .collect()
     }
 }

@@ -5,16 +5,12 @@ mod documented;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 pub use documented::Documented;
 
 use crate::device::Platform;
-use crate::error::{Error, Result};
 use crate::float::Inputs;
-use crate::record::{self, Identity, Record};
-use crate::subject::{Subject, place_in_catalogue};
-use crate::sweep::Maximum;
+use crate::record::{Identity, Maximum, Record};
+use crate::subject::place_in_catalogue;
 
 /// The records of one folder that are from one device, toolkit, target and mode.
 #[derive(Clone, Debug)]
@@ -40,17 +36,10 @@ pub struct Task {
     pub samples: Vec<Sample>,
 }
 
-pub struct Comparison {
+pub struct Runs {
     pub runs: Vec<Run>,
     /// In the order of the catalogue.
     pub tasks: Vec<Task>,
-}
-
-/// The subject of the catalogue that has a record's name and reference, if there is one.
-pub fn catalogued(identity: &Identity) -> Option<Subject> {
-    Subject::named(&identity.function).ok()?.into_iter().find(|subject| {
-        subject.name == identity.function && subject.reference_under(identity.rounding).text() == identity.reference
-    })
 }
 
 /// What makes records like for like, in the order in which tasks are listed.
@@ -60,32 +49,18 @@ fn key(identity: &Identity) -> impl Ord + use<> {
     (place, function.clone(), reference.clone(), !spans.count(), spans.spans().to_vec(), *rounding as u32)
 }
 
-impl Comparison {
-    /// Reads every record of the folders. Any that cannot be read is named in the error.
-    pub fn read(folders: &[PathBuf]) -> Result<Self> {
-        let read: Vec<_> = folders.par_iter().map(|folder| record::read_folder(folder)).collect::<Result<_>>()?;
-        let faults: Vec<String> =
-            read.iter().flatten().filter_map(|own| own.as_ref().err()).map(Error::to_string).collect();
-        if !faults.is_empty() {
-            return Err(Error::input(faults.join("\n") + "\nMove each such file away, or sweep its subject again"));
-        }
-        if let Some((folder, _)) = folders.iter().zip(&read).find(|(_, records)| records.is_empty()) {
-            return Err(Error::input(format!(
-                "{} has no records of a sweep; name the folder of a run, such as each of results/*/",
-                folder.display()
-            )));
-        }
-        Ok(Self::of(folders.iter().map(PathBuf::as_path).zip(read.into_iter().map(|own| own.into_iter().flatten()))))
-    }
-
+impl Runs {
+    /// The records of sweeps, by their folders.
     pub fn of<'a>(folders: impl IntoIterator<Item = (&'a Path, impl IntoIterator<Item = Record>)>) -> Self {
         let (mut runs, mut tasks) = (Vec::<Run>::new(), BTreeMap::<_, Vec<Sample>>::new());
         for (folder, records) in folders {
             let first = runs.len();
             for record in records {
                 let (samples, platform) = (tasks.entry(key(&record.identity)).or_default(), &record.identity.platform);
-                // A second record of a task, with other flags perhaps, starts a run of its own.
-                let fits = |&run: &usize| runs[run].is_like(platform) && samples.iter().all(|sample| sample.run != run);
+                // A second record of a task, with other flags perhaps, starts a further run.
+                let fits = |&run: &usize| {
+                    runs[run].platform.is_like(platform) && samples.iter().all(|sample| sample.run != run)
+                };
                 let run = (first..runs.len()).find(fits).unwrap_or(runs.len());
                 if run == runs.len() {
                     runs.push(Run { folder: folder.into(), platform: platform.clone() });
@@ -103,10 +78,9 @@ impl Comparison {
     }
 }
 
-impl Run {
-    fn is_like(&self, other: &Platform) -> bool {
-        let own = &self.platform;
-        (&own.device, &own.toolkit, &own.arch, own.mode) == (&other.device, &other.toolkit, &other.arch, other.mode)
+impl Sample {
+    fn digests(&self) -> impl Iterator<Item = u64> {
+        self.record.census().map.iter().map(|row| row.digest)
     }
 }
 
@@ -114,10 +88,10 @@ impl Task {
     fn new(mut samples: Vec<Sample>) -> Self {
         samples.sort_by_key(|sample| sample.run);
         for index in 1..samples.len() {
-            let (earlier, own) = (&samples[..index], &samples[index]);
+            let (earlier, sample) = (&samples[..index], &samples[index]);
             let same = (earlier.iter().filter(|other| other.same_as == other.run))
-                .find(|other| other.record.map_digest == own.record.map_digest);
-            samples[index].same_as = same.unwrap_or(own).run;
+                .find(|other| other.digests().eq(sample.digests()));
+            samples[index].same_as = same.unwrap_or(sample).run;
         }
         Self { samples }
     }
@@ -145,8 +119,8 @@ impl Task {
         if others.is_empty() {
             return vec![];
         }
-        let differs =
-            |place: usize| others.iter().any(|own| own.record.map_digest[place] != first.record.map_digest[place]);
+        let digest = |sample: &Sample, place: usize| sample.record.census().map[place].digest;
+        let differs = |place: usize| others.iter().any(|other| digest(other, place) != digest(first, place));
         self.identity().spans.rows().enumerate().filter(|&(place, _)| differs(place)).map(|(_, row)| row).collect()
     }
 

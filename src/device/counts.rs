@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::enclosure::Skim;
+use crate::enclosure::{Pattern, Skim};
 use crate::float::Comparison;
 
 /// The buckets of the histogram of steps: 0, 1, 2, 3 to 4, 5 to 8, and so on.
@@ -64,6 +64,13 @@ impl Counts {
     /// Adds a skim's outputs to the histogram. The caller finds the one with the most steps, if that matters.
     pub fn add_skim(&mut self, skim: &Skim) {
         self.histogram[1..].iter_mut().zip(skim.off).for_each(|(count, more)| *count += u64::from(more));
+    }
+
+    /// Adds outputs from the input `first` on that follow a pattern, and so are right.
+    pub fn add_pattern(&mut self, first: u32, pattern: &Pattern) {
+        if !f32::from_bits(pattern.output).is_nan() {
+            self.note_steps(0, first);
+        }
     }
 
     /// Offers an input as the one with the most steps.

@@ -3,14 +3,17 @@
 use std::cmp::Reverse;
 
 use super::First;
+use crate::abi::shared;
 use crate::float::steps;
 
-/// Which of two different outputs is closer to the exact value. The discriminants are those of `ptx/diff.cu`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Closer {
-    First = 0,
-    Second = 1,
-    Neither = 2,
+shared! {
+    /// Which of two different outputs is closer to the exact value.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Closer {
+        First,
+        Second,
+        Neither,
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,7 +50,7 @@ impl Differences {
         self.differing.merge(other.differing);
         self.nan.merge(other.nan);
         self.zero_sign.merge(other.zero_sign);
-        self.closer.iter_mut().zip(other.closer).for_each(|(own, more)| own.merge(more));
+        self.closer.iter_mut().zip(other.closer).for_each(|(first, more)| first.merge(more));
         self.widest = self.widest.max(other.widest);
     }
 }

@@ -1,4 +1,4 @@
-//! Which of two different outputs is closer to f: by a piece, or by MPFR. `ptx/diff.cu` is the twin of the first.
+//! Which of two different outputs is closer to f: by a piece, or by MPFR. `ptx/source/diff.cu` is the twin of the first.
 //!
 //! The larger output is closer if f is above their midpoint. An infinite output counts as 2^128, as it does in
 //! rounding, so that the correctly rounded result is never the farther one. A NaN is closer only where f is NaN.
@@ -49,7 +49,7 @@ fn by_side([a, b]: [f32; 2], side: Ordering) -> Closer {
 ///   rounded is off by at most 2^-53 of itself, and is given twice that.
 /// - Beside a tangent's pole, where the radius nears |v|, the piece promises nothing.
 #[inline(always)]
-pub fn glance(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
+pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
     if let Some(closer) = without_distance(outputs, v.is_nan(), piece.accepts_nan) {
         return Some(closer);
     }
@@ -70,7 +70,12 @@ pub fn glance(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
 pub fn settle(reference: &Reference, x: f32, outputs: [f32; 2]) -> Option<Closer> {
     precisions().find_map(|precision| {
         let f = reference.value(x, Rounding::Nearest, precision);
-        if matches!(f, Value::Unknown) {
+        if f.may_be_open() && !reference.readings().is_empty() {
+            // Where C leaves the result open, an output is closer only if it is so by every reading.
+            let all: Vec<Closer> =
+                reference.readings().iter().map(|reading| settle(reading, x, outputs)).collect::<Option<_>>()?;
+            return Some(if all.iter().all(|&closer| closer == all[0]) { all[0] } else { Closer::Neither });
+        } else if matches!(f, Value::Unknown) {
             return None;
         } else if let Some(closer) = without_distance(outputs, f.is_nan(), reference.accepts_nan(x)) {
             return Some(closer);

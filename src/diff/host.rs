@@ -17,7 +17,7 @@ pub fn contrast(span: Span, outputs: [&[f32]; 2], piece: Option<(&Piece, &[f64])
     let (mut differences, mut calls, mut values, mut scratch) =
         (Differences::default(), vec![], [0.0; TILE], [0.0; TILE]);
     for tile in span.cut(TILE as u32) {
-        let [ours, theirs] = outputs.map(|own| &own[(tile.first - span.first) as usize..][..tile.count() as usize]);
+        let [ours, theirs] = outputs.map(|side| &side[(tile.first - span.first) as usize..][..tile.count() as usize]);
         let mut differing = 0u64;
         for (place, (&a, &b)) in ours.iter().zip(theirs).enumerate() {
             differing |= u64::from(canonical(a) != canonical(b)) << (place % TILE);
@@ -31,7 +31,8 @@ pub fn contrast(span: Span, outputs: [&[f32]; 2], piece: Option<(&Piece, &[f64])
             differing &= differing - 1;
             let (input, pair) = (tile.first + place as u32, [ours[place], theirs[place]]);
             differences.add(input, pair);
-            match piece.map(|(piece, _)| piece).and_then(|piece| closer::glance(piece, values[skipped + place], pair)) {
+            match piece.map(|(piece, _)| piece).and_then(|piece| closer::by_piece(piece, values[skipped + place], pair))
+            {
                 Some(closer) => differences.closer[closer as usize].add(input),
                 None => calls.push((input, pair)),
             }

@@ -1,16 +1,19 @@
 //! A diff: two subjects on the same inputs. Where their outputs differ, it counts exactly which is closer.
 
-mod closer;
+pub mod closer;
 mod host;
+
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::device::{BLOCK, Block, Closer, Differences, First, Pair, Probe, Runner};
+use crate::device::host::digest;
+use crate::device::{BLOCK, Block, Closer, Differences, First, Loaded, Pair, Probe};
 use crate::enclosure::Enclosure;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::exact::Reference;
 use crate::float::{Bits, Inputs, ROWS, Rounding, Rules, Span, canonical, steps};
-use crate::sweep::{Goal, Sweep};
+use crate::sweep::{Progress, audit};
 
 /// The blocks that each core compares before their close calls are settled.
 const BATCH: usize = 32;
@@ -20,15 +23,14 @@ const FETCH: usize = 4;
 /// Two subjects, and the reference that both are held to.
 #[derive(Clone, Copy)]
 pub struct Diff<'a> {
-    pub runners: [&'a dyn Runner; 2],
+    pub subjects: [&'a Loaded<'a>; 2],
     pub reference: &'a Reference,
-    /// Is told of each number of inputs that are done.
-    pub progress: &'a (dyn Fn(u64) + Sync),
+    pub progress: Progress<'a>,
 }
 
 /// An input at which the outputs differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Witness {
+pub struct Disagreement {
     pub input: Bits,
     pub outputs: [Bits; 2],
     /// The correctly rounded value, unless it is undecided.
@@ -39,12 +41,12 @@ pub struct Witness {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Figure {
     pub value: u64,
-    pub witness: Option<Witness>,
+    pub witness: Option<Disagreement>,
 }
 
 /// What a diff found.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Outcome {
+pub struct DiffFigures {
     pub inputs: u64,
     pub differing: Figure,
     pub max_steps: Figure,
@@ -64,6 +66,10 @@ struct Tally {
 }
 
 impl Tally {
+    fn new() -> Self {
+        Self { all: Differences::default(), undecided: First::default(), rows: [0; ROWS] }
+    }
+
     fn add(&mut self, span: Span, differences: &Differences) {
         self.all.merge(differences);
         self.rows[span.row()] += differences.differing.count;
@@ -77,95 +83,111 @@ impl Tally {
     }
 }
 
-impl<'a> Diff<'a> {
-    pub fn new(runners: [&'a dyn Runner; 2], reference: &'a Reference) -> Self {
-        Self { runners, reference, progress: &|_| {} }
-    }
+/// The digests of blocks that a subject has run on before, by its side and their first input.
+type Digests = HashMap<(usize, u32), u64>;
 
-    /// The outcome on `inputs`, by an enclosure that is audited first.
-    pub fn screened(&self, inputs: &Inputs) -> Result<Outcome> {
+impl Diff<'_> {
+    /// The figures for `inputs`, by an enclosure that is audited first.
+    pub fn screened(&self, inputs: &Inputs) -> Result<DiffFigures> {
         let enclosure = Enclosure::new(self.reference, inputs, Rounding::Nearest);
-        Sweep::new(self.runners[0], self.reference, &Goal::default()).audit(&enclosure)?;
-        let blocks: Vec<Block> = (enclosure.parts(inputs))
-            .flat_map(|(piece, part)| part.cut(BLOCK).map(move |span| Block { span, piece, floor: f64::INFINITY }))
-            .collect();
-        let mut tally = Self::tally();
+        audit(self.subjects[0].screen(), self.reference, &enclosure, Rules::default())?;
+        let (blocks, mut tally) = (Block::all(&enclosure, inputs), Tally::new());
         #[cfg(feature = "cuda")]
         let blocks = self.add_on_gpu(&mut tally, &enclosure, blocks)?;
-        self.add_on_host(&mut tally, Some(&enclosure), &self.without_runs(&enclosure, blocks)?)?;
-        self.outcome(&tally, inputs)
+        let (blocks, digests) = self.without_patterns(&enclosure, blocks)?;
+        self.add_on_host(&mut tally, Some(&enclosure), &blocks, &digests)?;
+        self.figures(&tally, inputs)
     }
 
-    /// The same outcome, with every two different outputs sent to MPFR.
-    pub fn mpfr_only(&self, inputs: &Inputs) -> Result<Outcome> {
-        let spans = inputs.cut(BLOCK);
-        let blocks: Vec<Block> = spans.map(|span| Block { span, piece: 0, floor: f64::INFINITY }).collect();
-        let mut tally = Self::tally();
-        self.add_on_host(&mut tally, None, &blocks)?;
-        self.outcome(&tally, inputs)
-    }
-
-    fn tally() -> Tally {
-        Tally { all: Differences::default(), undecided: First::default(), rows: [0; ROWS] }
+    /// The same figures, with every two different outputs sent to MPFR.
+    pub fn mpfr_only(&self, inputs: &Inputs) -> Result<DiffFigures> {
+        let blocks: Vec<Block> = inputs.cut(BLOCK).flat_map(|span| Block::cut((0, span))).collect();
+        let mut tally = Tally::new();
+        self.add_on_host(&mut tally, None, &blocks, &Digests::new())?;
+        self.figures(&tally, inputs)
     }
 
     /// Adds what a GPU that has both subjects can do, and gives the blocks that remain.
     #[cfg(feature = "cuda")]
     fn add_on_gpu(&self, tally: &mut Tally, enclosure: &Enclosure, blocks: Vec<Block>) -> Result<Vec<Block>> {
-        let both = self.runners[0].on_gpu().zip(self.runners[1].on_gpu());
-        let Some((ours, theirs)) = both.filter(|(ours, theirs)| ours.is_beside(theirs)) else { return Ok(blocks) };
-        let ((found, calls), mut rest) = (ours.contrast(theirs, enclosure, &blocks)?, Vec::new());
+        let (found, calls) = match self.subjects {
+            [Loaded::Cuda(ours), Loaded::Cuda(theirs)] if ours.is_beside(theirs) => {
+                ours.contrast(theirs, enclosure, &blocks)?
+            }
+            _ => return Ok(blocks),
+        };
+        let mut rest = Vec::new();
         for (block, differences) in blocks.iter().zip(found) {
             differences.map_or_else(|| rest.push(*block), |differences| tally.add(block.span, &differences));
         }
         tally.settle(self.reference, &calls);
-        (self.progress)(count(&blocks) - count(&rest));
+        (self.progress)(Block::count(&blocks) - Block::count(&rest))?;
         Ok(rest)
     }
 
-    /// The blocks but those where both subjects show the pattern of a run, which each device checks by itself.
-    fn without_runs(&self, enclosure: &Enclosure, blocks: Vec<Block>) -> Result<Vec<Block>> {
+    /// The blocks but those where both subjects follow the pattern of the right outputs, which each device checks by
+    /// itself. Also gives the digests that the others had.
+    fn without_patterns(&self, enclosure: &Enclosure, blocks: Vec<Block>) -> Result<(Vec<Block>, Digests)> {
         let probe = |block: &Block| {
-            let run = enclosure.pieces[block.piece].run(block.span, Rules::default())?;
-            Some(Probe { span: block.span, expected: Some((run.output, run.stride)) })
+            let pattern = enclosure.pieces[block.piece].pattern(block.span, Rules::default())?;
+            Some(Probe { span: block.span, pattern: Some(pattern) })
         };
-        let (mut equal, goal): (Vec<Probe>, _) = (blocks.iter().filter_map(probe).collect(), Goal::default());
-        for runner in self.runners {
+        let (mut equal, mut digests): (Vec<Probe>, _) = (blocks.iter().filter_map(probe).collect(), Digests::new());
+        for (side, subject) in self.subjects.iter().enumerate() {
             let probes = std::mem::take(&mut equal);
-            let keep = |index: usize, digest: Option<u64>| equal.extend(digest.map(|_| probes[index]));
-            Sweep::new(runner, self.reference, &goal).probe_all(&probes, keep)?;
+            subject.screen().probe_all(&probes, |index, probed| {
+                match probed.follows {
+                    true => equal.push(probes[index]),
+                    false => _ = digests.insert((side, probes[index].span.first), probed.digest),
+                }
+                (self.progress)(if probed.follows && side == 1 { probes[index].span.count() } else { 0 })
+            })?;
         }
-        (self.progress)(equal.iter().map(|probe| probe.span.count()).sum());
         let differs = |block: &Block| equal.binary_search_by_key(&block.span, |probe| probe.span).is_err();
-        Ok(blocks.into_iter().filter(differs).collect())
+        Ok((blocks.into_iter().filter(differs).collect(), digests))
     }
 
     /// Fetches both subjects' outputs, and compares them on the host's cores.
-    fn add_on_host(&self, tally: &mut Tally, enclosure: Option<&Enclosure>, blocks: &[Block]) -> Result<()> {
+    fn add_on_host(
+        &self,
+        tally: &mut Tally,
+        enclosure: Option<&Enclosure>,
+        blocks: &[Block],
+        digests: &Digests,
+    ) -> Result<()> {
         let contrast = |blocks: &[Block]| {
             let spans: Vec<Span> = blocks.iter().map(|block| block.span).collect();
-            let fetched = [self.runners[0].outputs(&spans)?, self.runners[1].outputs(&spans)?];
+            let fetched = [self.subjects[0].outputs(&spans)?, self.subjects[1].outputs(&spans)?];
             let mut start = 0;
-            let each = |block: &Block| {
-                let own = start..start + block.span.count() as usize;
-                start = own.end;
-                let piece = enclosure.map(|enclosure| (&enclosure.pieces[block.piece], &enclosure.tables[..]));
-                host::contrast(block.span, fetched.each_ref().map(|outputs| &outputs[own.clone()]), piece)
+            let each = |&Block { span, piece, .. }: &Block| {
+                let outputs = fetched.each_ref().map(|outputs| &outputs[start..][..span.count() as usize]);
+                start += span.count() as usize;
+                let has_changed = |side: usize| {
+                    digests.get(&(side, span.first)).is_some_and(|&before| before != digest(span.first, outputs[side]))
+                };
+                if has_changed(0) || has_changed(1) {
+                    return Err(Error::not_repeatable(span));
+                }
+                Ok(host::contrast(
+                    span,
+                    outputs,
+                    enclosure.map(|enclosure| (&enclosure.pieces[piece], &enclosure.tables[..])),
+                ))
             };
-            Ok(blocks.iter().map(each).collect::<Vec<_>>())
+            blocks.iter().map(each).collect::<Result<Vec<_>>>()
         };
         for blocks in blocks.chunks(BATCH * rayon::current_num_threads().min(32)) {
             let groups: Vec<_> = blocks.par_chunks(FETCH).map(contrast).collect::<Result<_>>()?;
             let (found, calls): (Vec<_>, Vec<_>) = groups.into_iter().flatten().unzip();
             blocks.iter().zip(&found).for_each(|(block, differences)| tally.add(block.span, differences));
             tally.settle(self.reference, &calls.concat());
-            (self.progress)(count(blocks));
+            (self.progress)(Block::count(blocks))?;
         }
         Ok(())
     }
 
     /// Finishes a tally. Both subjects run again on each witness, and MPFR confirms what it shows.
-    fn outcome(&self, Tally { all, undecided, rows }: &Tally, inputs: &Inputs) -> Result<Outcome> {
+    fn figures(&self, Tally { all, undecided, rows }: &Tally, inputs: &Inputs) -> Result<DiffFigures> {
         let figure = |First { count, input }: First, shows: &dyn Fn(f32, [f32; 2]) -> bool| -> Result<Figure> {
             Ok(Figure { value: count, witness: input.map(|input| self.witness(input, shows)).transpose()? })
         };
@@ -176,7 +198,7 @@ impl<'a> Diff<'a> {
         let widest = widest.unwrap_or_default();
         let judged = all.closer.iter().chain([undecided]).map(|first| first.count).sum::<u64>();
         assert_eq!(judged, all.differing.count, "each difference is judged once");
-        Ok(Outcome {
+        Ok(DiffFigures {
             inputs: inputs.count(),
             differing: figure(all.differing, &|_, _| true)?,
             max_steps: figure(widest, &|_, [a, b]| u64::from(steps(a, b)) == widest.count)?,
@@ -188,21 +210,17 @@ impl<'a> Diff<'a> {
         })
     }
 
-    fn witness(&self, input: u32, shows: &dyn Fn(f32, [f32; 2]) -> bool) -> Result<Witness> {
-        let (x, spans) = (f32::from_bits(input), [Span::single(input)]);
-        let outputs = [self.runners[0].outputs(&spans)?[0], self.runners[1].outputs(&spans)?[0]];
+    fn witness(&self, input: u32, shows: &dyn Fn(f32, [f32; 2]) -> bool) -> Result<Disagreement> {
+        let (x, inputs) = (f32::from_bits(input), [input.into()]);
+        let outputs = [self.subjects[0].replay(&inputs)?[0], self.subjects[1].replay(&inputs)?[0]];
         if canonical(outputs[0]) == canonical(outputs[1]) || !shows(x, outputs) {
-            return Err(Error::system(format!(
-                "the difference at {} is not confirmed. Either a subject does not repeat itself, or this is a fault of \
-                 ulpmap; --mpfr-only tells which",
+            let message = format!(
+                "the difference at {} is not confirmed. Either a subject does not repeat itself, or this is a fault of ulpmap",
                 Bits(input)
-            )));
+            );
+            return Err(Error::new(ErrorKind::Subject, message).with(Remedy::UseMpfrOnly));
         }
         let rounded = self.reference.rounded(x, Rounding::Nearest).map(|rounded| Bits(canonical(rounded)));
-        Ok(Witness { input: Bits(input), outputs: outputs.map(Bits::from), rounded })
+        Ok(Disagreement { input: Bits(input), outputs: outputs.map(Bits::from), rounded })
     }
-}
-
-fn count(blocks: &[Block]) -> u64 {
-    blocks.iter().map(|block| block.span.count()).sum()
 }

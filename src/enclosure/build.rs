@@ -48,8 +48,8 @@ impl Enclosure {
             expr.parity().is_some() && !x.is_nan() && !in_table && spans.binary_search(&span.mirrored()).is_ok()
         };
         let (twinned, single): (Vec<Span>, Vec<Span>) = spans.iter().partition(|&&span| has_twin(span));
-        let own: Vec<Span> = twinned.iter().copied().filter(|span| !span.is_negative()).chain(single).collect();
-        let drafts = own.into_par_iter().with_max_len(1).flat_map_iter(|span| builder.cover(span)).collect();
+        let to_prove: Vec<Span> = twinned.iter().copied().filter(|span| !span.is_negative()).chain(single).collect();
+        let drafts = to_prove.into_par_iter().with_max_len(1).flat_map_iter(|span| builder.cover(span)).collect();
         let mut pieces = wave::attach_tables(drafts, &mut tables);
         let (twinned, odd): (Inputs, _) = (twinned.into_iter().collect(), expr.parity() == Some(Parity::Odd));
         let twins: Vec<Piece> = (pieces.iter().filter(|piece| twinned.within(piece.span()).next().is_some()))
@@ -57,7 +57,8 @@ impl Enclosure {
             .collect();
         pieces.extend(twins);
         for piece in &mut pieces {
-            (piece.accepts_nan, piece.bend) = (reference.accepts_nan(f32::from_bits(piece.first)), piece.find_bend());
+            (piece.accepts_nan, piece.parabola_error) =
+                (reference.accepts_nan(f32::from_bits(piece.first)), piece.find_parabola_error());
         }
         pieces.sort_by_cached_key(|piece| piece.first);
         Self { pieces, tables }

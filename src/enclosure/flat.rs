@@ -70,9 +70,9 @@ pub fn operand(span: Span, expr: &Expr) -> Option<Vec<f64>> {
 
 /// A piece from the leading power of |x| in f, if that is 0 or 1.
 pub fn leading(span: Span, expr: &Expr, precision: u32) -> Option<Piece> {
-    matches!(expr, Expr::Var(_) | Expr::Neg(_) | Expr::Arith(..))
-        .then_some(())
-        .or(expr.argument_of(&SQRT).map(drop))?;
+    if !matches!(expr, Expr::Var(_) | Expr::Neg(_) | Expr::Arith(..)) && expr.argument_of(&SQRT).is_none() {
+        return None;
+    }
     let x = range_of(span, precision);
     match factor_out(expr, &x)? {
         (0.0, factor) => constant(span, &factor),
@@ -95,7 +95,7 @@ fn factor_out(expr: &Expr, x: &Interval) -> Option<(f64, Value)> {
             (_, (p, a), (q, b)) => {
                 let rescaled = |factor: &Value, power| factor.apply(Op::Mul, &raised(&Value::Within(x.abs()), power));
                 let (smaller, size) =
-                    (rescaled(&b, q - p), |value: &Value| value.interval().map(|own| own.magnitude_up()));
+                    (rescaled(&b, q - p), |value: &Value| value.interval().map(|range| range.magnitude_up()));
                 if size(&smaller)? <= size(&a)? {
                     (p, a.apply(*op, &smaller))
                 } else {

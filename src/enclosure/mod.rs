@@ -1,8 +1,8 @@
 //! Enclosures: a reference as proved pieces that f64 arithmetic can evaluate. `docs/method.md` has the argument.
 
 mod build;
+mod estimate;
 mod flat;
-mod glance;
 mod origin;
 mod parabola;
 mod piece;
@@ -12,9 +12,9 @@ mod table;
 mod taylor;
 mod wave;
 
-pub use glance::{Glance, Run};
-pub use parabola::{Parabola, Skim, TILE};
-pub use piece::{Form, MAX_TERMS, Piece};
+pub use estimate::{Estimate, Pattern};
+pub use parabola::{MAX_DOUBT, ROOM, Skim, TILE};
+pub use piece::{Form, MAX_TERMS, Piece, TURNS};
 
 use crate::float::{Inputs, Rules, Span};
 
@@ -41,7 +41,7 @@ impl Enclosure {
             let place = random.u64(..inputs);
             let index = starts.partition_point(|&start| start <= place) - 1;
             let (piece, input) = (&self.pieces[index], self.pieces[index].first + (place - starts[index]) as u32);
-            (piece.form == Form::Uncovered || piece.glance(piece.value(input, &self.tables), 0.0, rules).close)
+            (piece.form == Form::Uncovered || piece.estimate(piece.value(input, &self.tables), 0.0, rules).close)
                 .then_some(input)
         };
         (0..count).filter_map(draw).collect()

@@ -1,12 +1,12 @@
 //! The skim: over a tile of 256 consecutive inputs, a smooth f is a parabola to about 2^-22 ulp, and f32
-//! arithmetic can compare outputs with it. `ptx/skim.cu` is its twin.
+//! arithmetic can compare outputs with it. `ptx/source/skim.cu` is its twin.
 //!
 //! Let f keep one sign and one binade of normal floats over the tile, and measure it in its ulps. An output in that
 //! binade, or at its upper end, is then an integer. So its difference e from f is its error, and |e| rounded to an
 //! integer is its steps. The skim gives up on any other tile, and the screen takes over.
 
 use super::{Form, Piece};
-use crate::exact::Bounds;
+use crate::exact::Bracket;
 use crate::float::{MIN_NORMAL, Metric, Rounding, Rules, binade, pow2};
 
 /// The inputs of a tile are j = -128 to 127 from its centre.
@@ -14,9 +14,9 @@ pub const TILE: usize = 256;
 const REACH: f64 = (TILE / 2) as f64;
 
 /// The factor that covers second-order terms, and the roundings of the bounds themselves.
-const ROOM: f64 = 1.01;
+pub const ROOM: f64 = 1.01;
 /// With a wider doubt, too few blocks would keep clear of ties.
-const MAX_DOUBT: f64 = pow2(-18);
+pub const MAX_DOUBT: f64 = pow2(-18);
 /// Adding this to a small f32 rounds it to an integer, which is then its low bits.
 const ROUNDER: f32 = pow2(23) as f32;
 
@@ -36,7 +36,7 @@ pub struct Parabola {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Skim {
     /// Bounds on the largest error in ulps.
-    pub error: Bounds,
+    pub error: Bracket,
     /// How many are one step off, and how many two.
     pub off: [u32; 2],
 }
@@ -55,7 +55,7 @@ impl Skim {
 impl Piece {
     /// A bound on the distance between v and the f64 parabola of any tile in the piece, or infinity if there is none.
     /// An exact piece has none, since the screen knows its errors exactly and resolves its ties.
-    pub(super) fn find_bend(&self) -> f64 {
+    pub(super) fn find_parabola_error(&self) -> f64 {
         let ends = [self.first, self.last].map(|input| f64::from(input.wrapping_sub(self.centre) as i32));
         ROOM * match self.form {
             // At most k + 1 FMAs round c_k on its way to v, and as many on its way to each term of the parabola.
@@ -79,7 +79,7 @@ impl Piece {
 
     /// Whether a skim may succeed in this piece.
     pub fn skims(&self, rules: Rules) -> bool {
-        self.bend < f64::INFINITY && rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp
+        self.parabola_error < f64::INFINITY && rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp
     }
 
     /// The value, the slope and half the curvature at `t`.
@@ -103,7 +103,7 @@ impl Piece {
         let scale = pow2(23) / unit;
         let [middle, slope, curve] = terms.map(|term| term * scale.copysign(terms[0]));
         // The last term is for the screen's rounding of |v| and the radius, so that it has no close call in such a tile.
-        let distance = (self.radius_at(2.0 * unit) + self.bend).mul_add(scale, pow2(-29));
+        let distance = (self.radius_at(2.0 * unit) + self.parabola_error).mul_add(scale, pow2(-29));
         let spread = ROOM * (distance + REACH * slope.abs() + REACH * REACH * curve.abs());
         let is_inside = (pow2(-126)..pow2(127)).contains(&unit) && (middle - pow2(23)).min(pow2(24) - middle) > spread;
 
@@ -166,7 +166,7 @@ impl Parabola {
         let (largest, [sum, squares]) = (f32::from_bits(largest), [sum, squares].map(|total| total & 0xffff));
         let doubt = self.doubt(largest);
         (furthest <= MIN_NORMAL && largest < 2.5 && f64::from(f32::from_bits(fraction)) + doubt < 0.5).then(|| Skim {
-            error: Bounds { lo: (f64::from(largest) - doubt).max(0.0), hi: f64::from(largest) + doubt },
+            error: Bracket { lo: (f64::from(largest) - doubt).max(0.0), hi: f64::from(largest) + doubt },
             off: [2 * sum - squares, (squares - sum) / 2],
         })
     }

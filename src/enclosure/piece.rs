@@ -1,66 +1,69 @@
-//! A piece of an enclosure, and its evaluation. `ptx/screen.cu` has the same layout and the same operations.
+//! A piece of an enclosure, and its evaluation. `ptx/source/piece.cuh` has the same operations.
 
 use std::array;
 
+use crate::abi::shared;
 use crate::float::{MIN_NORMAL, Span, pow2};
 
 /// The most coefficients of a polynomial.
 pub const MAX_TERMS: usize = 12;
 /// The entries of a rotation table: one for each value of a byte of the significand.
-pub(super) const TURNS: usize = 256;
+pub const TURNS: usize = 256;
 
-/// How v follows from the piece's polynomials P0, P1 and P2. C and S are the cosine and sine of a multiple of |x|.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub enum Form {
-    /// There is no v: every input is a close call.
-    Uncovered = 0,
-    /// P0.
-    Polynomial = 1,
-    /// P0 / P1.
-    Quotient = 2,
-    /// P0 + P1 T, where the low bits of x select T from a table.
-    Table = 3,
-    /// P2 times what fmod or remainder leaves of P0, scaled up in steps, and P1.
-    Rest = 4,
-    /// P0 + P1 C + P2 S.
-    Wave = 5,
-    /// P0 S / C.
-    Tangent = 6,
+shared! {
+    /// How v follows from the piece's polynomials P0, P1 and P2. C and S are the cosine and sine of a multiple of |x|.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Form {
+        /// There is no v: every input is a close call.
+        Uncovered,
+        /// P0.
+        Polynomial,
+        /// P0 / P1.
+        Quotient,
+        /// P0 + P1 T, where the low bits of x select T from a table.
+        Table,
+        /// P2 times what fmod or remainder leaves of P0, scaled up in steps, and P1.
+        Rest,
+        /// P0 + P1 C + P2 S.
+        Wave,
+        /// P0 S / C.
+        Tangent,
+    }
 }
 
-/// An approximation v(x) of the reference f on the inputs from `first` to `last`, all of one sign and binade.
-///
-/// **Inclusion:** with v as [`Piece::values`] computes it, at every input of the piece
-/// - if v is not finite, f is exactly v;
-/// - otherwise f is finite, and within [`Piece::radius_at`] of v unless both are at least 2^128 in magnitude, or
-///   the piece is a tangent whose radius is above 0.8 |v|, which makes the input a close call;
-/// - if the piece is `decisive`, f and v have the same sign, round to the same float in every direction, and lie in
-///   the same binade, or both below 2^-126, or both from 2^128 on; and one is a midpoint between floats just if the
-///   other is.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Piece {
-    pub first: u32,
-    pub last: u32,
-    /// The polynomials are in the integer t = bits of x - `centre`.
-    pub(super) centre: u32,
-    pub form: Form,
-    pub(super) terms: [u32; 3],
-    /// For a table: its offset, a mask for the bits of x, and a shift. For C and S: three rotation tables' offsets.
-    /// For a rest: its steps, and 1 if it is that of remainder.
-    pub(super) table: [u32; 3],
-    pub decisive: bool,
-    /// Whether a NaN output is right whatever f is.
-    pub accepts_nan: bool,
-    /// Whether f is +-2^k x, or that times a number within `excess` of 1 and always on one side of it.
-    pub(super) proportional: bool,
-    pub(super) excess: f64,
-    /// How far v can be from the parabola of a tile. It is infinite for a piece that is not skimmed.
-    pub bend: f64,
-    /// The radius is a polynomial in |v| with these coefficients.
-    pub radius: [f64; 3],
-    pub(super) coefficients: [[f64; 12]; 3],
+shared! {
+    /// An approximation v(x) of the reference f on the inputs from `first` to `last`, all of one sign and binade.
+    ///
+    /// **Inclusion:** with v as [`Piece::values`] computes it, at every input of the piece
+    /// - if v is not finite, f is exactly v;
+    /// - otherwise f is finite, and within [`Piece::radius_at`] of v unless both are at least 2^128 in magnitude, or
+    ///   the piece is a tangent whose radius is above 0.8 |v|, which makes the input a close call;
+    /// - if the piece is `decisive`, f and v have the same sign, round to the same float in every direction, and lie in
+    ///   the same binade, or both below 2^-126, or both from 2^128 on; and one is a midpoint between floats just if the
+    ///   other is.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Piece {
+        pub first: u32,
+        pub last: u32,
+        /// The polynomials are in the integer t = bits of x - `centre`.
+        pub(super) centre: u32,
+        pub form: Form,
+        pub(super) terms: [u32; 3],
+        /// For a table: its offset, a mask for the bits of x, and a shift. For C and S: three rotation tables' offsets.
+        /// For a rest: its steps, and 1 if it is that of remainder.
+        pub(super) table: [u32; 3],
+        pub decisive: bool,
+        /// Whether a NaN output is right whatever f is.
+        pub accepts_nan: bool,
+        /// Whether f is +-2^k x, or that times a number within `excess` of 1 and always on one side of it.
+        pub(super) proportional: bool,
+        pub(super) excess: f64,
+        /// How far v can be from the parabola of a tile. It is infinite for a piece that is not skimmed.
+        pub parabola_error: f64,
+        /// The radius is a polynomial in |v| with these coefficients.
+        pub radius: [f64; 3],
+        pub(super) coefficients: [[f64; 12]; 3],
+    }
 }
 
 impl Piece {
@@ -77,7 +80,7 @@ impl Piece {
             accepts_nan: false,
             proportional: false,
             excess: 0.0,
-            bend: f64::INFINITY,
+            parabola_error: f64::INFINITY,
             radius: [0.0; 3],
             coefficients: [[-0.0; MAX_TERMS]; 3],
         }

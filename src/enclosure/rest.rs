@@ -37,7 +37,7 @@ pub fn piece(span: Span, expr: &Expr) -> Option<Piece> {
 }
 
 impl Piece {
-    /// Writes v, where `t` gives each input's distance from the centre. `ptx/piece.cuh` has its twin.
+    /// Writes v, where `t` gives each input's distance from the centre. `ptx/source/piece.cuh` has its twin.
     #[inline(always)]
     pub(super) fn rests<const N: usize>(&self, t: impl Fn(usize) -> f64, v: &mut [f64; N], inverse: &mut [f64; N]) {
         let ([steps, nearest, _], divisor) = (self.table, |i: usize| self.line(1, t(i)));

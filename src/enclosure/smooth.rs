@@ -80,7 +80,7 @@ fn polynomial(model: &Model, nonzero: bool, rounding: Rounding) -> Fit {
         }
         // A sample is close by chance once in 2^19 times. Otherwise f stays by a boundary, and many inputs are.
         let rules = Rules { rounding, ..Rules::default() };
-        if !frame.samples().any(|input| piece.glance(piece.value(input, &[]), 0.0, rules).close) {
+        if !frame.samples().any(|input| piece.estimate(piece.value(input, &[]), 0.0, rules).close) {
             return piece.into();
         }
     }

@@ -36,7 +36,7 @@ struct Rule {
 fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
     let is = |function| expr.argument_of(function) == Some(&Expr::X);
     let rounds =
-        |expr: &Expr| [&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT].iter().any(|own| expr.argument_of(own) == Some(&Expr::X));
+        |expr: &Expr| [&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT].iter().any(|f| expr.argument_of(f) == Some(&Expr::X));
     let rule = |shape, periodic| Some(Rule { shape, periodic, period: 1, from: 2048.0 });
     match expr {
         _ if is(&MODF) || expr.argument_of(&SINPI).or(expr.argument_of(&COSPI)).is_some_and(is_whole_multiple) => {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rug::Float;
 
 use super::primitive::{Binary, Unary};
+use super::value::copy;
 use super::{Expansion, Interval, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,7 +184,7 @@ impl Expr {
             }
         };
         match &value {
-            Value::Exact(number) => (number.clone().into(), value),
+            Value::Exact(number) => (copy(number).into(), value),
             _ => (expr, value),
         }
     }
@@ -256,7 +257,7 @@ impl ops::Neg for Expr {
 
     fn neg(self) -> Self {
         match self {
-            Self::Number(number) => (-Float::clone(&number)).into(),
+            Self::Number(number) => (-copy(&number)).into(),
             other => Self::Neg(other.into()),
         }
     }

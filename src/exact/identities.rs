@@ -5,7 +5,7 @@ use super::primitive::binary::POW;
 use super::primitive::elementary::{COSH, EXP, LOG, LOG_COSH, LOG_SIGMOID, LOG1P, SINH, SOFTPLUS, TANH};
 use super::primitive::erf::{ERF, ERFC};
 use super::primitive::trig::{COS, COSPI, SIN, SINPI};
-use super::{Expr, Op};
+use super::{Expr, Op, factors};
 
 /// `expr`, with the identities applied from the leaves up.
 pub fn simplify(expr: &Expr) -> Expr {
@@ -28,18 +28,13 @@ fn rewrite(expr: &Expr) -> Option<Expr> {
                 })
                 .map(|value| value - 0.0)
         }
-        // With the division last, x * 0.1 is exact whenever it can be.
-        Expr::Arith(Op::Mul, a, b) => [(a, b), (b, a)]
-            .into_iter()
-            .find_map(|(other, ratio)| fraction(ratio).map(|(p, q)| Expr::clone(other) * p.clone() / q.clone())),
+        Expr::Arith(Op::Mul, ..) => factors::fold(expr),
         // exp(u) / (1 + exp(u)) = 1 / (1 + exp(-u)). The last term is NaN for u = inf, as the quotient is, and else 0.
         Expr::Arith(Op::Div, a, b) if beside_one(b) == Some((a, false)) => {
             let u = a.argument_of(&EXP)?;
             Some(1.0 / (1.0 + (-u.clone()).call(&EXP)) + 0.0 * u.clone().call(&EXP))
         }
-        Expr::Arith(Op::Div, a, b) => {
-            as_tanh(a, b).or_else(|| fraction(b).map(|(p, q)| Expr::clone(a) * q.clone() / p.clone()))
-        }
+        Expr::Arith(Op::Div, a, b) => as_tanh(a, b).or_else(|| factors::fold(expr)),
         // sinpi and cospi know their exact zeros.
         Expr::Unary(function, angle) if function.name == SIN.name => Some(over_pi(angle)?.call(&SINPI)),
         Expr::Unary(function, angle) if function.name == COS.name => Some(over_pi(angle)?.call(&COSPI)),
@@ -79,7 +74,9 @@ fn as_tanh(dividend: &Expr, divisor: &Expr) -> Option<Expr> {
         return Some(u.clone().call(&TANH) * (1.0 + zero));
     }
     let (Expr::Arith(Op::Sub, p, q), Expr::Arith(Op::Add, r, s)) = (dividend, divisor) else { return None };
-    ((p, q) == (r, s) || (p, q) == (s, r)).then_some(())?;
+    if (p, q) != (r, s) && (p, q) != (s, r) {
+        return None;
+    }
     let half = match (p.argument_of(&EXP), q.argument_of(&EXP)) {
         (Some(u), Some(v)) if *v == -u.clone() => u.clone(),
         (Some(u), None) if q.is_number(1.0) => u.clone() / 2.0,
@@ -107,14 +104,6 @@ fn beside_one(expr: &Expr) -> Option<(&Expr, bool)> {
     match expr {
         Expr::Arith(op @ (Op::Add | Op::Sub), one, term) if one.is_number(1.0) => Some((term, *op == Op::Sub)),
         Expr::Arith(Op::Add, term, one) if one.is_number(1.0) => Some((term, false)),
-        _ => None,
-    }
-}
-
-/// The two parts of a quotient of finite numbers other than zero.
-fn fraction(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    match expr {
-        Expr::Arith(Op::Div, p, q) if p.number()?.is_normal() && q.number()?.is_normal() => Some((p, q)),
         _ => None,
     }
 }

@@ -2,11 +2,14 @@
 
 mod coarse;
 mod expr;
+mod factors;
 mod identities;
 mod interval;
 mod number;
+mod open_signs;
 mod parse;
 pub mod primitive;
+mod rational;
 mod reference;
 mod series;
 mod settle;
@@ -18,5 +21,5 @@ pub use number::{Number, parse_range};
 pub use parse::{MAX_DEPTH, MAX_LENGTH, VARIABLES, is_function, parse, starts_number, variable, words};
 pub use reference::Reference;
 pub use series::{Expansion, Series};
-pub use settle::{Accuracy, Bounds, MAX_PRECISION, Verdict, precisions};
+pub use settle::{Accuracy, Bracket, Judgement, MAX_PRECISION, precisions};
 pub use value::Value;

@@ -1,12 +1,18 @@
 //! A reference: the exact function that a subject is compared with.
 
-use super::primitive::binary::{FMAX, FMIN};
-use super::{Expr, Op, Value, identities, parse};
+use std::sync::OnceLock;
+
+use super::primitive::binary::{FMAX, FMIN, NEXTAFTER};
+use super::{Expr, Op, Value, identities, open_signs, parse, rational};
 use crate::error::Result;
-use crate::float::{Rounding, is_signalling};
+use crate::float::{Rounding, Rules, is_signalling};
+
+/// From this precision on, the second of [`precisions`](super::precisions), rational parts are computed exactly. The
+/// first decides nearly every input, and intervals are faster.
+const RATIONAL_PRECISION: u32 = 127;
 
 /// An exact function of x.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Reference {
     text: String,
     expr: Expr,
@@ -14,6 +20,14 @@ pub struct Reference {
     downward: Expr,
     /// Whether one of the subject's fixed arguments is a signalling NaN.
     signalling: bool,
+    /// Built when first needed: a search makes a reference for each point, and hardly any point needs them.
+    readings: OnceLock<Vec<Self>>,
+}
+
+impl PartialEq for Reference {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.expr == other.expr && self.signalling == other.signalling
+    }
 }
 
 /// Rounding down, a + b is -(-a + -b) of the other directions.
@@ -29,19 +43,34 @@ fn rounding_down(expr: &Expr) -> Expr {
 impl Reference {
     /// Reads a formula in x.
     pub fn parse(text: &str) -> Result<Self> {
-        Ok(Self { text: text.trim().to_owned(), ..Self::of(parse(text, 1)?) })
+        Self::parse_in(text, 1)
+    }
+
+    /// Reads a formula in the first `arity` of x, y, z and w. With several, only [`Self::at`] gives it values.
+    pub fn parse_in(text: &str, arity: usize) -> Result<Self> {
+        Ok(Self { text: text.trim().to_owned(), ..Self::of(parse(text, arity)?) })
     }
 
     /// An expression in x that has no text.
     pub fn of(expr: Expr) -> Self {
-        let expr = identities::simplify(&expr);
+        Self::verbatim(identities::simplify(&open_signs::mark(&expr)))
+    }
+
+    fn verbatim(expr: Expr) -> Self {
         let downward = rounding_down(&expr);
-        Self { text: String::new(), expr, downward, signalling: false }
+        Self { text: String::new(), expr, downward, signalling: false, readings: OnceLock::new() }
     }
 
     /// The same reference, for a subject that has these fixed arguments.
     pub fn beside(self, constants: &[f32]) -> Self {
-        Self { signalling: constants.iter().copied().any(is_signalling), ..self }
+        Self { signalling: constants.iter().copied().any(is_signalling), readings: OnceLock::new(), ..self }
+    }
+
+    /// The slice through `arguments`: the reference in x alone, with y, z and w fixed. It has no text.
+    pub fn at(&self, arguments: [f32; 4]) -> Self {
+        let mut fixed = arguments.map(|argument| Expr::from(f64::from(argument)));
+        fixed[0] = Expr::X;
+        Self::of(self.expr.substitute(&fixed)).beside(&arguments[1..])
     }
 
     pub fn text(&self) -> &str {
@@ -55,7 +84,22 @@ impl Reference {
 
     /// f(x), to about `precision` bits, which are at least 53.
     pub fn value(&self, x: f32, rounding: Rounding, precision: u32) -> Value {
-        self.expr(rounding).eval(&[Value::float(precision, x)], precision)
+        let (expr, x) = (self.expr(rounding), Value::float(precision, x));
+        if precision < RATIONAL_PRECISION { expr.eval(&[x], precision) } else { rational::eval(expr, x, precision) }
+    }
+
+    /// The reference with each choice of the signs that C leaves open: that of a computed NaN which copysign takes, and
+    /// that of fmin or fmax of opposite zeros. Any of them is right. They differ only where [`Self::value`] is unknown
+    /// or a zero of unknown sign, and have no readings themselves. There are none if no sign is open, or too many are.
+    pub fn readings(&self) -> &[Self] {
+        let reading = |expr| Self { signalling: self.signalling, readings: Vec::new().into(), ..Self::verbatim(expr) };
+        self.readings.get_or_init(|| open_signs::readings(&self.expr).into_iter().map(reading).collect())
+    }
+
+    /// The rules for the error in ulps of a subject with this reference, which may be built to `flush`.
+    pub fn rules(&self, rounding: Rounding, flush: bool) -> Rules {
+        let is_nextafter = matches!(self.expr, Expr::Binary(function, ..) if function.name == NEXTAFTER.name);
+        Rules { rounding, flush, skips_subnormals: flush && is_nextafter, ..Rules::default() }
     }
 
     /// Whether a NaN is right at `x` whatever f is: C leaves the result open for a signalling NaN.
@@ -76,6 +120,15 @@ impl Reference {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slice_fixes_every_argument_but_x() {
+        let whole = Reference::parse_in("copysign(x / y * z, w)", 4).unwrap();
+        let slice = whole.at([7.0, 3.0, 4.5, -f32::NAN]);
+        assert_eq!((whole.text(), slice.rounded(1.0, Rounding::Up)), ("copysign(x / y * z, w)", Some(-1.5)));
+        assert!(!slice.accepts_nan(1.0) && whole.at([7.0, f32::from_bits(0x7f80_0001), 1.0, 1.0]).accepts_nan(1.0));
+        assert!(Reference::parse_in("x + z", 2).is_err());
+    }
 
     #[test]
     fn an_identity_changes_no_value_and_no_sign_of_zero() {

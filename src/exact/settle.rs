@@ -4,7 +4,7 @@ use rug::Float;
 use rug::float::Round;
 
 use super::{End, Expr, Interval, Reference, Value, coarse};
-use crate::float::{Comparison, Metric, Rounding, Rules, pow2};
+use crate::float::{Against, Comparison, Metric, Rounding, Rules, pow2};
 
 /// The precision at which an input that is still in doubt is counted as undecided.
 pub const MAX_PRECISION: u32 = 4096;
@@ -16,12 +16,12 @@ pub fn precisions() -> impl Iterator<Item = u32> {
 
 /// Bounds on an error, after it is rounded to f64.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Bounds {
+pub struct Bracket {
     pub lo: f64,
     pub hi: f64,
 }
 
-impl Bounds {
+impl Bracket {
     pub fn exactly(error: f64) -> Self {
         Self { lo: error, hi: error }
     }
@@ -52,10 +52,10 @@ pub enum Accuracy {
 
 /// MPFR's judgement of one output.
 #[derive(Clone, Copy, Debug)]
-pub struct Verdict {
+pub struct Judgement {
     pub comparison: Comparison,
     /// The error, if the metric is defined there.
-    pub error: Option<Bounds>,
+    pub error: Option<Bracket>,
 }
 
 impl Value {
@@ -111,12 +111,15 @@ impl Reference {
     }
 
     /// Judges the output `y` at `x`, unless a figure is undecided at [`MAX_PRECISION`].
-    pub fn settle(&self, x: f32, y: f32, rules: Rules, accuracy: Accuracy) -> Option<Verdict> {
+    pub fn settle(&self, x: f32, y: f32, rules: Rules, accuracy: Accuracy) -> Option<Judgement> {
         if y.is_nan() && self.accepts_nan(x) {
-            return Some(Verdict { comparison: Comparison::new(y, y, false), error: None });
+            return Some(Judgement { comparison: Comparison { output: y, rounded: y }, error: None });
         }
         precisions().skip(usize::from(accuracy == Accuracy::Exact)).find_map(|precision| {
             let value = self.value(x, rules.rounding, precision);
+            if value.may_be_open() && !self.readings().is_empty() {
+                return self.most_favourable(x, y, rules, accuracy);
+            }
             let is_last = precision == MAX_PRECISION;
             let either_zero = || is_last && self.has_open_zeros() && value.interval().is_some_and(|f| f.is_zero());
             let (lo, hi) = value.extremes()?;
@@ -128,68 +131,121 @@ impl Reference {
                 false if rounded == other && either_zero() => y,
                 false => return None,
             };
-            judge(Comparison::new(y, rounded, rules.flush), (lo, hi), rules.metric, |y, rough, scales| {
+            judge(y, rounded, (lo, hi), rules, |y, rough, scales| {
                 if accuracy == Accuracy::Rough && rough.is_rough_enough(rules.metric) {
                     return Some(rough);
                 }
-                exact_error(y, &*value.interval()?, rules.metric, scales, is_last)
+                // An error that lies exactly between two f64s may never be decided, and is given as the larger.
+                let Bracket { lo, hi } = sharp_error(y, &*value.interval()?, rules.metric, scales)?;
+                (lo == hi || (is_last && lo.next_up() == hi)).then_some(Bracket::exactly(hi))
             })
+        })
+    }
+
+    /// The judgement by the reading that suits `y` best.
+    fn most_favourable(&self, x: f32, y: f32, rules: Rules, accuracy: Accuracy) -> Option<Judgement> {
+        let judgements: Vec<Judgement> =
+            self.readings().iter().map(|reading| reading.settle(x, y, rules, accuracy)).collect::<Option<_>>()?;
+        judgements.into_iter().min_by_key(|Judgement { comparison, error }| {
+            let error = error.map_or(0, |error| error.hi.to_bits());
+            (comparison.is_misrounded(), comparison.mismatch().is_some(), comparison.steps(), error)
         })
     }
 
     /// Judges `y` from one call of MPFR at a low precision, if the reference is a function of MPFR at x. Only the
     /// error is less sharp than that of [`Reference::settle`]: it is known to 2^-12 ulp.
     #[inline]
-    pub fn settle_coarsely(&self, x: f32, y: f32, rules: Rules) -> Option<Verdict> {
+    pub fn settle_coarsely(&self, x: f32, y: f32, rules: Rules) -> Option<Judgement> {
         let Expr::Unary(function, argument) = self.expr(rules.rounding) else { return None };
-        (matches!(**argument, Expr::Var(_)) && !self.accepts_nan(x)).then_some(())?;
+        if !matches!(**argument, Expr::Var(_)) || self.accepts_nan(x) {
+            return None;
+        }
         let (lo, hi) = coarse::extremes(function.in_mpfr()?, x);
-        let comparison = Comparison::new(y, rules.rounding.narrow(lo), rules.flush);
-        judge(comparison, (lo, hi), rules.metric, |_, rough, _| Some(rough))
+        judge(y, rules.rounding.narrow(lo), (lo, hi), rules, |_, rough, _| Some(rough))
+    }
+
+    /// What is certain about an undecided input, if anything is known of f. r is the possible one that is nearest to
+    /// `y`, and the error is the least possible, if that is above zero. So no figure is overstated.
+    pub fn least_judgement(&self, x: f32, y: f32, rules: Rules) -> Option<Judgement> {
+        let value = self.value(x, rules.rounding, MAX_PRECISION);
+        let (f, (lo, hi)) = (value.interval()?, value.extremes()?);
+        let (low, high) = (rules.rounding.narrow(lo), rules.rounding.narrow(hi));
+        let rounded = if y.is_nan() || low.to_bits() == high.to_bits() { low } else { y.clamp(low, high) };
+        let (least, greatest) = magnitudes(lo, hi);
+        let comparison = Comparison::new(y, rounded, least, rules);
+        // What a flushed output stands for is in doubt with r.
+        let stands_in = comparison.output != y && low != high;
+        let error = if stands_in || !rules.scores(&comparison, least) || !rules.scores(&comparison, greatest) {
+            0.0
+        } else if rules.metric.is_discrete() {
+            comparison.steps().into()
+        } else {
+            let scales = Bracket { lo: rules.scale(greatest), hi: rules.scale(least) };
+            rules.error(&comparison, sharp_error(comparison.output.into(), &f, rules.metric, scales)?.lo)
+        };
+        Some(Judgement { comparison, error: (error > 0.0).then_some(Bracket::exactly(error)) })
+    }
+
+    /// The sharpest judgement that can be had, as a witness gets it.
+    pub fn judge(&self, x: f32, y: f32, rules: Rules) -> Option<Judgement> {
+        (self.settle(x, y, rules, Accuracy::Exact))
+            .or_else(|| self.settle(x, y, rules, Accuracy::Rough))
+            .or_else(|| self.least_judgement(x, y, rules))
     }
 }
 
-/// The verdict, if f's extremes are close enough to give it. `sharpen` gets y, its rough error and the metric's scales.
+/// The least and the greatest magnitude between two extremes.
+#[inline(always)]
+fn magnitudes(lo: f64, hi: f64) -> (f64, f64) {
+    (if lo < 0.0 && hi > 0.0 { 0.0 } else { lo.abs().min(hi.abs()) }, lo.abs().max(hi.abs()))
+}
+
+/// The judgement, if f's extremes are close enough to give it. `sharpen` gets y, its rough error and the metric's scales.
 #[inline(always)]
 fn judge(
-    comparison: Comparison,
+    output: f32,
+    rounded: f32,
     (lo, hi): (f64, f64),
-    metric: Metric,
-    sharpen: impl FnOnce(f64, Bounds, Bounds) -> Option<Bounds>,
-) -> Option<Verdict> {
-    let least = if lo < 0.0 && hi > 0.0 { 0.0 } else { lo.abs().min(hi.abs()) };
-    let greatest = lo.abs().max(hi.abs());
-    let error = match (metric.scores(&comparison, least), metric.scores(&comparison, greatest)) {
+    rules: Rules,
+    sharpen: impl FnOnce(f64, Bracket, Bracket) -> Option<Bracket>,
+) -> Option<Judgement> {
+    let (least, greatest) = magnitudes(lo, hi);
+    let [comparison, other] = [least, greatest].map(|magnitude| Comparison::new(output, rounded, magnitude, rules));
+    if comparison.output.to_bits() != other.output.to_bits() {
+        return None;
+    }
+    let error = match (rules.scores(&comparison, least), rules.scores(&comparison, greatest)) {
         (false, false) => None,
-        (true, true) if metric.is_discrete() => Some(Bounds::exactly(comparison.steps().into())),
+        (true, true) if rules.metric.is_discrete() => Some(Bracket::exactly(comparison.steps().into())),
+        (true, true) if rules.against == Against::Rounded => Some(Bracket::exactly(rules.error(&comparison, 0.0))),
         (true, true) => {
             let y = f64::from(comparison.output);
-            let scales = Bounds { lo: metric.scale(greatest), hi: metric.scale(least) };
-            Some(sharpen(y, rough_error(y, lo, hi, scales), scales)?)
+            let scales = Bracket { lo: rules.scale(greatest), hi: rules.scale(least) };
+            let error = sharpen(y, rough_error(y, lo, hi, scales), scales)?;
+            Some(Bracket { lo: rules.error(&comparison, error.lo), hi: rules.error(&comparison, error.hi) })
         }
         _ => return None,
     };
-    Some(Verdict { comparison, error })
+    Some(Judgement { comparison, error })
 }
 
 /// The error from f's extremes, in f64. One step outward covers the step that an extreme may have taken inward, and
 /// 2^-50 covers the three roundings, of the difference, the scale and their product.
 #[inline(always)]
-fn rough_error(y: f64, lo: f64, hi: f64, scales: Bounds) -> Bounds {
+fn rough_error(y: f64, lo: f64, hi: f64, scales: Bracket) -> Bracket {
     let outward = |extreme: f64, step: fn(f64) -> f64| if extreme.to_bits() & 1 == 1 { step(extreme) } else { extreme };
     let (below, above) = (y - outward(lo, f64::next_down), outward(hi, f64::next_up) - y);
     let (near, far) = ((-below).max(-above).max(0.0), below.max(above).abs());
-    Bounds { lo: near.abs() * scales.lo * (1.0 - pow2(-50)), hi: far * scales.hi * (1.0 + pow2(-50)) }
+    Bracket { lo: near.abs() * scales.lo * (1.0 - pow2(-50)), hi: far * scales.hi * (1.0 + pow2(-50)) }
 }
 
-/// The error as the nearest f64, if that is decided. An error that lies exactly between two f64s may never be: at
-/// the last precision it is given as the larger.
-fn exact_error(y: f64, f: &Interval, metric: Metric, scales: Bounds, is_last: bool) -> Option<Bounds> {
+/// The least and the largest error over the members of `f`, each as the nearest f64.
+fn sharp_error(y: f64, f: &Interval, metric: Metric, scales: Bracket) -> Option<Bracket> {
     let distance = f.plus(-y).abs();
     let error = match metric {
         Metric::Rel => distance.over(&f.abs())?,
         _ => &distance * &Interval::between(53, scales.lo, scales.hi),
     };
     let [lo, hi] = [&error.lo.value, &error.hi.value].map(|end| Float::to_f64(end).abs());
-    (lo == hi || (is_last && lo.next_up() == hi)).then_some(Bounds::exactly(hi))
+    Some(Bracket { lo, hi })
 }

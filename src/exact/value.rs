@@ -10,13 +10,28 @@ use rug::ops::AssignRound;
 use super::{Interval, Op};
 
 /// The value of an expression at one input, or at every input of a range.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum Value {
     /// Exactly this: a real number, a signed zero, an infinity or NaN.
     Exact(Float),
     /// A finite member of the interval. If that is zero, its sign is not known.
     Within(Interval),
     Unknown,
+}
+
+/// A copy with the sign of a NaN, which `Float::clone` drops.
+pub(super) fn copy(number: &Float) -> Float {
+    if number.is_nan() { number.clone().copysign(number) } else { number.clone() }
+}
+
+impl Clone for Value {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Exact(value) => Self::Exact(copy(value)),
+            Self::Within(interval) => Self::Within(interval.clone()),
+            Self::Unknown => Self::Unknown,
+        }
+    }
 }
 
 impl Value {
@@ -54,6 +69,20 @@ impl Value {
 
     pub fn is_nan(&self) -> bool {
         self.exact().is_some_and(Float::is_nan)
+    }
+
+    /// Whether the value is certainly a zero, of either sign.
+    pub fn is_zero(&self) -> bool {
+        match self {
+            Self::Exact(value) => value.is_zero(),
+            Self::Within(interval) => interval.is_zero(),
+            Self::Unknown => false,
+        }
+    }
+
+    /// Whether the value may depend on a sign that C leaves open: it is unknown, or a zero of unknown sign.
+    pub fn may_be_open(&self) -> bool {
+        matches!(self, Self::Unknown) || (self.is_zero() && self.exact().is_none())
     }
 
     /// The value as an interval, if it is known to be finite.

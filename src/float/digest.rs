@@ -1,4 +1,11 @@
-//! An order-independent digest of outputs: the wrapping sum of one term per input. `ptx/loop.cuh` has its twin.
+//! An order-independent digest of outputs: the wrapping sum of one term per input. `ptx/source/loop.cuh` has its twin.
+
+use sha2::{Digest, Sha256};
+
+/// A short hash that names some code or data.
+pub fn fingerprint(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
 
 /// The bits of `output`, with all NaNs made equal.
 #[inline(always)]

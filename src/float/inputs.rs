@@ -62,6 +62,12 @@ impl Span {
     }
 }
 
+impl fmt::Display for Span {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}", Bits(self.first), Bits(self.last))
+    }
+}
+
 /// A set of bit patterns: sorted spans that neither overlap nor touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Vec<[Bits; 2]>", try_from = "Vec<[Bits; 2]>")]
@@ -115,8 +121,8 @@ impl Inputs {
 
     /// The parts of the set that lie in `span`.
     pub fn within(&self, span: Span) -> impl Iterator<Item = Span> + '_ {
-        let start = self.0.partition_point(|own| own.last < span.first);
-        self.0[start..].iter().map_while(move |own| own.intersect(span))
+        let start = self.0.partition_point(|part| part.last < span.first);
+        self.0[start..].iter().map_while(move |part| part.intersect(span))
     }
 
     pub fn union(&self, other: &Self) -> Self {

@@ -3,20 +3,28 @@
 use serde::{Deserialize, Serialize};
 
 use super::{INFINITY, MIN_NORMAL, SIGN, binade, pow2};
+use crate::abi::shared;
 
-/// The direction in which r is rounded. The discriminants are those of `ptx/screen.cu`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, derive_more::Display)]
-#[serde(rename_all = "lowercase")]
-#[display(rename_all = "lowercase")]
-pub enum Rounding {
-    #[default]
-    Nearest = 0,
-    Up = 1,
-    Down = 2,
-    Zero = 3,
+shared! {
+    /// The direction in which the exact value is rounded.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, derive_more::Display)]
+    #[serde(rename_all = "lowercase")]
+    #[display(rename_all = "lowercase")]
+    pub enum Rounding {
+        /// To the nearest float, and at a tie to the even one.
+        #[default]
+        Nearest,
+        /// Toward positive infinity.
+        Up,
+        /// Toward negative infinity.
+        Down,
+        /// Toward zero.
+        Zero,
+    }
 }
 
 impl Rounding {
+    /// The four directions.
     pub const ALL: [Self; 4] = [Self::Nearest, Self::Up, Self::Down, Self::Zero];
 
     /// `value` rounded to float.
@@ -36,56 +44,32 @@ impl Rounding {
     }
 }
 
-/// A measure of the error of one output. The discriminants are those of `ptx/screen.cu`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
-#[serde(rename_all = "lowercase")]
-#[display(rename_all = "lowercase")]
-pub enum Metric {
-    /// |y - f| in units of the last place of f.
-    #[default]
-    Ulp = 0,
-    /// |y - f|.
-    Abs = 1,
-    /// |y - f| / |f|.
-    Rel = 2,
-    /// The distance from y to r in the order of floats.
-    Steps = 3,
-    /// Steps, where ulps are not defined: over the infinity mismatches, and wherever |f| is at least 2^128.
-    #[display("steps to infinity")]
-    InfSteps = 4,
+shared! {
+    /// A measure of the error of an output y, where f is the exact value and r is f correctly rounded.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+    #[serde(rename_all = "lowercase")]
+    #[display(rename_all = "lowercase")]
+    pub enum Metric {
+        /// |y - f| in units of the last place of f.
+        #[default]
+        Ulp,
+        /// |y - f|.
+        Abs,
+        /// |y - f| / |f|.
+        Rel,
+        /// The distance from y to r in the order of floats.
+        Steps,
+        /// Steps, where ulps are not defined: over the infinity mismatches, and wherever |f| is at least 2^128.
+        #[display("steps to infinity")]
+        InfSteps,
+    }
 }
 
 impl Metric {
     /// Whether the metric counts steps, and so needs r but not f.
     #[inline(always)]
-    pub fn is_discrete(self) -> bool {
+    pub(crate) fn is_discrete(self) -> bool {
         matches!(self, Self::Steps | Self::InfSteps)
-    }
-
-    /// Whether the metric is defined for a comparison whose exact value has this `magnitude`.
-    #[inline(always)]
-    pub fn scores(self, comparison: &Comparison, magnitude: f64) -> bool {
-        let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < pow2(128));
-        match self {
-            Self::Ulp | Self::Abs => finite,
-            Self::Rel => finite & (magnitude >= pow2(-126)),
-            Self::Steps => !comparison.has_nan(),
-            Self::InfSteps => ((magnitude >= pow2(128)) & !comparison.has_nan()) | comparison.is(Mismatch::Infinity),
-        }
-    }
-
-    /// What |y - f| is multiplied by, where |f| is `magnitude`. It never grows with `magnitude`.
-    #[inline(always)]
-    pub fn scale(self, magnitude: f64) -> f64 {
-        match self {
-            Self::Ulp => {
-                let floored = if magnitude > pow2(-126) { magnitude } else { pow2(-126) };
-                // 2^(23 - e) has the exponent field 1023 + 23 - e, and 2^e has 1023 + e.
-                f64::from_bits(((2 * 1023 + 23) << 52) - binade(floored).to_bits())
-            }
-            Self::Rel => 1.0 / magnitude,
-            Self::Abs | Self::Steps | Self::InfSteps => 1.0,
-        }
     }
 
     /// The smallest size that one ulp has in this metric. Tolerances are fractions of it.
@@ -98,21 +82,100 @@ impl Metric {
     }
 }
 
-/// All that decides how an output is judged, besides the reference.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Rules {
-    pub rounding: Rounding,
-    /// Whether the subject is built to flush subnormals.
-    pub flush: bool,
-    pub metric: Metric,
+shared! {
+    /// What an absolute or a relative error is the distance to.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub enum Against {
+        #[default]
+        Exact,
+        Rounded,
+        /// Whichever of f and r gives the smaller error.
+        Nearer,
+    }
 }
 
-/// The ways in which y and r can differ in kind. The discriminants index the counts of a tally.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Mismatch {
-    Nan = 0,
-    Infinity = 1,
-    ZeroSign = 2,
+shared! {
+    /// All that decides how an output is judged, besides the reference.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Rules {
+        pub rounding: Rounding,
+        pub metric: Metric,
+        pub against: Against,
+        /// Whether the subject is built to flush subnormals.
+        pub flush: bool,
+        /// Whether it may give the least normal float for the least subnormal, as a flushing `nextafter` may.
+        pub skips_subnormals: bool,
+        /// Whether the ulp of a power of two is the gap below it, as in OpenCL.
+        pub smaller_gap: bool,
+    }
+}
+
+impl Rules {
+    /// The same rules without the three rare ones. The tuned loops are for rules that this leaves as they are.
+    #[inline(always)]
+    pub fn plain(self) -> Self {
+        Self { rounding: self.rounding, metric: self.metric, flush: self.flush, ..Self::default() }
+    }
+
+    /// Whether the metric is defined for a comparison whose exact value has this `magnitude`.
+    #[inline(always)]
+    pub fn scores(self, comparison: &Comparison, magnitude: f64) -> bool {
+        let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < pow2(128));
+        match self.metric {
+            Metric::Ulp | Metric::Abs => finite,
+            Metric::Rel => finite & (magnitude >= pow2(-126)),
+            Metric::Steps => !comparison.has_nan(),
+            Metric::InfSteps => ((magnitude >= pow2(128)) & !comparison.has_nan()) | comparison.is(Mismatch::Infinity),
+        }
+    }
+
+    /// What |y - f| is multiplied by, where |f| is `magnitude`. It never grows with `magnitude`.
+    #[inline(always)]
+    pub fn scale(self, magnitude: f64) -> f64 {
+        match self.metric {
+            // The product is the f64 below `magnitude` or itself, and so in a lower binade just for a power of two.
+            Metric::Ulp => ulps_per_unit(if self.smaller_gap { magnitude * (1.0 - pow2(-53)) } else { magnitude }),
+            Metric::Rel => 1.0 / magnitude,
+            Metric::Abs | Metric::Steps | Metric::InfSteps => 1.0,
+        }
+    }
+
+    /// The error that counts, from `to_exact`, which is the error against f or a bound on it.
+    #[inline(always)]
+    pub fn error(self, comparison: &Comparison, to_exact: f64) -> f64 {
+        let (y, r) = (f64::from(comparison.output), f64::from(comparison.rounded));
+        let to_rounded = || (y - r).abs() / if self.metric == Metric::Rel { r.abs() } else { 1.0 };
+        match self.against {
+            Against::Exact => to_exact,
+            Against::Rounded => to_rounded(),
+            Against::Nearer => to_exact.min(to_rounded()),
+        }
+    }
+}
+
+/// The reciprocal of the ulp of a number of this magnitude.
+#[inline(always)]
+pub fn ulps_per_unit(magnitude: f64) -> f64 {
+    let floored = if magnitude > pow2(-126) { magnitude } else { pow2(-126) };
+    // 2^(23 - e) has the exponent field 1023 + 23 - e, and 2^e has 1023 + e.
+    f64::from_bits(((2 * 1023 + 23) << 52) - binade(floored).to_bits())
+}
+
+shared! {
+    /// The ways in which y and r can differ in kind. They index the counts of a tally.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+    pub enum Mismatch {
+        #[display("NaN")]
+        Nan,
+        #[display("infinity")]
+        Infinity,
+        #[display("zero sign")]
+        ZeroSign,
+    }
+}
+
+impl Mismatch {
+    pub const ALL: [Self; 3] = [Self::Nan, Self::Infinity, Self::ZeroSign];
 }
 
 /// The distance between two floats that are not NaN: neighbours are one step apart, and the zeros are equal.
@@ -134,13 +197,15 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// With `flush`, a zero output stands for a subnormal r, and for the largest subnormal where r is normal.
+    /// `magnitude` is |f|. Where the subject flushes, a zero stands for r if that is below 2^-126, and else for the
+    /// largest subnormal. `stand_in` in `ptx/source/rules.cuh` is the twin.
     #[inline(always)]
-    pub fn new(output: f32, rounded: f32, flush: bool) -> Self {
-        let magnitude = rounded.to_bits() & !SIGN;
-        let flushed = flush & (output == 0.0) & (magnitude != 0) & (magnitude < INFINITY);
-        let stand_in = f32::from_bits(rounded.to_bits() & SIGN | magnitude.min(MIN_NORMAL - 1));
-        Self { output: if flushed { stand_in } else { output }, rounded }
+    pub fn new(output: f32, rounded: f32, magnitude: f64, rules: Rules) -> Self {
+        let (sign, size) = (rounded.to_bits() & SIGN, rounded.to_bits() & !SIGN);
+        let flushed = rules.flush & (output == 0.0) & (size != 0) & (size < INFINITY);
+        let skipped = rules.skips_subnormals & (size == 1) & (output.to_bits() == sign | MIN_NORMAL);
+        let largest = if magnitude < pow2(-126) { MIN_NORMAL } else { MIN_NORMAL - 1 };
+        Self { output: if flushed | skipped { f32::from_bits(sign | size.min(largest)) } else { output }, rounded }
     }
 
     /// Steps from y to r; zero if either is NaN.
@@ -167,7 +232,7 @@ impl Comparison {
 
     #[inline(always)]
     pub fn mismatch(&self) -> Option<Mismatch> {
-        [Mismatch::Nan, Mismatch::Infinity, Mismatch::ZeroSign].into_iter().find(|&mismatch| self.is(mismatch))
+        Mismatch::ALL.into_iter().find(|&mismatch| self.is(mismatch))
     }
 
     pub fn is_misrounded(&self) -> bool {
@@ -198,11 +263,14 @@ mod tests {
     }
 
     #[test]
-    fn a_flushed_zero_stands_for_a_subnormal() {
-        let stands_for = |rounded: u32| Comparison::new(0.0, f32::from_bits(rounded), true).output.to_bits();
-        assert_eq!(stands_for(5), 5);
-        assert_eq!(stands_for(MIN_NORMAL + 3), MIN_NORMAL - 1);
-        assert_eq!(stands_for(SIGN), 0);
-        assert_eq!(stands_for(INFINITY), 0);
+    fn a_flushed_zero_stands_for_r_wherever_f_is_below_the_normal_floats() {
+        let rules = Rules { flush: true, ..Rules::default() };
+        let stands_for = |f: f64| Comparison::new(0.0, f as f32, f.abs(), rules).output.to_bits();
+        assert_eq!(stands_for(5.0 * pow2(-149)), 5);
+        assert_eq!(stands_for(pow2(-126).next_down()), MIN_NORMAL);
+        assert_eq!(stands_for(pow2(-126)), MIN_NORMAL - 1);
+        assert_eq!(stands_for(pow2(-126) + 3.0 * pow2(-149)), MIN_NORMAL - 1);
+        assert_eq!(stands_for(-0.0), 0);
+        assert_eq!(stands_for(f64::INFINITY), 0);
     }
 }

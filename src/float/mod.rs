@@ -5,11 +5,12 @@ mod inputs;
 mod measure;
 mod text;
 
-pub use digest::{canonical, digest};
+pub use digest::{canonical, digest, fingerprint};
 pub(crate) use digest::{mix, square};
 pub use inputs::{Inputs, ROWS, Span};
-pub use measure::{Comparison, Metric, Mismatch, Rounding, Rules, steps};
-pub use text::{Bits, hex_float};
+pub use measure::{Against, Comparison, Metric, Mismatch, Rounding, Rules, steps, ulps_per_unit};
+pub(crate) use text::stored_as_text;
+pub use text::{Bits, Input, Point, hex_float};
 
 /// The sign bit of a float.
 pub const SIGN: u32 = 0x8000_0000;

@@ -1,32 +1,17 @@
-//! Records: the stored figures of one subject on one platform. `docs/records.md` describes the format.
+//! Records: the figures of one subject on one platform, and what they are of.
 
-mod ahead;
-mod checkpoint;
-mod journal;
-mod measure;
-mod shards;
-mod stamp;
-mod store;
+mod figures;
+mod format;
 
 use serde::{Deserialize, Serialize};
 
-pub use ahead::Ahead;
-pub use checkpoint::{Checkpoints, INTERVAL};
-pub use journal::Journal;
-pub(crate) use measure::in_milliseconds;
-pub use measure::{Bench, Observer, Prepared, Quiet};
-pub use shards::{Shards, Share};
-pub use store::{Folder, read, read_folder, write_atomically};
+pub use figures::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Sampling, Witness};
 
-use crate::device::Platform;
-use crate::float::{Bits, Inputs, Metric, Rounding, Rules};
-use crate::subject::fingerprint;
-use crate::sweep::{Figures, MapRow, Maximum, Occurrences};
+use crate::device::{Backend, Platform};
+use crate::domain::Domain;
+use crate::float::{Inputs, Rounding};
 
-/// The version of the format that is written, and the newest that is read.
-pub const FORMAT: u32 = 1;
-
-/// What was measured. A record replaces another only if all of this is equal.
+/// What was measured. A record replaces another only if all of this is equal, the driver aside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub function: String,
@@ -34,7 +19,11 @@ pub struct Identity {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
     pub reference: String,
+    /// The values of x.
     pub spans: Inputs,
+    /// Those of any further arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_spans: Vec<Inputs>,
     pub rounding: Rounding,
     /// Whether the subject was judged as one that flushes subnormals.
     pub flushes: bool,
@@ -42,9 +31,33 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn rules(&self, metric: Metric) -> Rules {
-        Rules { rounding: self.rounding, flush: self.flushes, metric }
+    pub fn domain(&self) -> Domain {
+        Domain([&self.spans].into_iter().chain(&self.further_spans).cloned().collect())
     }
+
+    /// The identity without the driver's version, so that a run after an update of the driver replaces the old one.
+    pub fn lasting(&self) -> Self {
+        let mut identity = self.clone();
+        if let Backend::Cuda { driver, .. } = &mut identity.platform.backend {
+            *driver = None;
+        }
+        identity
+    }
+}
+
+/// The kind of code that the subject was. With the identity, it says how to run it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Recipe {
+    Catalogue {
+        /// The folder of kernels, unless they were the embedded ones.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kernels: Option<String>,
+    },
+    Expression,
+    Kernel,
+    Library,
+    Source,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,137 +65,97 @@ impl Identity {
 pub enum Method {
     Screen,
     MpfrOnly,
+    Search,
 }
 
-/// A 64-bit digest, written as 16 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
-#[display("{_0:016x}")]
-#[serde(into = "String", try_from = "String")]
-pub struct Digest(pub u64);
-
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        digest.to_string()
-    }
-}
-
-impl TryFrom<String> for Digest {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        u64::from_str_radix(&text, 16).map(Self)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The figures of one subject on one platform, from a sweep or a search. `docs/records.md` describes its JSON, which
+/// has every figure.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Record {
-    pub format: u32,
-    /// The version of the program that wrote it.
-    pub ulpmap: String,
-    #[serde(flatten)]
-    pub identity: Identity,
+    /// The version of the program that measured it.
+    pub(crate) ulpmap: String,
+    pub(crate) identity: Identity,
+    pub(crate) recipe: Recipe,
     /// A hash of the code that ran, if that is known.
-    pub code: Option<String>,
-    pub method: Method,
-    pub inputs: u64,
-    pub max_ulp: Option<Maximum>,
-    pub max_steps: Option<Maximum>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub max_abs: Option<Maximum>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub max_rel: Option<Maximum>,
-    pub misrounded: u64,
-    pub nan_mismatches: Occurrences,
-    pub inf_mismatches: Occurrences,
-    pub zero_sign_mismatches: Occurrences,
-    pub undecided: u64,
-    pub first_undecided: Option<Bits>,
-    pub flushed_inputs: u64,
-    /// Whether the largest errors have the pattern of a flush to zero, in a subject that is not built to flush.
-    pub looks_flushed: bool,
-    pub histogram: Vec<u64>,
-    pub mpfr_calls: u64,
-    pub seconds: f64,
-    /// The error map by columns, with an entry for each row that the spans touch.
-    pub map_max_ulp: Vec<Option<f64>>,
-    pub map_misrounded: Vec<u64>,
-    pub map_digest: Vec<Digest>,
+    pub(crate) code: Option<String>,
+    /// A hash of the outputs for a seeded sample of the inputs.
+    pub(crate) sample: Option<String>,
+    pub(crate) method: Method,
+    pub(crate) figures: Figures,
+    pub(crate) max_abs: Option<Maximum>,
+    pub(crate) max_rel: Option<Maximum>,
+    pub(crate) seconds: f64,
 }
 
 impl Record {
-    /// The record of a sweep whose goal was the error in ulps.
-    pub fn new(identity: Identity, code: Option<String>, method: Method, figures: Figures) -> Self {
-        let [nan_mismatches, inf_mismatches, zero_sign_mismatches] = figures.mismatches;
-        Self {
-            format: FORMAT,
-            ulpmap: env!("CARGO_PKG_VERSION").into(),
-            identity,
-            code,
-            method,
-            inputs: figures.inputs.count(),
-            max_ulp: figures.maximum,
-            max_steps: figures.max_steps,
-            max_abs: None,
-            max_rel: None,
-            misrounded: figures.misrounded,
-            nan_mismatches,
-            inf_mismatches,
-            zero_sign_mismatches,
-            undecided: figures.undecided.count,
-            first_undecided: figures.undecided.input.map(Bits),
-            flushed_inputs: figures.flushed_inputs,
-            looks_flushed: false,
-            histogram: figures.histogram,
-            mpfr_calls: figures.mpfr_calls,
-            seconds: 0.0,
-            map_max_ulp: figures.map.iter().map(|row| row.max_ulp).collect(),
-            map_misrounded: figures.map.iter().map(|row| row.misrounded).collect(),
-            map_digest: figures.map.iter().map(|row| Digest(row.digest)).collect(),
-        }
+    /// The subject's name.
+    pub fn function(&self) -> &str {
+        &self.identity.function
     }
 
-    pub fn map(&self) -> impl Iterator<Item = MapRow> + '_ {
-        let columns = self.map_max_ulp.iter().zip(&self.map_misrounded).zip(&self.map_digest);
-        (self.identity.spans.rows().zip(columns)).map(|(row, ((&max_ulp, &misrounded), digest))| MapRow {
-            row,
-            max_ulp,
-            misrounded,
-            digest: digest.0,
-        })
+    /// Whether every input was tried. Otherwise the figures are a search's, and lower bounds.
+    pub fn is_exhaustive(&self) -> bool {
+        self.figures.sampling().is_none()
     }
 
-    /// A hash of the digests of all rows.
-    pub fn digest(&self) -> String {
-        fingerprint(
-            &self.map().flat_map(|row| [row.row as u64, row.digest]).flat_map(u64::to_le_bytes).collect::<Vec<_>>(),
-        )
+    /// The largest error in ulps, if that is defined for any input.
+    pub fn max_ulp(&self) -> Option<Maximum> {
+        self.figures.maximum
     }
 
-    /// The figures that the record was made from.
-    pub fn figures(&self) -> Figures {
-        Figures {
-            inputs: self.identity.spans.clone(),
-            maximum: self.max_ulp,
-            max_steps: self.max_steps,
-            misrounded: self.misrounded,
-            mismatches: [self.nan_mismatches, self.inf_mismatches, self.zero_sign_mismatches],
-            undecided: crate::device::First { count: self.undecided, input: self.first_undecided.map(|bits| bits.0) },
-            flushed_inputs: self.flushed_inputs,
-            histogram: self.histogram.clone(),
-            map: self.map().collect(),
-            mpfr_calls: self.mpfr_calls,
-        }
+    /// The most floats between an output and the correctly rounded value.
+    pub fn max_steps(&self) -> Option<Maximum> {
+        self.figures.max_steps
     }
 
-    /// The first way in which two records are not the same, if any: the method, the time and `mpfr_calls` aside.
-    pub fn difference(&self, other: &Self) -> Option<String> {
-        let same = |a, b, metric: Metric| Maximum::is_same(a, b, metric.unit());
-        if self.identity != other.identity {
-            Some(format!("{:?} against {:?}", self.identity, other.identity))
-        } else if !same(self.max_abs, other.max_abs, Metric::Abs) || !same(self.max_rel, other.max_rel, Metric::Rel) {
-            Some(format!("{:?} against {:?}", (self.max_abs, self.max_rel), (other.max_abs, other.max_rel)))
-        } else {
-            self.figures().difference(&other.figures(), 1.0)
-        }
+    /// The largest absolute error, if the job asked for it.
+    pub fn max_abs(&self) -> Option<Maximum> {
+        self.max_abs
+    }
+
+    /// The largest relative error, if the job asked for it.
+    pub fn max_rel(&self) -> Option<Maximum> {
+        self.max_rel
+    }
+
+    /// How many outputs are not correctly rounded. A search does not count them.
+    pub fn misrounded(&self) -> Option<u64> {
+        self.is_exhaustive().then(|| self.census().misrounded)
+    }
+
+    /// The count and a witness of the NaN mismatches, the infinity mismatches, and the zeros of the wrong sign.
+    pub fn mismatches(&self) -> [(u64, Option<Witness>); 3] {
+        self.figures.mismatches.map(|occurrences| (occurrences.count, occurrences.first))
+    }
+
+    /// How many inputs MPFR could not decide. If there are any, the other figures are lower bounds.
+    pub fn undecided(&self) -> u64 {
+        self.figures.undecided
+    }
+
+    /// How many points a search tried.
+    pub fn samples(&self) -> Option<u64> {
+        self.figures.sampling().map(|sampling| sampling.samples)
+    }
+
+    /// How long the measurement took.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    #[doc(hidden)]
+    pub fn census(&self) -> &Census {
+        self.figures.census()
+    }
+
+    pub(crate) fn witnesses(&self) -> impl Iterator<Item = Witness> + '_ {
+        self.figures
+            .witnesses()
+            .chain([self.max_abs, self.max_rel].into_iter().flatten().map(|maximum| maximum.witness))
+    }
+
+    /// What must be equal for one record to replace another.
+    pub(crate) fn key(&self) -> (Identity, Option<(u64, u64)>) {
+        (self.identity.lasting(), self.figures.sampling().map(|sampling| (sampling.seed, sampling.samples)))
     }
 }

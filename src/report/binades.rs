@@ -41,9 +41,12 @@ pub fn ranges(rows: &[usize], limit: usize) -> String {
 
 /// The exponent fields that a map of these records shows: all with an error to speak of, or else all that they have.
 pub fn shown<'a>(records: impl Iterator<Item = &'a Record>) -> std::ops::Range<usize> {
-    let rows: Vec<_> = records.flat_map(Record::map).collect();
-    let notable: Vec<_> =
-        rows.iter().copied().filter(|row| row.misrounded > 0 || row.max_ulp > Some(NEGLIGIBLE)).collect();
+    let rows: Vec<_> = records.flat_map(|record| record.census().map.iter().copied()).collect();
+    let notable: Vec<_> = rows
+        .iter()
+        .copied()
+        .filter(|row| row.misrounded > 0 || row.max_ulp.is_some_and(|error| error > NEGLIGIBLE))
+        .collect();
     let fields = if notable.is_empty() { &rows } else { &notable }.iter().map(|row| row.row % FIELDS);
     fields.clone().min().unwrap_or(0)..fields.max().unwrap_or(0) + 1
 }

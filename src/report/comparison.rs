@@ -1,7 +1,8 @@
 //! The tables of a comparison. People know a run by its number, from 1.
 
-use super::{Cell, Sheet, binades, grouped, rounded_up};
-use crate::compare::{Comparison, Sample, Task, catalogued};
+use super::summary::{error, figure, max_steps};
+use super::{Cell, Sheet, binades, grouped};
+use crate::compare::{Runs, Sample, Task};
 use crate::device::Platform;
 use crate::float::Rounding;
 use crate::record::Record;
@@ -16,7 +17,7 @@ pub(super) fn with_platform<'a, T>(
     let name = |column: &str| format!("{prefix}{column}");
     sheet
         .column(&name("device"), rows, |row| Cell::text(&of(row).device))
-        .column(&name("capability"), rows, |row| of(row).capability.as_ref().map(Cell::text))
+        .column(&name("capability"), rows, |row| of(row).backend.capability().map(Cell::text))
         .column(&name("toolkit"), rows, |row| Cell::text(&of(row).toolkit))
         .column(&name("arch"), rows, |row| Cell::text(&of(row).arch))
         .column(&name("mode"), rows, |row| Cell::text(of(row).mode))
@@ -28,7 +29,7 @@ fn number(run: usize) -> Cell {
 
 /// The runs of some samples, such as `1-3, 7`.
 pub(super) fn numbers(samples: &[&Sample]) -> String {
-    let text = |own: &[&Sample]| match (own[0].run + 1, own[own.len() - 1].run + 1) {
+    let text = |group: &[&Sample]| match (group[0].run + 1, group[group.len() - 1].run + 1) {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}-{last}"),
     };
@@ -38,7 +39,7 @@ pub(super) fn numbers(samples: &[&Sample]) -> String {
 /// The function, and whatever sets the task apart from the usual one: its inputs, rounding mode or reference.
 pub(super) fn title(task: &Task) -> String {
     let identity = task.identity();
-    let known = catalogued(identity);
+    let known = identity.catalogued();
     let rounding = known.as_ref().map_or(Rounding::Nearest, |subject| subject.rounding_under(Rounding::Nearest));
     let mut title = identity.function.clone();
     if known.is_none() {
@@ -57,7 +58,7 @@ pub(super) fn title(task: &Task) -> String {
 }
 
 /// A row for each run.
-pub fn runs(comparison: &Comparison) -> Sheet {
+pub fn runs(comparison: &Runs) -> Sheet {
     let rows: Vec<_> = comparison.runs.iter().enumerate().collect();
     let sheet = Sheet::default().column("run", &rows, |&(run, _)| number(run));
     with_platform(sheet, "", &rows, |(_, run)| &run.platform)
@@ -69,17 +70,21 @@ pub(super) fn worst_cases(tasks: &[Task]) -> Sheet {
     let most = |count: fn(&Record) -> u64| {
         move |task: &Task| task.samples.iter().map(|sample| count(&sample.record)).max().map(Cell::Count)
     };
-    let ulp = |task: &Task| task.worst(|record| record.max_ulp);
+    let ulp = |task: &Task| task.worst(Record::max_ulp);
+    let is_open = |task: &Task| task.samples.iter().any(|sample| sample.record.undecided() > 0);
     let sheet = Sheet::default()
         .column("function", tasks, |task| Cell::text(title(task)))
-        .column("worst_ulp", tasks, |task| ulp(task).map(|(maximum, _)| Cell::Error(maximum.value)))
+        .column("worst_ulp", tasks, |task| {
+            ulp(task).map(|(maximum, _)| Cell::Error(maximum.value).at_least_if(is_open(task)))
+        })
         .column("in_run", tasks, |task| ulp(task).map(|(_, run)| number(run)))
         .column("worst_input", tasks, |task| ulp(task).map(|(maximum, _)| maximum.witness.input))
         .column("worst_steps", tasks, |task| {
-            task.worst(|record| record.max_steps).map(|(own, _)| Cell::Count(own.value as u64))
+            task.worst(Record::max_steps)
+                .map(|(maximum, _)| Cell::Count(maximum.value as u64).at_least_if(is_open(task)))
         })
         .column("mismatches", tasks, most(mismatches))
-        .column("undecided", tasks, most(|record| record.undecided))
+        .column("undecided", tasks, most(Record::undecided))
         .column("binades_differ", tasks, |task| {
             (task.samples.len() > 1).then(|| Cell::Count(task.differing_rows(&task.samples).len() as u64))
         });
@@ -90,15 +95,13 @@ pub(super) fn worst_cases(tasks: &[Task]) -> Sheet {
 }
 
 fn mismatches(record: &Record) -> u64 {
-    [record.nan_mismatches, record.inf_mismatches, record.zero_sign_mismatches]
-        .iter()
-        .fold(0, |sum, own| sum.saturating_add(own.count))
+    record.figures.mismatches.iter().fold(0, |sum, kind| sum.saturating_add(kind.count))
 }
 
 /// Tasks by runs, for people: the worst case, and then each run's max ulp.
-pub fn matrix(comparison: &Comparison) -> Sheet {
+pub fn matrix(comparison: &Runs) -> Sheet {
     let cell = |sample: &Sample| {
-        let error = sample.record.max_ulp.map_or("none".into(), |maximum| rounded_up(maximum.value));
+        let error = error(&sample.record, sample.record.max_ulp()).map_or("none".into(), |cell| cell.brief());
         Cell::text(if sample.same_as == sample.run { error } else { format!("{error} ={}", sample.same_as + 1) })
     };
     (0..comparison.runs.len()).fold(worst_cases(&comparison.tasks), |sheet, run| {
@@ -117,10 +120,12 @@ pub fn variants<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Sheet {
     let sheet = Sheet::default()
         .column("function", &rows, |(task, _)| Cell::text(title(task)))
         .column("runs", &rows, |(_, group)| Cell::text(numbers(group)))
-        .column("max_ulp", &rows, |(_, group)| group[0].record.max_ulp.map(|own| Cell::Error(own.value)))
-        .column("max_steps", &rows, |(_, group)| group[0].record.max_steps.map(|own| Cell::Count(own.value as u64)))
-        .column("misrounded", &rows, |(_, group)| Cell::Count(group[0].record.misrounded))
-        .column("flushed_inputs", &rows, |(_, group)| Cell::Count(group[0].record.flushed_inputs))
+        .column("max_ulp", &rows, |(_, group)| error(&group[0].record, group[0].record.max_ulp()))
+        .column("max_steps", &rows, |(_, group)| max_steps(&group[0].record))
+        .column("misrounded", &rows, |(_, group)| {
+            figure(&group[0].record, Cell::Count(group[0].record.census().misrounded))
+        })
+        .column("flushed_inputs", &rows, |(_, group)| Cell::Count(group[0].record.census().flushed_inputs))
         .column("binades_unlike_the_first", &rows, place);
     sheet.select(
         &["function", "runs", "max_ulp", "max_steps", "misrounded"],
@@ -129,17 +134,17 @@ pub fn variants<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Sheet {
 }
 
 /// For programs: a row for each record.
-pub fn details(comparison: &Comparison) -> Sheet {
+pub fn details(comparison: &Runs) -> Sheet {
     struct Row<'a> {
         task: &'a Task,
         sample: &'a Sample,
         record: &'a Record,
         differing: Vec<usize>,
-        worst: [Option<(crate::sweep::Maximum, usize)>; 2],
+        worst: [Option<(crate::record::Maximum, usize)>; 2],
     }
     let mut rows = Vec::new();
     for task in &comparison.tasks {
-        let worst = [task.worst(|record| record.max_ulp), task.worst(|record| record.max_steps)];
+        let worst = [task.worst(Record::max_ulp), task.worst(Record::max_steps)];
         let differing = |sample| task.differing_rows(std::slice::from_ref(sample));
         rows.extend(task.samples.iter().map(|sample| Row {
             task,
@@ -153,19 +158,19 @@ pub fn details(comparison: &Comparison) -> Sheet {
         .column("function", &rows, |row| Cell::text(&row.record.identity.function))
         .column("reference", &rows, |row| Cell::text(&row.record.identity.reference))
         .column("range", &rows, |row| Cell::text(&row.record.identity.spans))
-        .column("inputs", &rows, |row| Cell::Count(row.record.inputs))
+        .column("inputs", &rows, |row| Cell::Count(row.record.census().inputs))
         .column("rounding", &rows, |row| Cell::text(row.record.identity.rounding))
         .column("run", &rows, |row| number(row.sample.run))
         .column("folder", &rows, |row| Cell::text(comparison.runs[row.sample.run].folder.display()));
     with_platform(sheet, "", &rows, |row| &row.record.identity.platform)
-        .column("max_ulp", &rows, |row| row.record.max_ulp.map(|own| Cell::Error(own.value)))
-        .column("worst_input", &rows, |row| row.record.max_ulp.map(|own| own.witness.input))
-        .column("max_steps", &rows, |row| row.record.max_steps.map(|own| Cell::Count(own.value as u64)))
-        .column("misrounded", &rows, |row| Cell::Count(row.record.misrounded))
+        .column("max_ulp", &rows, |row| row.record.max_ulp().map(|maximum| Cell::Error(maximum.value)))
+        .column("worst_input", &rows, |row| row.record.max_ulp().map(|maximum| maximum.witness.input))
+        .column("max_steps", &rows, |row| row.record.max_steps().map(|maximum| Cell::Count(maximum.value as u64)))
+        .column("misrounded", &rows, |row| Cell::Count(row.record.census().misrounded))
         .column("mismatches", &rows, |row| Cell::Count(mismatches(row.record)))
-        .column("undecided", &rows, |row| Cell::Count(row.record.undecided))
-        .column("flushed_inputs", &rows, |row| Cell::Count(row.record.flushed_inputs))
-        .column("digest", &rows, |row| Cell::text(format!("0x{}", row.record.digest())))
+        .column("undecided", &rows, |row| Cell::Count(row.record.figures.undecided))
+        .column("flushed_inputs", &rows, |row| Cell::Count(row.record.census().flushed_inputs))
+        .column("digest", &rows, |row| Cell::text(format!("0x{}", row.record.census().digest())))
         .column("identical_to", &rows, |row| (row.sample.same_as != row.sample.run).then(|| number(row.sample.same_as)))
         .column("compared_with", &rows, |row| {
             Some(row.task.samples[0].run).filter(|&first| first != row.sample.run).map(number)
@@ -174,13 +179,13 @@ pub fn details(comparison: &Comparison) -> Sheet {
             (row.task.samples[0].run != row.sample.run).then_some(Cell::Count(row.differing.len() as u64))
         })
         .column("where", &rows, |row| Cell::text(binades::ranges(&row.differing, usize::MAX)))
-        .column("worst_ulp", &rows, |row| row.worst[0].map(|(own, _)| Cell::Error(own.value)))
+        .column("worst_ulp", &rows, |row| row.worst[0].map(|(maximum, _)| Cell::Error(maximum.value)))
         .column("worst_ulp_run", &rows, |row| row.worst[0].map(|(_, run)| number(run)))
-        .column("worst_steps", &rows, |row| row.worst[1].map(|(own, _)| Cell::Count(own.value as u64)))
+        .column("worst_steps", &rows, |row| row.worst[1].map(|(maximum, _)| Cell::Count(maximum.value as u64)))
 }
 
 /// What the matrix comes to, in sentences.
-pub fn comparison_notes(comparison: &Comparison) -> Vec<String> {
+pub fn comparison_notes(comparison: &Runs) -> Vec<String> {
     let (shared, differing) = comparison.counts();
     let alone = comparison.tasks.len() - shared;
     let flushes = comparison.tasks.iter().flat_map(|task| &task.samples).any(|sample| sample.record.identity.flushes);

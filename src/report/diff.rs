@@ -2,7 +2,7 @@
 
 use super::{Cell, Format, Sheet, binades, grouped};
 use crate::device::Platform;
-use crate::diff::{Figure, Outcome};
+use crate::diff::{DiffFigures, Figure};
 use crate::float::{Bits, Inputs};
 
 /// One diff, and what it is of.
@@ -11,26 +11,26 @@ pub struct DiffRow {
     pub platforms: [Platform; 2],
     pub reference: String,
     pub inputs: Inputs,
-    pub outcome: Outcome,
+    pub figures: DiffFigures,
 }
 
 impl DiffRow {
     fn ranges(&self, limit: usize) -> String {
-        binades::ranges(&self.outcome.rows.iter().map(|&(row, _)| row).collect::<Vec<_>>(), limit)
+        binades::ranges(&self.figures.rows.iter().map(|&(row, _)| row).collect::<Vec<_>>(), limit)
     }
 }
 
 /// Each figure's column, and the words for its witness.
-type Named = (&'static str, &'static str, fn(&Outcome) -> Figure);
+type Named = (&'static str, &'static str, fn(&DiffFigures) -> Figure);
 const FIGURES: [Named; 8] = [
-    ("differing", "", |outcome| outcome.differing),
-    ("max_steps", "farthest apart", |outcome| outcome.max_steps),
-    ("first_closer", "the first is closer", |outcome| outcome.closer[0]),
-    ("second_closer", "the second is closer", |outcome| outcome.closer[1]),
-    ("neither_closer", "neither is closer", |outcome| outcome.closer[2]),
-    ("nan_mismatches", "one is NaN", |outcome| outcome.nan_mismatches),
-    ("zero_sign_mismatches", "the zeros differ", |outcome| outcome.zero_sign_mismatches),
-    ("undecided", "undecided", |outcome| outcome.undecided),
+    ("differing", "", |figures| figures.differing),
+    ("max_steps", "farthest apart", |figures| figures.max_steps),
+    ("first_closer", "the first is closer", |figures| figures.closer[0]),
+    ("second_closer", "the second is closer", |figures| figures.closer[1]),
+    ("neither_closer", "neither is closer", |figures| figures.closer[2]),
+    ("nan_mismatches", "one is NaN", |figures| figures.nan_mismatches),
+    ("zero_sign_mismatches", "the zeros differ", |figures| figures.zero_sign_mismatches),
+    ("undecided", "undecided", |figures| figures.undecided),
 ];
 
 pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
@@ -39,9 +39,10 @@ pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
         .column("against", rows, |row| {
             (!format.is_brief() || row.names[0] != row.names[1]).then(|| Cell::text(&row.names[1]))
         })
-        .column("inputs", rows, |row| Cell::Count(row.outcome.inputs));
+        .column("inputs", rows, |row| Cell::Count(row.figures.inputs));
     for (name, _, figure) in FIGURES {
-        sheet = sheet.column(name, rows, |row| Cell::Count(figure(&row.outcome).value));
+        let is_open = |row: &DiffRow| name.ends_with("closer") && row.figures.undecided.value > 0;
+        sheet = sheet.column(name, rows, |row| Cell::Count(figure(&row.figures).value).at_least_if(is_open(row)));
     }
     if format.is_brief() {
         let always = ["function", "inputs", "differing", "max_steps", "first_closer", "second_closer"];
@@ -49,7 +50,7 @@ pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
             .select(&always, &["against", "neither_closer", "nan_mismatches", "zero_sign_mismatches", "undecided"]);
     }
     sheet = sheet
-        .column("differing_binades", rows, |row| Cell::Count(row.outcome.rows.len() as u64))
+        .column("differing_binades", rows, |row| Cell::Count(row.figures.rows.len() as u64))
         .column("where", rows, |row| Cell::text(row.ranges(usize::MAX)))
         .column("range", rows, |row| Cell::text(&row.inputs))
         .column("reference", rows, |row| Cell::text(&row.reference));
@@ -57,28 +58,28 @@ pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
         sheet = super::comparison::with_platform(sheet, prefix, rows, |row| &row.platforms[side]);
     }
     for (name, _, figure) in FIGURES {
-        let witness = |row: &DiffRow| figure(&row.outcome).witness;
+        let witness = |row: &DiffRow| figure(&row.figures).witness;
         sheet = sheet
-            .column(&format!("{name}_input"), rows, |row| witness(row).map(|own| own.input))
-            .column(&format!("{name}_output"), rows, |row| witness(row).map(|own| own.outputs[0]))
-            .column(&format!("{name}_against_output"), rows, |row| witness(row).map(|own| own.outputs[1]))
-            .column(&format!("{name}_rounded"), rows, |row| witness(row).and_then(|own| own.rounded));
+            .column(&format!("{name}_input"), rows, |row| witness(row).map(|found| found.input))
+            .column(&format!("{name}_output"), rows, |row| witness(row).map(|found| found.outputs[0]))
+            .column(&format!("{name}_against_output"), rows, |row| witness(row).map(|found| found.outputs[1]))
+            .column(&format!("{name}_rounded"), rows, |row| witness(row).and_then(|found| found.rounded));
     }
     sheet
 }
 
 /// Where each two subjects differ, in sentences. A single diff has its witnesses too.
 pub fn diff_notes(rows: &[DiffRow]) -> Vec<String> {
-    let differing: Vec<&DiffRow> = rows.iter().filter(|row| row.outcome.differing.value > 0).collect();
+    let differing: Vec<&DiffRow> = rows.iter().filter(|row| row.figures.differing.value > 0).collect();
     let place = |row: &&DiffRow| {
-        let count = row.outcome.rows.len();
+        let count = row.figures.rows.len();
         format!("{} differs in {count} binade{}: {}", row.names[0], if count == 1 { "" } else { "s" }, row.ranges(4))
     };
     let mut notes: Vec<String> = differing.iter().map(place).collect();
     if let [row] = differing[..] {
         let shown = |bits: Bits| format!("{bits} ({:?})", bits.value());
         notes.extend(FIGURES[1..].iter().filter_map(|(_, words, figure)| {
-            let witness = figure(&row.outcome).witness?;
+            let witness = figure(&row.figures).witness?;
             let ([ours, theirs], rounded) = (witness.outputs, witness.rounded.map_or("undecided".into(), shown));
             Some(format!("At {}, {words}: {ours} against {theirs}, for {rounded}", shown(witness.input)))
         }));

@@ -23,15 +23,15 @@ fn exact_text(value: &Value) -> String {
 }
 
 fn ulp(side: &Side) -> Option<f64> {
-    Some(side.float.verdict?.error?.hi)
+    Some(side.float.judgement?.error?.hi)
 }
 
 fn rounded(side: &Side) -> Option<f32> {
-    side.float.verdict.map(|verdict| f32::from_bits(canonical(verdict.comparison.rounded)))
+    side.float.judgement.map(|judgement| f32::from_bits(canonical(judgement.comparison.rounded)))
 }
 
 fn steps(side: &Side) -> Option<u32> {
-    let comparison = side.float.verdict?.comparison;
+    let comparison = side.float.judgement?.comparison;
     (!comparison.is(Mismatch::Nan)).then(|| comparison.steps())
 }
 
@@ -50,16 +50,16 @@ pub fn evaluation(call: &Call, sides: &[Side], format: Format) -> Sheet {
             .column("correctly_rounded", sides, |side| rounded(side).map(Bits::from))
             .column("ulp", sides, |side| ulp(side).map(Cell::Error))
             .column("steps", sides, |side| steps(side).map(|steps| Cell::Count(steps.into())))
-            .column("function", sides, |_| Cell::text(call.name()))
+            .column("function", sides, |_| Cell::text(&call.subject.name))
             .column("input_2", sides, |_| input(1))
             .column("input_3", sides, |_| input(2))
             .column("input_4", sides, |_| input(3))
             .column("value", sides, |side| Cell::Number(side.float.output.into()))
             .column("exact", sides, |_| Cell::Digits(exact.clone()))
             .column("input_rounding_ulp", sides, |_| call.input_error().map(Cell::Error))
-            .column("double_value", sides, |side| double(side, |own| Some(Cell::Number(own.output))))
-            .column("double_ulp", sides, |side| double(side, |own| Some(Cell::Error(own.ulps?.0))))
-            .column("double_digits", sides, |side| double(side, |own| Some(Cell::Count(own.digits?.into()))));
+            .column("double_value", sides, |side| double(side, |reading| Some(Cell::Number(reading.output))))
+            .column("double_ulp", sides, |side| double(side, |reading| Some(Cell::Error(reading.ulps?.0))))
+            .column("double_digits", sides, |side| double(side, |reading| Some(Cell::Count(reading.digits?.into()))));
     }
     type Line = (&'static str, fn(&Side) -> Option<String>);
     let lines: [Line; 10] = [
@@ -69,10 +69,10 @@ pub fn evaluation(call: &Call, sides: &[Side], format: Format) -> Sheet {
         ("correctly rounded", |side| rounded(side).map(|r| format!("{:?} ({})", f64::from(r), Bits::from(r)))),
         ("ulp", |side| ulp(side).map(rounded_up)),
         ("steps", |side| steps(side).map(|steps| steps.to_string())),
-        ("double result", |side| double(side, |own| Some(format!("{:?}", own.output)))),
-        ("double hex", |side| double(side, |own| Some(hex_float(own.output)))),
-        ("double ulp", |side| double(side, |own| Some(rounded_up(own.ulps?.0)))),
-        ("digits that agree", |side| double(side, |own| Some(own.digits?.to_string()))),
+        ("double result", |side| double(side, |reading| Some(format!("{:?}", reading.output)))),
+        ("double hex", |side| double(side, |reading| Some(hex_float(reading.output)))),
+        ("double ulp", |side| double(side, |reading| Some(rounded_up(reading.ulps?.0)))),
+        ("digits that agree", |side| double(side, |reading| Some(reading.digits?.to_string()))),
     ];
     let lines: Vec<Line> =
         lines.into_iter().filter(|(_, line)| sides.iter().any(|side| line(side).is_some())).collect();
@@ -86,12 +86,12 @@ pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
     let arguments: Vec<String> = VARIABLES.into_iter().zip(&call.floats).map(argument).collect();
     let mut notes = vec![format!(
         "The exact {} is {} at {}.",
-        call.reference_text(),
+        call.reference_text,
         exact_text(&call.exact_at_floats()),
         arguments.join(", ")
     )];
-    notes.extend(sides.iter().map(judgement));
-    notes.extend(closer(sides));
+    notes.extend(sides.iter().map(assessment));
+    notes.extend(closer(call, sides));
     if !call.is_exact() {
         let shift = call.input_error().map_or(String::new(), |shift| format!(", {} ulp away", rounded_up(shift)));
         let gap = if sides.iter().any(|side| side.double.is_some()) {
@@ -103,10 +103,10 @@ pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
         notes.push(format!("An argument is not a float. As typed, the exact value is {exact}{shift}: that comes from rounding the inputs, not from the function.{gap}"));
     }
     for side in sides {
-        if double(side, |own| own.ulps)
+        if double(side, |reading| reading.ulps)
             .is_some_and(|(double, float)| double > FLOAT_ACCURACY.0 && float < FLOAT_ACCURACY.1)
         {
-            let is_float = side.double.as_ref().is_some_and(|own| own.output == f64::from(side.float.output));
+            let is_float = side.double.as_ref().is_some_and(|reading| reading.output == f64::from(side.float.output));
             let cause = if is_float {
                 "It is exactly a float, so it was computed or stored as one."
             } else {
@@ -118,13 +118,15 @@ pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
     notes
 }
 
-fn judgement(side: &Side) -> String {
-    let text = match (side.float.verdict, steps(side)) {
+fn assessment(side: &Side) -> String {
+    let text = match (side.float.judgement, steps(side)) {
         (None, _) => "cannot be judged, since MPFR does not decide the reference here".into(),
         (_, None) => "is wrong: there is a NaN on one side only".into(),
-        (Some(verdict), Some(0)) if verdict.comparison.mismatch().is_some() => "is a zero of the wrong sign".into(),
-        (Some(verdict), Some(0)) if verdict.comparison.output != side.float.output && side.float.output == 0.0 => {
-            "is flushed to zero".into()
+        (Some(judgement), Some(0)) if judgement.comparison.mismatch().is_some() => "is a zero of the wrong sign".into(),
+        (Some(judgement), Some(0))
+            if judgement.comparison.output != side.float.output && !side.float.output.is_nan() =>
+        {
+            if side.float.output == 0.0 { "is flushed to zero" } else { "steps over the subnormals" }.into()
         }
         (_, Some(0)) => "is correctly rounded".into(),
         (_, Some(steps)) => {
@@ -135,24 +137,15 @@ fn judgement(side: &Side) -> String {
     format!("{}: the float result {text}.{flushed}", side.name)
 }
 
-/// Which results are closest. A NaN where a number is due, or the reverse, is the furthest of all.
-fn closer(sides: &[Side]) -> Option<String> {
+/// Which results are closest.
+fn closer(call: &Call, sides: &[Side]) -> Option<String> {
     sides.get(1)?;
     if sides.iter().all(|side| canonical(side.float.output) == canonical(sides[0].float.output)) {
         return Some("The float results are identical.".into());
     }
-    let distance =
-        |side: &Side| side.float.verdict.map(|_| (steps(side).unwrap_or(u32::MAX), ulp(side).unwrap_or(f64::INFINITY)));
-    let distances: Vec<(u32, f64)> = sides.iter().map(distance).collect::<Option<_>>()?;
-    // Ulps decide where every result has them, since steps are counted from a rounded value.
-    let by_ulp = distances.iter().all(|(_, ulp)| ulp.is_finite());
-    let key = |&(steps, ulp): &(u32, f64)| (if by_ulp { 0 } else { steps }, ulp.to_bits());
-    let least = distances.iter().map(key).min()?;
-    let names: Vec<&str> =
-        sides.iter().zip(&distances).filter(|(_, own)| key(own) == least).map(|(side, _)| side.name.as_str()).collect();
-    Some(if names.len() == sides.len() {
-        "The float results are equally close.".into()
-    } else {
-        format!("Closer to the exact value: {}.", names.join(" and "))
+    let names: Vec<&str> = call.closest(sides)?.iter().map(|side| side.name.as_str()).collect();
+    Some(match names.len() == sides.len() {
+        true => "The float results are equally close.".into(),
+        false => format!("Closer to the exact value: {}.", names.join(" and ")),
     })
 }

@@ -1,4 +1,4 @@
-//! Results as tables, for people and for programs.
+//! Results as tables and pages, for people and for programs. Nothing here reads or writes a file.
 
 mod binades;
 mod bounds;
@@ -11,16 +11,19 @@ mod sheet;
 mod summary;
 mod terminal;
 
-pub use bounds::verdicts;
+pub use bounds::{verdict_totals, verdicts};
 pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, runs, variants};
 pub use diff::{DiffRow, diff_notes, diff_table};
-pub use document::Document;
+pub use document::{Document, TITLE};
 pub use eval::{evaluation, evaluation_notes};
-pub use search::{SearchFile, search_notes, searches};
+pub use search::{INPUTS, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
-pub use summary::{describe, notes, shares, summary, update_summary};
+pub use summary::{describe, notes, summary};
 pub use terminal::error_map;
 
 /// What to say below a table that has a subject that flushes.
 pub const FLUSH_NOTE: &str =
     "Where a subject flushes subnormals, subnormal inputs are left out, and a zero result stands for a subnormal.";
+
+pub const SEARCH_NOTE: &str =
+    "These are lower bounds: MPFR confirms each, but an input that was not tried may be worse.";

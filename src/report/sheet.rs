@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Map, Value};
 
-use crate::float::Bits;
+use crate::float::{Bits, Input};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -28,6 +28,8 @@ pub enum Cell {
     Count(u64),
     /// An error, which people see rounded up.
     Error(f64),
+    /// A count or an error that may be too low. People see it marked so, and rounded down.
+    AtLeast(Box<Cell>),
     /// A number that everyone sees in full.
     Number(f64),
     /// A number with more digits than an f64 has. The program wrote it, so a minus sign needs no guard.
@@ -40,8 +42,27 @@ impl Cell {
         Self::Text(text.to_string())
     }
 
+    /// The cell as a lower bound, if `condition` holds.
+    pub fn at_least_if(self, condition: bool) -> Self {
+        if condition { Self::AtLeast(self.into()) } else { self }
+    }
+
+    /// The cell's number, if it has one.
+    pub(super) fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Count(count) => Some(count as f64),
+            Self::Error(number) | Self::Number(number) => Some(number),
+            Self::AtLeast(ref cell) => cell.number(),
+            _ => None,
+        }
+    }
+
     pub(super) fn brief(&self) -> String {
         match self {
+            Self::AtLeast(cell) => match **cell {
+                Self::Error(error) => format!("≥ {}", rounded_down(error)),
+                _ => format!("≥ {}", cell.brief()),
+            },
             Self::Count(count) => grouped(*count),
             Self::Error(error) => rounded_up(*error),
             Self::Text(text) => text.replace(char::is_control, " "),
@@ -52,7 +73,8 @@ impl Cell {
     fn full(&self) -> String {
         match self {
             Self::Empty => String::new(),
-            // A spreadsheet would run such text as a formula. The apostrophe is its own mark for text.
+            Self::AtLeast(cell) => cell.full(),
+            // A spreadsheet would run such text as a formula. The apostrophe is its mark for text.
             Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
             Self::Text(text) | Self::Digits(text) => text.clone(),
             Self::Count(count) => count.to_string(),
@@ -64,6 +86,7 @@ impl Cell {
     fn json(&self) -> Value {
         match self {
             Self::Empty => Value::Null,
+            Self::AtLeast(cell) => cell.json(),
             Self::Text(text) | Self::Digits(text) => text.as_str().into(),
             Self::Count(count) => (*count).into(),
             Self::Error(number) | Self::Number(number) if number.is_finite() => (*number).into(),
@@ -76,6 +99,12 @@ impl Cell {
 impl From<Bits> for Cell {
     fn from(bits: Bits) -> Self {
         Self::text(bits)
+    }
+}
+
+impl From<Input> for Cell {
+    fn from(input: Input) -> Self {
+        Self::text(input)
     }
 }
 
@@ -140,7 +169,7 @@ impl Sheet {
         table.load_style(style).set_header(self.names().map(|name| escape(name.replace('_', " "))));
         table.add_rows(self.rows().map(|row| row.map(|cell| escape(cell.brief())).collect::<Vec<_>>()));
         for (column, (_, cells)) in table.column_iter_mut().zip(&self.columns) {
-            if cells.iter().any(|cell| matches!(cell, Cell::Count(_) | Cell::Error(_) | Cell::Number(_))) {
+            if cells.iter().any(|cell| cell.number().is_some()) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
@@ -157,6 +186,13 @@ pub fn escape_markdown(text: &str) -> String {
 /// A count with commas between its thousands.
 pub fn grouped(count: u64) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+/// The greatest number of five digits that is not above `error`.
+fn rounded_down(error: f64) -> String {
+    let digits = rug::Float::with_val(53, error).to_string_radix_round(10, Some(5), rug::float::Round::Down);
+    let shown: f64 = digits.parse().expect("a formatted number parses");
+    if shown == 0.0 || (1e-3..1e5).contains(&shown) { shown.to_string() } else { format!("{shown:e}") }
 }
 
 /// The least number of three digits that is not below `error`.

@@ -1,34 +1,48 @@
 //! The table of a sweep: a row for each record.
 
-use super::{Cell, Format, Sheet};
-use crate::device::Platform;
-use crate::error::{Error, Result};
-use crate::float::{Bits, Rounding};
-use crate::record::{self, Folder, Record, Share};
-use crate::subject::place_in_catalogue;
-use crate::sweep::{Maximum, Occurrences};
+use super::{Cell, Format, Sheet, grouped};
+use crate::device::{Backend, Platform};
+use crate::float::{Bits, Mismatch, Rounding};
+use crate::record::{Maximum, Record, Witness};
 
 /// The device and the build, in a line. The card and the target are stated apart.
 pub fn describe(platform: &Platform, rounding: Rounding) -> String {
     let Platform { device, toolkit, arch, mode, .. } = platform;
-    match &platform.capability {
-        Some(capability) => {
-            let build = if platform.compiler.is_some() {
-                format!("CUDA {toolkit}, target {arch}, {mode} mode")
-            } else {
-                format!("target {arch}")
+    match &platform.backend {
+        Backend::Cuda { card, .. } => {
+            let build = match platform.compiler {
+                Some(_) => format!("CUDA {toolkit}, target {arch}, {mode} mode"),
+                None => format!("target {arch}"),
             };
-            format!("GPU: {device} (compute capability {capability}), {build}")
+            format!("GPU: {device} (compute capability {}), {build}", card.capability())
         }
-        None if rounding == Rounding::Nearest => format!("Host: {device} ({arch}), {toolkit}"),
-        None => format!("Host: {device} ({arch}), {toolkit}, rounding {rounding}"),
+        Backend::Host if rounding == Rounding::Nearest => format!("Host: {device} ({arch}), {toolkit}"),
+        Backend::Host => format!("Host: {device} ({arch}), {toolkit}, rounding {rounding}"),
     }
 }
 
+/// A figure of a record, marked if inputs that are undecided or were not tried could raise it.
+pub(super) fn figure(record: &Record, cell: Cell) -> Cell {
+    cell.at_least_if(record.figures.are_lower_bounds())
+}
+
+pub(super) fn error(record: &Record, maximum: Option<Maximum>) -> Option<Cell> {
+    maximum.map(|maximum| figure(record, Cell::Error(maximum.value)))
+}
+
+pub(super) fn max_steps(record: &Record) -> Option<Cell> {
+    record.max_steps().map(|maximum| figure(record, Cell::Count(maximum.value as u64)))
+}
+
+pub(super) fn misrounded_percent(record: &Record) -> f64 {
+    let census = record.census();
+    100.0 * census.misrounded as f64 / (census.inputs - census.flushed_inputs).max(1) as f64
+}
+
 pub fn summary(records: &[Record], format: Format) -> Sheet {
-    let value = |maximum: Option<Maximum>| maximum.map(|maximum| Cell::Error(maximum.value));
     let input = |maximum: Option<Maximum>| maximum.map(|maximum| maximum.witness.input);
-    let first = |occurrences: Occurrences| occurrences.first.map(|witness| witness.input);
+    let count = |r: &Record, kind| Cell::Count(r.figures.mismatch(kind).count);
+    let first = |r: &Record, kind| r.figures.mismatch(kind).first.map(|witness| witness.input);
     let sheet = Sheet::default()
         .column("function", records, |r| Cell::text(&r.identity.function))
         .column("device", records, |r| Cell::text(&r.identity.platform.device))
@@ -36,35 +50,33 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("arch", records, |r| Cell::text(&r.identity.platform.arch))
         .column("mode", records, |r| Cell::text(r.identity.platform.mode))
         .column("range", records, |r| Cell::text(&r.identity.spans))
-        .column("inputs", records, |r| Cell::Count(r.inputs))
-        .column("max_ulp", records, |r| value(r.max_ulp))
-        .column("worst_input", records, |r| input(r.max_ulp))
-        .column("worst_output", records, |r| r.max_ulp.map(|maximum| maximum.witness.output))
-        .column("max_steps", records, |r| r.max_steps.map(|maximum| Cell::Count(maximum.value as u64)))
-        .column("misrounded", records, |r| Cell::Count(r.misrounded))
-        .column("nan_mismatches", records, |r| Cell::Count(r.nan_mismatches.count))
-        .column("inf_mismatches", records, |r| Cell::Count(r.inf_mismatches.count))
-        .column("zero_sign_mismatches", records, |r| Cell::Count(r.zero_sign_mismatches.count))
-        .column("undecided", records, |r| Cell::Count(r.undecided))
-        .column("digest", records, |r| Cell::text(format!("0x{}", r.digest())))
-        .column("mpfr_calls", records, |r| Cell::Count(r.mpfr_calls))
+        .column("inputs", records, |r| Cell::Count(r.census().inputs))
+        .column("max_ulp", records, |r| error(r, r.max_ulp()))
+        .column("worst_input", records, |r| input(r.max_ulp()))
+        .column("worst_output", records, |r| r.max_ulp().map(|maximum| maximum.witness.output))
+        .column("max_steps", records, max_steps)
+        .column("misrounded", records, |r| figure(r, Cell::Count(r.census().misrounded)))
+        .column("nan_mismatches", records, |r| count(r, Mismatch::Nan))
+        .column("inf_mismatches", records, |r| count(r, Mismatch::Infinity))
+        .column("zero_sign_mismatches", records, |r| count(r, Mismatch::ZeroSign))
+        .column("undecided", records, |r| Cell::Count(r.figures.undecided))
+        .column("digest", records, |r| Cell::text(format!("0x{}", r.census().digest())))
+        .column("mpfr_calls", records, |r| Cell::Count(r.census().mpfr_calls))
         .column("seconds", records, |r| Cell::Number(r.seconds))
-        .column("misrounded_percent", records, |r| {
-            Cell::Error(100.0 * r.misrounded as f64 / (r.inputs - r.flushed_inputs).max(1) as f64)
-        })
+        .column("misrounded_percent", records, |r| figure(r, Cell::Error(misrounded_percent(r))))
         .column("rounding", records, |r| Cell::text(r.identity.rounding))
-        .column("flushed_inputs", records, |r| Cell::Count(r.flushed_inputs))
-        .column("plateau", records, |r| r.max_ulp.map(|maximum| Cell::Flag(maximum.plateau)))
-        .column("worst_rounded", records, |r| r.max_ulp.map(|maximum| maximum.witness.rounded))
-        .column("max_steps_input", records, |r| input(r.max_steps))
-        .column("first_nan_mismatch", records, |r| first(r.nan_mismatches))
-        .column("first_inf_mismatch", records, |r| first(r.inf_mismatches))
-        .column("first_zero_sign_mismatch", records, |r| first(r.zero_sign_mismatches))
-        .column("max_abs", records, |r| value(r.max_abs))
+        .column("flushed_inputs", records, |r| Cell::Count(r.census().flushed_inputs))
+        .column("plateau", records, |r| r.max_ulp().map(|maximum| Cell::Flag(maximum.plateau)))
+        .column("worst_rounded", records, |r| r.max_ulp().map(|maximum| maximum.witness.rounded))
+        .column("max_steps_input", records, |r| input(r.max_steps()))
+        .column("first_nan_mismatch", records, |r| first(r, Mismatch::Nan))
+        .column("first_inf_mismatch", records, |r| first(r, Mismatch::Infinity))
+        .column("first_zero_sign_mismatch", records, |r| first(r, Mismatch::ZeroSign))
+        .column("max_abs", records, |r| error(r, r.max_abs))
         .column("max_abs_input", records, |r| input(r.max_abs))
-        .column("max_rel", records, |r| value(r.max_rel))
+        .column("max_rel", records, |r| error(r, r.max_rel))
         .column("max_rel_input", records, |r| input(r.max_rel))
-        .column("capability", records, |r| r.identity.platform.capability.as_ref().map(Cell::text))
+        .column("capability", records, |r| r.identity.platform.backend.capability().map(Cell::text))
         .column("reference", records, |r| Cell::text(&r.identity.reference));
     if !format.is_brief() {
         return sheet;
@@ -84,65 +96,36 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
     )
 }
 
-/// A row for each shard that was measured. It has no figures, since they would not be those of all inputs.
-pub fn shares(shares: &[Share]) -> Sheet {
-    Sheet::default()
-        .column("function", shares, |share| Cell::text(&share.function))
-        .column("shard", shares, |share| Cell::text(share.shard))
-        .column("inputs", shares, |share| Cell::Count(share.inputs))
-        .column("seconds", shares, |share| Cell::Number(share.seconds))
-        .column("file", shares, |share| Cell::text(share.path.display()))
-}
-
-/// What a brief table leaves unsaid about a record, in sentences.
+/// What a brief table leaves unsaid about a sweep, in sentences.
 pub fn notes(record: &Record) -> Vec<String> {
-    let kinds = [
-        ("NaN", record.nan_mismatches),
-        ("infinity", record.inf_mismatches),
-        ("zero sign", record.zero_sign_mismatches),
-    ];
-    let mismatch = |(kind, occurrences): (&str, Occurrences)| {
-        let witness = occurrences.first?;
-        let [input, output, rounded] = [witness.input, witness.output, witness.rounded].map(Bits::value);
-        let count = super::grouped(occurrences.count)
-            + &format!(" {kind} mismatch")
-            + if occurrences.count == 1 { "" } else { "es" };
-        Some(format!("{count}; at {} ({input:?}) it gives {output:?} for {rounded:?}", witness.input))
-    };
-    let plateau = |(name, maximum): (&str, Option<Maximum>)| {
-        maximum
-            .filter(|maximum| maximum.plateau && maximum.value > 0.0)
-            .map(|_| format!("max {name} is a plateau; the input shown is one of more than 65,536"))
-    };
-    let flush = "the largest errors come from subnormals flushed to zero, which this subject is not built to do";
-    (kinds.into_iter().filter_map(mismatch))
-        .chain(
-            [("ulp", record.max_ulp), ("abs", record.max_abs), ("rel", record.max_rel)].into_iter().filter_map(plateau),
-        )
-        .chain(record.looks_flushed.then(|| flush.into()))
-        .chain(
-            record
-                .first_undecided
-                .map(|input| format!("MPFR could not decide some inputs, the first at {input}; they are in no figure")),
-        )
-        .map(|note| format!("{}: {note}", record.identity.function))
-        .collect()
-}
-
-/// Rewrites a folder's `summary.csv` from all its records. Gives the errors of the files that are left out.
-pub fn update_summary(folder: &Folder) -> Result<Vec<Error>> {
-    folder.locked(|| {
-        let (mut records, mut errors) = (Vec::new(), Vec::new());
-        for result in record::read_folder(folder.path())? {
-            result.map_or_else(|error| errors.push(error), |record| records.push(record));
+    let (figures, mut notes) = (&record.figures, Vec::new());
+    for kind in Mismatch::ALL {
+        let occurrences = figures.mismatch(kind);
+        let Some(Witness { input, output, rounded }) = occurrences.first else { continue };
+        let [x, output, rounded] = [input.x(), output, rounded].map(Bits::value);
+        let (least, count) = (if figures.undecided > 0 { "at least " } else { "" }, grouped(occurrences.count));
+        let plural = if occurrences.count == 1 { "" } else { "es" };
+        notes.push(format!(
+            "{least}{count} {kind} mismatch{plural}; at {input} ({x:?}) it gives {output:?} for {rounded:?}"
+        ));
+    }
+    for (name, maximum) in [("ulp", record.max_ulp()), ("abs", record.max_abs), ("rel", record.max_rel)] {
+        if maximum.is_some_and(|maximum| maximum.plateau && maximum.value > 0.0) {
+            notes.push(format!("max {name} is a plateau; the input shown is one of more than 65,536"));
         }
-        records.sort_by_cached_key(|record| {
-            (place_in_catalogue(&record.identity.function), record.identity.function.clone(), !record.inputs)
+    }
+    if record.census().looks_flushed {
+        let gives_zero =
+            [record.max_ulp(), record.max_steps()].iter().flatten().any(|most| most.witness.output.value() == 0.0);
+        notes.push(match gives_zero {
+            true => "the largest errors are zeros in place of subnormal results".into(),
+            false => "the largest errors are at subnormal inputs, which give what zero gives".into(),
         });
-        record::write_atomically(
-            &folder.path().join("summary.csv"),
-            summary(&records, Format::Csv).render(Format::Csv).as_bytes(),
-        )?;
-        Ok(errors)
-    })
+    }
+    if let Some(input) = figures.first_undecided {
+        notes.push(format!(
+            "MPFR could not decide some inputs, the first at {input}; the figures count only what is certain"
+        ));
+    }
+    notes.into_iter().map(|note| format!("{}: {note}", record.function())).collect()
 }

@@ -11,16 +11,16 @@ pub const LINEAR_UP_TO: f64 = 16.0;
 
 /// A line of bars for each sign of x: the largest error in the binades of each column.
 pub fn error_map(record: &Record) -> String {
-    let (fields, rows) = (shown([record].into_iter()), record.map().collect::<Vec<_>>());
-    let top = record.max_ulp.map_or(0.0, |maximum| maximum.value);
+    let (fields, rows) = (shown([record].into_iter()), &record.census().map);
+    let top = record.max_ulp().map_or(0.0, |maximum| maximum.value);
     let (height, scale): (fn(f64) -> f64, _) =
         if top > LINEAR_UP_TO { (f64::ln_1p, ", on a log scale") } else { (|error| error, "") };
     let bar = |error: f64| BARS[((height(error) / height(top) * 8.0).ceil() as usize).clamp(1, 8) - 1];
     let line = |(label, sign): (&str, usize)| {
         let column = |place: usize| {
             let start = |place: usize| sign + fields.start + place * fields.len() / WIDTH;
-            let own = start(place)..start(place + 1).max(start(place) + 1);
-            let errors = rows.iter().filter(|row| own.contains(&row.row)).filter_map(|row| row.max_ulp);
+            let covered = start(place)..start(place + 1).max(start(place) + 1);
+            let errors = rows.iter().filter(|row| covered.contains(&row.row)).filter_map(|row| row.max_ulp);
             errors.reduce(f64::max).map_or(' ', bar)
         };
         format!("{label} {}", (0..WIDTH).map(column).collect::<String>()).trim_end().to_owned() + "\n"

@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 
-use super::Ranges;
 use super::population::Population;
-use crate::device::host::estimate;
-use crate::device::sample::{Axis, Point, Region};
+use crate::device::host::in_double;
+use crate::device::rank::{Axis, Region};
+use crate::domain::Domain;
 use crate::exact::Expr;
-use crate::float::{INFINITY, Inputs, MIN_NORMAL, SIGN, Span, pow2, spacing_exponent};
+use crate::float::{INFINITY, Inputs, MIN_NORMAL, Point, SIGN, Span, pow2, spacing_exponent};
 
 /// The magnitudes near which code tends to change its method: zero, the least normal float, one, and the largest.
 const LANDMARKS: [u32; 4] = [0, MIN_NORMAL, 0x3f80_0000, INFINITY - 1];
@@ -47,12 +47,12 @@ fn any_of(spans: &[Span], random: &mut Rng) -> u32 {
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(reference: &'a Expr, ranges: &Ranges) -> Self {
+    pub fn new(reference: &'a Expr, domain: &Domain) -> Self {
         let spans = |inputs: &Inputs| {
             let finite = inputs.intersect(&Inputs::between(f32::MIN, f32::MAX));
             if finite.is_empty() { inputs } else { &finite }.cut(SIGN).collect()
         };
-        Self { reference, spans: ranges.inputs().iter().map(spans).collect() }
+        Self { reference, spans: domain.0.iter().map(spans).collect() }
     }
 
     /// A region for this many points.
@@ -162,7 +162,7 @@ impl<'a> Moves<'a> {
             let step = pow2(spacing_exponent(point[place])).copysign(value);
             std::array::from_fn(|lane| if lane == place { value + step } else { value })
         });
-        let [moved @ .., value] = estimate::<5>(self.reference, &lanes);
+        let [moved @ .., value] = in_double::<5>(self.reference, &lanes);
         (value, moved.map(|moved| moved - value))
     }
 }

@@ -8,9 +8,8 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 
-use super::findings::Judged;
-use crate::device::sample::Point;
-use crate::float::MIN_NORMAL;
+use super::tally::Judged;
+use crate::float::{MIN_NORMAL, Point};
 
 /// The most of the best points, and of the newcomers.
 const SIZE: usize = 64;
@@ -69,7 +68,7 @@ impl Population {
     }
 
     /// Takes in the points of one round.
-    pub fn add(&mut self, judged: &[Option<Judged>]) {
+    pub fn add(&mut self, judged: &[Judged]) {
         self.age += 1;
         if self.age > LIFETIME * luby(self.generation) {
             *self = Self { generation: self.generation + 1, ..Self::new(self.arity) };
@@ -79,7 +78,7 @@ impl Population {
             return;
         }
         let mut points: Ranked =
-            judged.iter().flatten().filter_map(|own| Some((own.verdict.error?.hi, own.example.point))).collect();
+            judged.iter().filter_map(|judged| Some((judged.judgement?.error?.hi, judged.input.point))).collect();
         self.best.extend(&points);
         sort(&mut self.best);
         (0..self.arity).for_each(|place| thin(&mut self.best, place));

@@ -4,11 +4,7 @@ use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind};
 
-use super::fingerprint;
-use crate::error::{Error, Result};
-
-/// The most names that a message lists.
-const LISTED: usize = 40;
+use crate::error::{Error, Remedy, Result};
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))
@@ -32,17 +28,14 @@ fn choose(symbols: &[&str], wanted: Option<&str>, path: &Path) -> Result<usize> 
     let matches: Vec<usize> = (0..symbols.len()).filter(named).collect();
     let exact = symbols.iter().position(|symbol| Some(*symbol) == wanted);
     exact.or((matches.len() == 1).then(|| matches[0])).ok_or_else(|| {
-        let shown =
-            |symbol: &&str| plain(symbol).map_or(format!("\n  {symbol}"), |plain| format!("\n  {plain} ({symbol})"));
-        let list: String =
-            symbols.iter().take(LISTED).map(shown).chain((symbols.len() > LISTED).then(|| "\n  ...".into())).collect();
-        Error::input(match wanted {
-            _ if symbols.is_empty() => format!("{} has no entry", path.display()),
-            Some(wanted) if matches.is_empty() => {
-                format!("{} has no entry '{wanted}'; give --entry one of these:{list}", path.display())
-            }
-            _ => format!("{} has several entries that fit; give --entry one of these:{list}", path.display()),
-        })
+        let shown = |symbol: &&str| plain(symbol).map_or(symbol.to_string(), |plain| format!("{plain} ({symbol})"));
+        let problem = match wanted {
+            _ if symbols.is_empty() => return Error::input(format!("{} has no entry", path.display())),
+            Some(wanted) if matches.is_empty() => format!("no entry '{wanted}'"),
+            _ => "several entries that fit".into(),
+        };
+        Error::input(format!("{} has {problem}", path.display()))
+            .with(Remedy::NameEntry(symbols.iter().map(shown).collect()))
     })
 }
 
@@ -51,7 +44,6 @@ fn choose(symbols: &[&str], wanted: Option<&str>, path: &Path) -> Result<usize> 
 pub struct LibraryFunction {
     pub path: PathBuf,
     pub symbol: String,
-    pub fingerprint: String,
 }
 
 impl LibraryFunction {
@@ -65,7 +57,7 @@ impl LibraryFunction {
         symbols.sort_unstable();
         symbols.dedup();
         let symbol = symbols[choose(&symbols, entry, path)?].into();
-        Ok(Self { path: absolute(path)?, symbol, fingerprint: fingerprint(&bytes) })
+        Ok(Self { path: absolute(path)?, symbol })
     }
 }
 
@@ -149,7 +141,9 @@ const PARAMETER: u8 = 0x17;
 
 fn cubin_kernels(file: &object::File) -> Vec<Elementwise> {
     let kernel = |symbol: object::Symbol| {
-        matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & ENTRY_FLAG != 0).then_some(())?;
+        if !matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & ENTRY_FLAG != 0) {
+            return None;
+        }
         let mut kernel = Elementwise { symbol: symbol.name().ok()?.into(), ..Elementwise::default() };
         let (mut rest, mut parameters) =
             (file.section_by_name(&format!(".nv.info.{}", kernel.symbol))?.data().ok()?, Vec::new());

@@ -8,7 +8,7 @@ use crate::float::Rounding;
 /// How a function of the host's libm is called. x, y and z are floats, n an integer.
 #[derive(Clone, Copy, Debug)]
 pub enum Signature {
-    /// `float f(x)`, `float f(x, y)` or `float f(x, y, z)`, by the arity.
+    /// `float f(x)`, `float f(x, y)` and so on, by the arity.
     Floats,
     /// `float f(int n, x)`.
     Order,
@@ -27,8 +27,17 @@ pub enum Signature {
 pub enum Native {
     Absent,
     Symbol(&'static str, Signature),
-    /// An operation of the processor.
-    Operator(extern "C" fn(f32, f32) -> f32),
+    /// The processor's `+`, `-`, `*` or `/`. With one argument, it is the second operand, and the first is 1.
+    Operator(char),
+}
+
+/// What computes a function in double.
+#[derive(Clone, Copy, Debug)]
+pub enum Double<'a> {
+    /// A function of C or CUDA, with the subject's arguments in order.
+    Function(&'a str),
+    /// As [`Native::Operator`].
+    Operator(char),
 }
 
 /// When a function is built to flush subnormals.
@@ -44,7 +53,7 @@ pub enum Flush {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
-    /// A CUDA C++ expression, which may use `PTX1`, `PTX2` and the variables of `ptx/subjects.cuh`.
+    /// A CUDA C++ expression, which may use `PTX1`, `PTX2` and the variables of `ptx/source/subjects.cuh`.
     pub cuda: String,
     /// A preprocessor condition for the builds that have the function.
     pub requires: &'static str,
@@ -60,6 +69,8 @@ pub struct Entry {
 
 /// The slices that a sweep of the whole catalogue includes.
 pub const STANDARD_SLICES: [&str; 2] = ["powf(x,2.2)", "powf(10,x)"];
+
+pub const OPERATORS: [char; 4] = ['+', '-', '*', '/'];
 
 pub fn catalogue() -> &'static [Entry] {
     static CATALOGUE: LazyLock<Vec<Entry>> =
@@ -78,7 +89,7 @@ fn entry(name: &str, cuda: &str, reference: &str) -> Entry {
         cuda: cuda.into(),
         requires: "1",
         reference: reference.into(),
-        arity: exact::words(reference).filter_map(exact::variable).max().map_or(0, |last| last + 1),
+        arity: super::arity_of(reference),
         host: Native::Absent,
         integer: None,
         rounding: None,
@@ -97,13 +108,31 @@ fn standard(name: &'static str, reference: &str) -> Entry {
     called(name, reference).on_host(name, Signature::Floats)
 }
 
-fn operator(name: &str, cuda: &str, host: extern "C" fn(f32, f32) -> f32) -> Entry {
-    Entry { host: Native::Operator(host), ..entry(name, cuda, name) }
+fn operator(name: &str, cuda: &str, symbol: char) -> Entry {
+    Entry { host: Native::Operator(symbol), ..entry(name, cuda, name) }
 }
 
 impl Entry {
     fn on_host(self, symbol: &'static str, signature: Signature) -> Self {
         Self { host: Native::Symbol(symbol, signature), ..self }
+    }
+
+    /// The double-precision counterpart, if the reference is one call or one operation. `eval` shows it.
+    pub fn double(&self) -> Option<Double<'_>> {
+        match exact::words(&self.reference).filter(|word| *word != " ").collect::<Vec<_>>().as_slice() {
+            ["1", "/", "x"] => Some(Double::Operator('/')),
+            ["x", operator @ ("+" | "-" | "*" | "/"), "y"] => operator.chars().next().map(Double::Operator),
+            ["modf" | "frexp" | "nextafter", ..] | [] => None,
+            [name, rest @ ..] => {
+                let arguments = format!("({})", exact::VARIABLES[..self.arity].join(","));
+                (rest.concat() == arguments).then_some(Double::Function(name))
+            }
+        }
+    }
+
+    /// Whether the first argument is an order, as for jnf. It must be fixed before there is a reference.
+    pub fn has_order(&self) -> bool {
+        self.integer == Some(0)
     }
 
     fn with_integer(self, index: usize) -> Self {
@@ -123,13 +152,10 @@ fn library() -> Vec<Entry> {
         "x",
     )
     .collect();
-    extern "C" fn reciprocal(x: f32, _: f32) -> f32 {
-        1.0 / x
-    }
     entries.extend([
         // lgammaf writes the global signgam, which threads must not share.
         called("lgammaf", "lgamma(x)").on_host("lgammaf_r", Returned),
-        operator("1/x", "1.0f / x", reciprocal),
+        operator("1/x", "1.0f / x", '/'),
         entry("sincosf.sin", "(sincosf(x, &first, &second), first)", "sin(x)").on_host("sincosf", Stored(0)),
         entry("sincosf.cos", "(sincosf(x, &first, &second), second)", "cos(x)").on_host("sincosf", Stored(1)),
         entry("sincospif.sin", "(sincospif(x, &first, &second), first)", "sinpi(x)"),
@@ -163,16 +189,7 @@ fn library() -> Vec<Entry> {
 }
 
 fn operators() -> Vec<Entry> {
-    macro_rules! each {
-        ($($operator:tt)*) => {vec![$({
-            extern "C" fn apply(x: f32, y: f32) -> f32 {
-                x $operator y
-            }
-            let name = concat!("x", stringify!($operator), "y");
-            operator(name, name, apply)
-        }),*]};
-    }
-    each!(+ - * /)
+    OPERATORS.map(|symbol| operator(&format!("x{symbol}y"), &format!("x{symbol}y"), symbol)).into()
 }
 
 fn intrinsics() -> Vec<Entry> {

@@ -1,15 +1,20 @@
 //! The reference that a C expression implies: the same formula in exact arithmetic.
 //!
-//! Literals and integer division keep C's meaning, so `0.1` is the double and `1/2` is 0. Casts to `float` and
-//! `double` only round, and vanish. An intrinsic stands for the function that it approximates.
+//! Literals, integer division and the conversions of constants keep C's meaning, so `0.1` is the double, `1/2` is 0 and
+//! `(float)0.1` is `0.1f`. An intrinsic stands for the function that it approximates. Whatever depends on the compiler,
+//! or differs between C and CUDA C++, is refused.
+
+mod function;
+mod term;
 
 use std::f64::consts;
 use std::iter::Peekable;
 
-use super::catalogue;
-use crate::error::{Error, Result};
-use crate::exact::{self, MAX_DEPTH, MAX_LENGTH, Number, words};
-use crate::float::hex_float;
+use self::function::Function;
+use self::term::{Real, Term, Type};
+use crate::error::{Error, Remedy, Result};
+use crate::exact::{self, MAX_DEPTH, MAX_LENGTH, words};
+use crate::float::{Rounding, hex_float};
 
 const CONSTANTS: [(&str, f64); 13] = [
     ("M_PI", consts::PI),
@@ -27,44 +32,53 @@ const CONSTANTS: [(&str, f64); 13] = [
     ("M_SQRT1_2", consts::FRAC_1_SQRT_2),
 ];
 
-/// Functions of references that mean something else in C, or nothing.
-const NOT_C: [&str; 5] = ["abs", "ln", "gamma", "softplus", "cyl_bessel_i"];
+/// What a C expression is judged against.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Implied {
+    /// The reference.
+    pub text: String,
+    /// The direction of r, if the whole expression is one call of a directed intrinsic such as `__fadd_ru`.
+    pub direction: Option<Rounding>,
+}
 
-/// The text of the reference of a C expression.
-pub fn implied_reference(expression: &str) -> Result<String> {
-    let mut reader = Reader { words: words(expression).filter(|word| !word.trim().is_empty()).peekable(), depth: 0 };
-    let read = match expression.chars().count() {
-        0..=MAX_LENGTH => reader.sum().and_then(|term| reader.words.next().map_or(Ok(term), |word| Err(unknown(word)))),
-        _ => Err(format!("it has more than {MAX_LENGTH} characters")),
-    };
-    read.map(Term::text).map_err(|cause| {
-        Error::input(format!("--expr cannot be read as a formula, since {cause}; give its exact function with --ref, such as --ref 'exp(x)'"))
+/// The reference of a C expression that runs in the host's mode `rounding`. On a GPU, that is to nearest.
+pub fn implied_reference(expression: &str, rounding: Rounding) -> Result<Implied> {
+    read(expression, rounding).map_err(|cause| {
+        Error::input(format!("the expression cannot be read as a formula, since {cause}")).with(Remedy::GiveReference)
     })
+}
+
+fn read(expression: &str, rounding: Rounding) -> std::result::Result<Implied, String> {
+    if expression.chars().count() > MAX_LENGTH {
+        return Err(format!("it has more than {MAX_LENGTH} characters"));
+    }
+    let words = words(expression).filter(|word| !word.trim().is_empty()).peekable();
+    let mut reader = Reader { words, depth: 0, rounding, sums: Vec::new() };
+    let term = reader.sum()?;
+    if let Some(word) = reader.words.next() {
+        return Err(unknown(word));
+    }
+    // A reference gives every sum that is zero the sign that it has in the direction of r.
+    let is_down = term.direction().unwrap_or(rounding) == Rounding::Down;
+    if reader.sums.iter().any(|&sum| (sum == Rounding::Down) != is_down) {
+        return Err("only a part of it rounds down, where a sum that is zero has the other sign".into());
+    }
+    Ok(Implied { text: term.text(), direction: term.direction() })
 }
 
 fn unknown(word: &str) -> String {
     format!("'{word}' has no meaning in exact arithmetic")
 }
 
-enum Term {
-    Integer(i64),
-    Real(String),
-}
-
-impl Term {
-    fn text(self) -> String {
-        match self {
-            Self::Integer(value) => value.to_string(),
-            Self::Real(text) => text,
-        }
-    }
-}
-
+/// A term, or the cause of a refusal.
 type Read = std::result::Result<Term, String>;
 
 struct Reader<'a, I: Iterator<Item = &'a str>> {
     words: Peekable<I>,
     depth: usize,
+    rounding: Rounding,
+    /// The direction in which each real sum or difference rounds.
+    sums: Vec<Rounding>,
 }
 
 impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
@@ -73,30 +87,30 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
     }
 
     fn close(&mut self) -> std::result::Result<(), String> {
-        self.take(&[")"]).map(drop).ok_or_else(|| self.words.next().map_or("a ')' is missing".into(), unknown))
+        match self.words.next() {
+            Some(")") => Ok(()),
+            Some(word) => Err(unknown(word)),
+            None => Err("a ')' is missing".into()),
+        }
     }
 
-    fn chain(&mut self, operators: &[&str], operand: fn(&mut Self) -> Read) -> Read {
-        let mut term = operand(self)?;
-        while let Some(operator) = self.take(operators) {
-            term = match (term, operand(self)?) {
-                (Term::Integer(a), Term::Integer(b)) => {
-                    let operations = [i64::checked_add, i64::checked_sub, i64::checked_mul, i64::checked_div];
-                    let value = "+-*/".find(operator).and_then(|index| operations[index](a, b));
-                    Term::Integer(
-                        value
-                            .filter(|&value| i32::try_from(value).is_ok())
-                            .ok_or(format!("{a} {operator} {b} is not an int"))?,
-                    )
-                }
-                (a, b) => Term::Real(format!("{} {operator} {}", a.text(), b.text())),
-            };
+    fn sum(&mut self) -> Read {
+        let mut term = self.product()?;
+        while let Some(operator) = self.take(&["+", "-"]) {
+            term = term.apply(operator, self.product()?, self.rounding)?;
+            if term.kind().is_some() {
+                self.sums.push(self.rounding);
+            }
         }
         Ok(term)
     }
 
-    fn sum(&mut self) -> Read {
-        self.chain(&["+", "-"], |reader| reader.chain(&["*", "/"], Self::factor))
+    fn product(&mut self) -> Read {
+        let mut term = self.factor()?;
+        while let Some(operator) = self.take(&["*", "/"]) {
+            term = term.apply(operator, self.factor()?, self.rounding)?;
+        }
+        Ok(term)
     }
 
     fn factor(&mut self) -> Read {
@@ -108,68 +122,47 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
             // `--x` changes x, and is no double negation.
             sign @ ("+" | "-") if self.words.peek() == Some(&sign) => return Err(unknown(&sign.repeat(2))),
             "+" => self.factor()?,
-            "-" => match self.factor()? {
-                Term::Integer(value) => Term::Integer(-value),
-                Term::Real(text) => Term::Real(format!("-{text}")),
-            },
-            "(" if self.take(&["float", "double"]).is_some() => {
-                self.close().and_then(|()| self.factor()).map(|term| Term::Real(term.text()))?
-            }
-            "(" => match self.sum().and_then(|term| self.close().map(|()| term))? {
-                Term::Real(text) => Term::Real(format!("({text})")),
-                integer => integer,
-            },
-            word if exact::starts_number(word) => literal(word).ok_or_else(|| unknown(word))?,
+            "-" => self.factor()?.negated()?,
+            "(" if self.take(&["float"]).is_some() => self.cast(Type::Float)?,
+            "(" if self.take(&["double"]).is_some() => self.cast(Type::Double)?,
+            "(" => self.group()?,
+            word if exact::starts_number(word) => Term::literal(word).ok_or_else(|| unknown(word))?,
             word if self.take(&["("]).is_some() => self.call(word)?,
-            word if exact::variable(word).is_some() => Term::Real(word.into()),
-            "INFINITY" => Term::Real("inf".into()),
+            word if exact::variable(word).is_some() => Term::real(word.into(), Type::Float),
+            "INFINITY" => Term::real("inf".into(), Type::Float),
             word => {
-                Term::Real(hex_float(CONSTANTS.iter().find(|(name, _)| *name == word).ok_or_else(|| unknown(word))?.1))
+                let (_, value) = CONSTANTS.iter().find(|(name, _)| *name == word).ok_or_else(|| unknown(word))?;
+                Term::real(hex_float(*value), Type::Double)
             }
         };
         self.depth -= 1;
         Ok(term)
     }
 
+    fn cast(&mut self, kind: Type) -> Read {
+        self.close()?;
+        self.factor()?.converted(kind, self.rounding)
+    }
+
+    fn group(&mut self) -> Read {
+        let term = self.sum()?;
+        self.close()?;
+        Ok(match term {
+            Term::Real(real) => Term::Real(Real { text: format!("({})", real.text), ..real }),
+            integer => integer,
+        })
+    }
+
     fn call(&mut self, name: &str) -> Read {
-        let mut terms = vec![self.sum()?];
+        let function = Function::named(name)?;
+        let mut arguments = vec![self.sum()?];
         while self.take(&[","]).is_some() {
-            terms.push(self.sum()?);
+            arguments.push(self.sum()?);
         }
         self.close()?;
-        if ["min", "max"].contains(&name) && terms.iter().all(|term| matches!(term, Term::Integer(_))) {
-            return Err(format!("{name} of integers is an integer"));
-        }
-        let arguments: Vec<String> = terms.into_iter().map(Term::text).collect();
-        let is_own = |name: &str| exact::is_function(name) && !NOT_C.contains(&name.trim_end_matches('f'));
-        if let Some(function) = Some(name.trim_start_matches("__")).filter(|name| is_own(name)) {
-            let plain = function.strip_suffix('f').filter(|plain| is_own(plain)).unwrap_or(function);
-            return Ok(Term::Real(format!("{plain}({})", arguments.join(", "))));
-        }
-        let entry = catalogue()
-            .iter()
-            .find(|entry| entry.name == name && entry.arity == arguments.len())
-            .ok_or_else(|| unknown(name))?;
-        let operand = |word: &str| exact::variable(word).map_or(word.into(), |index| format!("({})", arguments[index]));
-        let text: String = words(&entry.reference).map(operand).collect();
-        if text.len() > MAX_LENGTH { Err("it grows too long".into()) } else { Ok(Term::Real(format!("({text})"))) }
+        self.sums.extend(function.sum(self.rounding));
+        function.call(arguments, self.rounding)
     }
-}
-
-fn literal(word: &str) -> Option<Term> {
-    let lower = word.to_ascii_lowercase();
-    let integer = match lower.strip_prefix("0x") {
-        Some(digits) => i32::from_str_radix(digits, 16),
-        None => i32::from_str_radix(&lower, if lower.starts_with('0') { 8 } else { 10 }),
-    };
-    if let Ok(value) = integer {
-        return Some(Term::Integer(value.into()));
-    }
-    let number = lower
-        .contains(if lower.starts_with("0x") { ['p', 'p'] } else { ['.', 'e'] })
-        .then(|| Number::parse(word).ok())??;
-    let double = number.double()?;
-    Some(Term::Real(if number.is(double) { word.into() } else { hex_float(double) }))
 }
 
 #[cfg(test)]
@@ -185,7 +178,7 @@ mod tests {
             ("fmaf(x, x, -7/2) - fabsf(fminf(x, 0x10))", "fma(x, x, -3) - fabs(fmin(x, 16))"),
             ("erff(x) * __frcp_rn(x + 1)", "erf(x) * (1/(x + 1))"),
         ] {
-            assert_eq!(implied_reference(expression).unwrap(), reference);
+            assert_eq!(implied_reference(expression, Rounding::Nearest).unwrap().text, reference);
         }
     }
 
@@ -194,8 +187,8 @@ mod tests {
         for expression in
             ["x ^ 2", "x > 0 ? x : 0", "my_expf(x)", "(int)x", "--x", "1/0 + x", "abs(x)", "1.0L * x", "e"]
         {
-            let read = implied_reference(expression);
-            assert!(read.is_err_and(|error| error.to_string().contains("--ref")), "{expression}");
+            let read = implied_reference(expression, Rounding::Nearest);
+            assert!(read.is_err_and(|error| error.remedy() == Some(&Remedy::GiveReference)), "{expression}");
         }
     }
 }

@@ -2,30 +2,76 @@
 
 mod binary;
 mod catalogue;
-pub mod compile;
-mod doubles;
 mod expression;
 mod formula;
-mod kernels;
 mod name;
-mod nvcc;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use binary::{Elementwise, LibraryFunction};
-pub use catalogue::{Entry, Flush, Native, STANDARD_SLICES, Signature, catalogue, place_in_catalogue};
-pub use doubles::Double;
+pub use catalogue::{Double, Entry, Flush, Native, Signature, catalogue, place_in_catalogue};
 pub use expression::Expression;
 pub use formula::implied_reference;
-pub use kernels::{Build, Choice, Kernels, Mode, Release, Target, inlined};
-pub use nvcc::{Nvcc, fingerprint, run};
 
-use crate::error::Result;
-use crate::exact::Reference;
-use crate::float::Rounding;
+use crate::error::{Error, Remedy, Result};
+use crate::exact::{self, Reference};
+use crate::float::{Point, Rounding};
+
+/// Code that turns a buffer of inputs into a buffer of outputs, on the host. A closure of one float is one.
+pub trait Source: Send + Sync {
+    /// Sets `outputs[i]` to the result for `arguments[0][i]`, `arguments[1][i]` and so on. There is a buffer for each
+    /// argument of the subject, as long as `outputs`. Several threads call this at once, and each output must depend
+    /// on its arguments alone. An error ends the job.
+    fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()>;
+}
+
+impl<F: Fn(f32) -> f32 + Send + Sync> Source for F {
+    fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()> {
+        outputs.iter_mut().zip(arguments[0]).for_each(|(output, &x)| *output = self(x));
+        Ok(())
+    }
+}
+
+/// nvcc's floating-point flags.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    derive_more::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
+pub enum Mode {
+    /// No flag.
+    #[default]
+    Default,
+    /// -ftz=true.
+    Ftz,
+    /// --use_fast_math.
+    Fast,
+}
+
+impl Mode {
+    /// The three modes.
+    pub const ALL: [Self; 3] = [Self::Default, Self::Ftz, Self::Fast];
+
+    pub(crate) fn flag(self) -> Option<&'static str> {
+        [None, Some("-ftz=true"), Some("--use_fast_math")][self as usize]
+    }
+}
 
 /// What is run.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Code {
     Catalogue(&'static Entry),
     Expression(Arc<Expression>),
@@ -33,44 +79,95 @@ pub enum Code {
     Kernel(Arc<Elementwise>),
     /// For the host.
     Library(Arc<LibraryFunction>),
+    /// For the host.
+    Source(Arc<dyn Source>),
 }
 
-/// The arguments of a call: x in one place, and constants in the others.
+/// One argument that varies, and constants for the others.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Arguments {
-    /// The place of x.
+pub struct Slice {
     pub swept: usize,
+    /// Zero in the place that is swept.
     pub constants: [f32; 4],
 }
 
-/// A function of one float, to be measured.
+/// Where a subject's reference comes from.
 #[derive(Clone, Debug)]
+enum Formula {
+    /// The user's text.
+    Given(String),
+    /// The text for a function of C, whose `rint` and `nearbyint` follow the rounding mode.
+    Standard(String),
+    /// What the C expression means.
+    Implied(Arc<Expression>),
+}
+
+/// The code under test, a function of one to four floats, with its exact reference.
+#[derive(Clone)]
 pub struct Subject {
-    pub name: String,
-    pub code: Code,
-    pub arguments: Arguments,
-    pub reference: Reference,
-    /// Whether the user says that it flushes subnormals.
-    pub ftz: bool,
+    pub(crate) name: String,
+    pub(crate) code: Code,
+    /// How many arguments the code takes.
+    pub(crate) parameters: usize,
+    /// If there is one, the subject has the one argument x.
+    pub(crate) slice: Option<Slice>,
+    formula: Formula,
+    ftz: bool,
+}
+
+/// How many arguments a formula or an expression takes, by the last that it names.
+fn arity_of(text: &str) -> usize {
+    exact::words(text).filter_map(exact::variable).max().map_or(1, |last| last + 1)
 }
 
 impl Subject {
-    /// The subjects that a name stands for: one, or each result of a function such as `sincosf`.
-    pub fn named(name: &str) -> Result<Vec<Self>> {
-        name::resolve(name)
+    /// A closure or another source, against a `reference` such as `exp(x)`. Its arguments are x, y, z and w, up to
+    /// the last that the reference names.
+    pub fn new(name: &str, source: impl Source + 'static, reference: &str) -> Result<Self> {
+        let formula = Formula::Given(reference.into());
+        Self::with_formula(name, Code::Source(Arc::new(source)), arity_of(reference), formula)
     }
 
-    /// The user's own code.
-    pub fn own(name: &str, code: Code, reference: Reference) -> Self {
-        Self { name: name.into(), code, arguments: Arguments::default(), reference, ftz: false }
+    /// The user's expression, kernel or library function. Without a `reference`, the code or its name must imply one.
+    #[doc(hidden)]
+    pub fn of_user(name: &str, code: Code, reference: Option<&str>) -> Result<Self> {
+        // Only C's name for a float function says what a symbol computes: `exp` would take a double.
+        let standard = catalogue().iter().find(|entry| entry.name == name && entry.arity == 1);
+        let (parameters, formula) = match (&code, reference, standard) {
+            (Code::Expression(_), Some(text), _) => (arity_of(name).max(arity_of(text)), Formula::Given(text.into())),
+            (Code::Expression(expression), None, _) => (arity_of(name), Formula::Implied(expression.clone())),
+            (_, Some(text), _) => (1, Formula::Given(text.into())),
+            (_, None, Some(entry)) => (1, Formula::Standard(entry.reference.clone())),
+            (_, None, None) => {
+                return Err(
+                    Error::input(format!("the name {name} does not say what it computes")).with(Remedy::GiveReference)
+                );
+            }
+        };
+        Self::with_formula(name, code, parameters, formula)
     }
 
-    /// Every function of one argument, and the standard slices.
-    pub fn all() -> Vec<Self> {
-        let functions = catalogue().iter().filter(|entry| entry.arity == 1).map(|entry| entry.name.as_str());
-        functions.chain(STANDARD_SLICES).flat_map(|name| Self::named(name).expect("the catalogue is valid")).collect()
+    fn with_formula(name: &str, code: Code, parameters: usize, formula: Formula) -> Result<Self> {
+        let subject = Self { name: name.into(), code, parameters, slice: None, formula, ftz: false };
+        subject.reference(Rounding::Nearest).map(|_| subject)
     }
 
+    /// The same code, judged as code that is built to flush subnormals if `ftz` is true.
+    pub fn with_ftz(self, ftz: bool) -> Self {
+        Self { ftz, ..self }
+    }
+
+    /// The name under which it is recorded.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many arguments vary.
+    pub fn arity(&self) -> usize {
+        if self.slice.is_some() { 1 } else { self.parameters }
+    }
+
+    #[doc(hidden)]
     pub fn entry(&self) -> Option<&'static Entry> {
         match self.code {
             Code::Catalogue(entry) => Some(entry),
@@ -78,38 +175,68 @@ impl Subject {
         }
     }
 
+    /// The place of an argument that varies and is truncated to an integer.
+    pub(crate) fn integer(&self) -> Option<usize> {
+        self.entry().filter(|_| self.slice.is_none())?.integer
+    }
+
     /// The user's files that the code comes from.
-    pub fn files(&self) -> Vec<String> {
+    pub(crate) fn files(&self) -> Vec<String> {
         match &self.code {
-            Code::Catalogue(_) => vec![],
+            Code::Catalogue(_) | Code::Source(_) => vec![],
             Code::Expression(expression) => expression.includes.clone(),
             Code::Kernel(kernel) => vec![kernel.path.display().to_string()],
             Code::Library(function) => vec![function.path.display().to_string()],
         }
     }
 
-    /// The function of the catalogue that the subject is, or else the first with its reference.
-    pub fn stands_for(&self) -> Option<&'static Entry> {
-        let is_same = |entry: &&Entry| {
-            Reference::parse(&entry.reference)
-                .is_ok_and(|own| own.expr(Rounding::Nearest) == self.reference.expr(Rounding::Nearest))
+    /// The text of the reference where the host rounds in this direction.
+    pub(crate) fn reference_text(&self, rounding: Rounding) -> Result<String> {
+        let text = match &self.formula {
+            Formula::Given(text) => text.clone(),
+            Formula::Implied(expression) => implied_reference(&expression.text, rounding)?.text,
+            Formula::Standard(text)
+                if rounding != Rounding::Nearest && ["rint(x)", "nearbyint(x)"].contains(&&**text) =>
+            {
+                ["ceil(x)", "floor(x)", "trunc(x)"][rounding as usize - 1].into()
+            }
+            Formula::Standard(text) => text.clone(),
         };
-        self.entry().or_else(|| catalogue().iter().find(is_same))
+        Ok(self.slice.map_or(text.clone(), |slice| slice.formula(&text)))
     }
 
-    /// The reference when the host rounds in this direction: rint and nearbyint follow the rounding mode.
-    pub fn reference_under(&self, rounding: Rounding) -> Reference {
-        let follows = self.entry().is_some_and(|entry| ["rintf", "nearbyintf"].contains(&entry.name.as_str()));
-        let text = [None, Some("ceil(x)"), Some("floor(x)"), Some("trunc(x)")][rounding as usize].filter(|_| follows);
-        text.map_or(self.reference.clone(), |text| Reference::parse(text).expect("these references are valid"))
+    /// The reference where the host rounds in this direction.
+    #[doc(hidden)]
+    pub fn reference(&self, rounding: Rounding) -> Result<Reference> {
+        let reference = Reference::parse_in(&self.reference_text(rounding)?, self.arity());
+        Ok(reference.map_err(|error| error.at("the reference"))?.beside(&self.slice.unwrap_or_default().constants))
     }
 
-    /// The direction of r when the host rounds in this one: an intrinsic may have a direction of its own.
+    /// The function of the catalogue that the subject is, or else the first with its reference.
+    pub(crate) fn stands_for(&self) -> Option<&'static Entry> {
+        self.entry().or_else(|| {
+            let reference = self.reference(Rounding::Nearest).ok()?;
+            let is_same = |other: Reference| other.expr(Rounding::Nearest) == reference.expr(Rounding::Nearest);
+            let mut alike = catalogue().iter().filter(|entry| entry.arity == self.arity() && entry.integer.is_none());
+            alike.find(|entry| Reference::parse_in(&entry.reference, entry.arity).is_ok_and(is_same))
+        })
+    }
+
+    /// The direction of r where the host rounds in this one. An intrinsic may have a direction of its own.
+    #[doc(hidden)]
     pub fn rounding_under(&self, rounding: Rounding) -> Rounding {
-        self.entry().and_then(|entry| entry.rounding).unwrap_or(rounding)
+        let direction = match &self.code {
+            Code::Catalogue(entry) => entry.rounding,
+            Code::Expression(expression) => {
+                implied_reference(&expression.text, rounding).ok().and_then(|implied| implied.direction)
+            }
+            _ => None,
+        };
+        direction.unwrap_or(rounding)
     }
 
     /// Whether the subject is built to flush subnormals in this mode.
+    #[doc(hidden)]
     pub fn flushes(&self, mode: Mode) -> bool {
         self.ftz
             || match &self.code {
@@ -117,7 +244,23 @@ impl Subject {
                     entry.flush == Flush::Always || (entry.flush == Flush::ByMode && mode != Mode::Default)
                 }
                 Code::Expression(expression) => expression.flushes(mode),
-                Code::Kernel(_) | Code::Library(_) => false,
+                Code::Kernel(_) | Code::Library(_) | Code::Source(_) => false,
             }
+    }
+}
+
+impl Slice {
+    /// The slice through `point` in which the argument at `swept` varies.
+    pub fn through(point: Point, swept: usize) -> Self {
+        let mut constants = point.map(f32::from_bits);
+        constants[swept] = 0.0;
+        Self { swept, constants }
+    }
+
+    /// All the arguments of the call at x.
+    pub fn point(self, x: u32) -> Point {
+        let mut point = self.constants.map(f32::to_bits);
+        point[self.swept] = x;
+        point
     }
 }

@@ -1,35 +1,89 @@
 //! Reading the name of a subject: a function of the catalogue, or a slice of one.
 
-use super::{Arguments, Code, Entry, Mode, Subject, catalogue};
-use crate::error::{Error, Result};
-use crate::exact::{self, Number, Reference};
+use super::catalogue::{OPERATORS, STANDARD_SLICES};
+use super::{Code, Entry, Formula, Mode, Slice, Subject, catalogue};
+use crate::error::{Error, Remedy, Result};
+use crate::exact::{self, Number, VARIABLES};
 use crate::float::{Bits, Rounding, is_signalling};
 
-const OPERATORS: [char; 4] = ['+', '-', '*', '/'];
+impl Subject {
+    /// The subjects that a name stands for: a function such as `expf` or `powf`, a slice such as `powf(x,2.2)`, or
+    /// each result of a function such as `sincosf`.
+    pub fn named(name: &str) -> Result<Vec<Self>> {
+        let words: Vec<&str> = exact::words(name).filter(|word| !word.trim().is_empty()).collect();
+        let text = words.concat();
+        if !exact::words(&text).eq(words) {
+            return Err(Error::input(format!("'{name}' has a space inside a name or a number, or lacks a comma")));
+        }
+        let (function, arguments) = split_call(&text);
+        let subject = |entry: &'static Entry| match &arguments {
+            Some(arguments) if *arguments != VARIABLES[..entry.arity] => slice(entry, arguments),
+            _ => Ok(Self::of(entry)),
+        };
+        Entry::named(&function)?.into_iter().map(|entry| subject(entry).map_err(|error| error.at(&text))).collect()
+    }
 
-pub fn resolve(text: &str) -> Result<Vec<Subject>> {
-    let text: String = text.split_whitespace().collect();
-    let (name, arguments) = split_call(&text);
-    let entries = Entry::named(&name)?;
-    entries.into_iter().map(|entry| slice(entry, &arguments).map_err(|error| error.at(&text))).collect()
+    /// Every function of the catalogue with one argument, and the standard slices.
+    pub fn of_one_argument() -> Vec<Self> {
+        let slices = STANDARD_SLICES.iter().flat_map(|name| Self::named(name).expect("the standard slices are valid"));
+        catalogue().iter().filter(|entry| entry.arity == 1).map(Self::of).chain(slices).collect()
+    }
+
+    /// Every function of the catalogue that can be searched.
+    pub fn of_several_arguments() -> Vec<Self> {
+        catalogue().iter().filter(|entry| entry.arity > 1 && !entry.has_order()).map(Self::of).collect()
+    }
+
+    fn of(entry: &'static Entry) -> Self {
+        let (name, formula) = (entry.name.clone(), Formula::Standard(entry.reference.clone()));
+        Self { name, code: Code::Catalogue(entry), parameters: entry.arity, slice: None, formula, ftz: false }
+    }
+
+    /// The same code with all arguments but one fixed.
+    #[doc(hidden)]
+    pub fn sliced(&self, slice: Slice) -> Result<Self> {
+        let Some(entry) = self.entry() else { return Ok(Self { slice: Some(slice), ..self.clone() }) };
+        let integer = entry.integer.map(|place| slice.constants[place]);
+        if integer.is_some_and(|n| n.fract() != 0.0 || n.abs() >= 16_777_216.0) {
+            let example = entry.example();
+            return Err(Error::input(format!("n must be an integer below 2^24 in magnitude, as in '{example}'")));
+        }
+        let name = entry.call(&slice.arguments(short_text)[..entry.arity]);
+        let subject = Self { name, slice: Some(slice), ..self.clone() };
+        subject.reference(Rounding::Nearest).map(|_| subject)
+    }
+
+    /// Refuses a subject that no job can measure in this mode.
+    pub(crate) fn check_arguments(&self, mode: Mode) -> Result<()> {
+        if let Some(entry) = self.entry().filter(|entry| entry.has_order() && self.slice.is_none()) {
+            let message = format!("{} is measured for one order at a time", entry.name);
+            return Err(Error::input(message).with(Remedy::Sweep(entry.example())));
+        }
+        // Each input of such a slice would be left out.
+        match self.slice.unwrap_or_default().constants.into_iter().find(|constant| constant.is_subnormal()) {
+            Some(constant) if self.flushes(mode) => Err(Error::input(format!(
+                "{} is subnormal, and this build flushes it to zero; give zero or a normal float",
+                short_text(constant)
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
-/// The function and the arguments of `name`, `name(a,b)`, `x/3` or `3/x`.
-fn split_call(text: &str) -> (String, Vec<&str>) {
+/// The function and the arguments of `name(a,b)`, `x/3` or `3/x`. A plain name has none.
+fn split_call(text: &str) -> (String, Option<Vec<&str>>) {
     if let Some((name, arguments)) = text.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        return (name.into(), arguments.split(',').collect());
+        return (name.into(), Some(arguments.split(',').collect()));
     }
     let is_constant =
         |text: &&str| exact::words(text.trim_start_matches('-')).count() == 1 && Number::parse(text).is_ok();
     let operation = OPERATORS.into_iter().find_map(|operator| {
         let after = text.strip_prefix('x').and_then(|rest| rest.strip_prefix(operator)).filter(is_constant);
         let before = text.strip_suffix('x').and_then(|rest| rest.strip_suffix(operator)).filter(is_constant);
-        Some((
-            format!("x{operator}y"),
-            after.map(|constant| vec!["x", constant]).or(before.map(|constant| vec![constant, "x"]))?,
-        ))
+        let arguments = after.map(|constant| vec!["x", constant]).or(before.map(|constant| vec![constant, "x"]))?;
+        Some((format!("x{operator}y"), Some(arguments)))
     });
-    operation.filter(|_| catalogue().iter().all(|entry| entry.name != text)).unwrap_or((text.into(), vec!["x"]))
+    operation.filter(|_| catalogue().iter().all(|entry| entry.name != text)).unwrap_or((text.into(), None))
 }
 
 impl Entry {
@@ -49,14 +103,14 @@ impl Entry {
         matching(name.clone()).or_else(|| matching(with_suffix)).ok_or_else(|| {
             let likeness = |entry: &&Self| strsim::normalized_damerau_levenshtein(&entry.name, &name);
             let nearest = catalogue().iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            let hint =
-                nearest.filter(|entry| likeness(entry) >= 0.6).map(|entry| format!("did you mean {}? ", entry.name));
-            Error::input(format!("unknown function '{name}'; {}`ulpmap list` shows them all", hint.unwrap_or_default()))
+            let guess =
+                nearest.filter(|entry| likeness(entry) >= 0.6).map(|entry| format!("; did you mean {}?", entry.name));
+            Error::input(format!("unknown function '{name}'{}", guess.unwrap_or_default())).with(Remedy::ListFunctions)
         })
     }
 
     /// The name of a call with these arguments.
-    pub fn call(&self, arguments: &[String]) -> String {
+    fn call(&self, arguments: &[String]) -> String {
         match self.arity {
             1 => self.name.clone(),
             _ if self.name.contains(OPERATORS) => substitute(&self.name, arguments),
@@ -66,70 +120,41 @@ impl Entry {
 
     /// A slice to show in a message.
     pub fn example(&self) -> String {
-        let swept = usize::from(self.integer == Some(0));
-        self.call(&(0..self.arity).map(|place| if place == swept { "x" } else { "3" }.into()).collect::<Vec<_>>())
+        let slice = Slice { swept: usize::from(self.has_order()), constants: [3.0; 4] };
+        self.call(&slice.arguments(short_text)[..self.arity])
+    }
+
+    /// The refusal of a call that is not a slice.
+    pub fn wants_slice(&self) -> Error {
+        let error =
+            Error::input(format!("give x as one argument and numbers as the others, as in '{}'", self.example()));
+        if self.has_order() { error } else { error.with(Remedy::Search) }
     }
 }
 
 fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
     let places: Vec<usize> = (0..texts.len()).filter(|&place| texts[place] == "x").collect();
     let swept = match places[..] {
-        [swept] if texts.len() == entry.arity && entry.integer != Some(swept) => swept,
         _ if entry.arity == 1 => return Err(Error::input(format!("it takes just x; write {}", entry.name))),
-        _ => {
-            return Err(Error::input(format!(
-                "give x as one argument and numbers as the others, as in '{}'; `ulpmap {}",
-                entry.example(),
-                if entry.integer == Some(0) {
-                    "sweep` measures one order at a time"
-                } else {
-                    "search` varies them all"
-                }
-            )));
-        }
+        [swept] if texts.len() == entry.arity && entry.integer != Some(swept) => swept,
+        _ => return Err(entry.wants_slice()),
     };
     let mut constants = [0.0; 4];
     for (place, text) in texts.iter().enumerate().filter(|(place, _)| *place != swept) {
         constants[place] = Number::parse(text)?.round(Rounding::Nearest)?;
     }
-    Subject::slice(entry, Arguments { swept, constants })
+    Subject::of(entry).sliced(Slice { swept, constants })
 }
 
-impl Subject {
-    /// A function of the catalogue, with all arguments but one fixed.
-    pub fn slice(entry: &'static Entry, arguments: Arguments) -> Result<Self> {
-        let constants = &arguments.constants[..entry.arity];
-        if entry.integer.is_some_and(|place| constants[place].fract() != 0.0 || constants[place].abs() >= 16_777_216.0)
-        {
-            return Err(Error::input(format!(
-                "n must be an integer below 2^24 in magnitude, as in '{}'",
-                entry.example()
-            )));
-        }
-        let written = |write: fn(f32) -> String| -> Vec<String> {
-            (0..entry.arity)
-                .map(|place| if place == arguments.swept { "x".into() } else { write(constants[place]) })
-                .collect()
-        };
-        let reference = Reference::parse(&substitute(&entry.reference, &written(exact_text)))?.beside(constants);
-        Ok(Self {
-            name: entry.call(&written(short_text)),
-            code: Code::Catalogue(entry),
-            arguments,
-            reference,
-            ftz: false,
-        })
+impl Slice {
+    /// x, and the constants as `write` has them.
+    fn arguments(self, write: fn(f32) -> String) -> [String; 4] {
+        std::array::from_fn(|place| if place == self.swept { "x".into() } else { write(self.constants[place]) })
     }
 
-    /// Refuses a slice with a subnormal constant in a build that flushes: each of its inputs would be left out.
-    pub fn check_constants(&self, mode: Mode) -> Result<()> {
-        match self.arguments.constants.into_iter().find(|constant| constant.is_subnormal() && self.flushes(mode)) {
-            Some(constant) => Err(Error::input(format!(
-                "{} is subnormal, and this build flushes it to zero; give zero or a normal float",
-                short_text(constant)
-            ))),
-            None => Ok(()),
-        }
+    /// A formula in all the arguments, as one in x.
+    pub(super) fn formula(self, text: &str) -> String {
+        substitute(text, &self.arguments(exact_text))
     }
 }
 

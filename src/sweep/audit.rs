@@ -2,56 +2,52 @@
 
 use rayon::prelude::*;
 
-use super::Sweep;
+use crate::device::Screen;
 use crate::enclosure::{Enclosure, Form, Piece, TILE};
 use crate::error::{Error, Result};
-use crate::exact::{Value, precisions};
-use crate::float::{Bits, Rounding, binade, canonical, pow2};
+use crate::exact::{Reference, Value, precisions};
+use crate::float::{Bits, Rounding, Rules, binade, canonical, pow2};
 
 /// With more pieces than this, a seeded sample of this many is audited.
 const MAX_PIECES: usize = 4096;
 
-impl Sweep<'_> {
-    /// Checks the ends and a seeded inner point of each piece, against v, the run and the skim's parabola.
-    pub fn audit(&self, enclosure: &Enclosure) -> Result<()> {
-        let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
-        let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
-        let points: Vec<(u32, u32)> = (random.choose_multiple(covered, MAX_PIECES).into_iter())
-            .flat_map(|(piece, index)| {
-                [piece.first, random.u32(piece.first..=piece.last), piece.last].map(|input| (input, index))
-            })
-            .collect();
-        if points.is_empty() {
-            return Ok(());
-        }
-        let evaluated = self.runner.evaluate(enclosure, &points)?;
-        let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
-            let (piece, rounding) = (&enclosure.pieces[index as usize], self.goal.rules.rounding);
-            let in_run =
-                piece.run(piece.span(), self.goal.rules).map(|run| run.output + run.stride * (input - piece.first));
-            if in_run.is_some_and(|output| output != canonical(rounding.narrow(v))) {
-                return Some((input, v, radius));
-            }
-            let skimmed = piece.skimmed(input, v);
-            // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
-            let verdict = |precision| {
-                let value = self.reference.value(f32::from_bits(input), rounding, precision);
-                let refuted =
-                    skimmed.filter(|&(v, radius)| value.interval().is_none_or(|f| f.plus(-v).abs().is_above(radius)));
-                Some(if piece.holds(&value, v, radius)? { refuted } else { Some((v, radius)) })
-            };
-            let (v, radius) = [63].into_iter().chain(precisions().skip(1)).find_map(verdict)??;
-            Some((input, v, radius))
-        };
-        let failure = points.par_iter().zip(evaluated).with_max_len(16).find_map_first(contradicted);
-        failure.map_or(Ok(()), |(input, v, radius)| {
-            Err(Error::system(format!(
-                "the audit failed: at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}. This is a fault of \
-                 ulpmap or of the device; please report it. --mpfr-only does not use the enclosure",
-                Bits(input),
-                self.reference.text()
-            )))
+/// Checks the ends and a seeded inner point of each piece, against v, the pattern and the skim's parabola.
+pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, rules: Rules) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
+    let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
+    let points: Vec<(u32, u32)> = (random.choose_multiple(covered, MAX_PIECES).into_iter())
+        .flat_map(|(piece, index)| {
+            [piece.first, random.u32(piece.first..=piece.last), piece.last].map(|input| (input, index))
         })
+        .collect();
+    if points.is_empty() {
+        return Ok(());
+    }
+    let evaluated = screen.evaluate(enclosure, &points)?;
+    let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
+        let piece = &enclosure.pieces[index as usize];
+        let by_pattern = piece.pattern(piece.span(), rules).map(|pattern| pattern.at(input - piece.first));
+        if by_pattern.is_some_and(|output| output != canonical(rules.rounding.narrow(v))) {
+            return Some((input, v, radius));
+        }
+        let skimmed = piece.skimmed(input, v);
+        // The first precision is finer than f64, so that it mostly decides. What none decides is no disagreement.
+        let refutation = |precision| {
+            let value = reference.value(f32::from_bits(input), rules.rounding, precision);
+            let refuted =
+                skimmed.filter(|&(v, radius)| value.interval().is_none_or(|f| f.plus(-v).abs().is_above(radius)));
+            Some(if piece.holds(&value, v, radius)? { refuted } else { Some((v, radius)) })
+        };
+        let (v, radius) = [63].into_iter().chain(precisions().skip(1)).find_map(refutation)??;
+        Some((input, v, radius))
+    };
+    match points.par_iter().zip(evaluated).with_max_len(16).find_map_first(contradicted) {
+        None => Ok(()),
+        Some((input, v, radius)) => Err(Error::audit(format_args!(
+            "at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}",
+            Bits(input),
+            reference.text()
+        ))),
     }
 }
 
@@ -59,7 +55,9 @@ impl Piece {
     /// What the skim takes f to be at `input`, where the piece has `v`, and its radius, if the input can be skimmed.
     pub fn skimmed(&self, input: u32, v: f64) -> Option<(f64, f64)> {
         let place = input % TILE as u32;
-        (self.first <= input - place && input - place + (TILE as u32 - 1) <= self.last).then_some(())?;
+        if input - place < self.first || input - place + (TILE as u32 - 1) > self.last {
+            return None;
+        }
         Some(self.parabola(input - place)?.view(place as usize, v))
     }
 

@@ -1,111 +1,11 @@
-//! The finished figures of a sweep. MPFR confirms the witness of each.
+//! Finishing a tally. The subject must give each witness's output again, and MPFR must confirm its figure.
 
-use serde::{Deserialize, Serialize};
-
-use super::revisit::not_repeatable;
-use super::{Sweep, Tally};
+use super::{Judge, Sweep, Tally};
 use crate::device::First;
-use crate::error::{Error, Result};
-use crate::exact::{Accuracy, Verdict};
-use crate::float::{Bits, Inputs, Metric, Mismatch, Rules, Span, canonical, pow2};
-
-/// An input that shows a figure, its output, and the correctly rounded value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Witness {
-    pub input: Bits,
-    pub output: Bits,
-    pub rounded: Bits,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Maximum {
-    pub value: f64,
-    #[serde(flatten)]
-    pub witness: Witness,
-    /// Whether more than 2^16 inputs are within the tolerance of the maximum, and the witness is just one of them.
-    pub plateau: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Occurrences {
-    pub count: u64,
-    /// The smallest such input.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first: Option<Witness>,
-}
-
-/// One sign and binade of x.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MapRow {
-    /// The sign and the exponent field of x.
-    pub row: usize,
-    /// The largest error, never too high, and too low by at most 2^-10 or 2^-20 of itself.
-    pub max_ulp: Option<f64>,
-    pub misrounded: u64,
-    pub digest: u64,
-}
-
-/// What a sweep found.
-#[derive(Clone, Debug)]
-pub struct Figures {
-    pub inputs: Inputs,
-    /// The maximum of the goal, if its metric is defined for any input.
-    pub maximum: Option<Maximum>,
-    pub max_steps: Option<Maximum>,
-    pub misrounded: u64,
-    /// By [`Mismatch`].
-    pub mismatches: [Occurrences; 3],
-    pub undecided: First,
-    pub flushed_inputs: u64,
-    /// The inputs with 0, 1, 2, 3 to 4, 5 to 8 ... steps, up to the last that has any. Two NaNs are 0 steps apart.
-    pub histogram: Vec<u64>,
-    /// The rows that the inputs touch. They have errors only if the goal is the plain error in ulps.
-    pub map: Vec<MapRow>,
-    /// How many times MPFR judged an output.
-    pub mpfr_calls: u64,
-}
-
-impl Maximum {
-    /// Whether two methods agree on a maximum: exactly, unless it is a plateau.
-    pub fn is_same(a: Option<Self>, b: Option<Self>, unit: f64) -> bool {
-        a == b
-            || a.zip(b).is_some_and(|(a, b)| {
-                (a.plateau || b.plateau) && (a.value - b.value).abs() <= pow2(-20) * a.value.max(b.value).max(unit)
-            })
-    }
-}
-
-impl MapRow {
-    pub fn is_same(&self, other: &Self) -> bool {
-        let near = |(a, b): (f64, f64)| (a - b).abs() <= pow2(-10).max(a.max(b) * pow2(-20));
-        (self.row, self.misrounded, self.digest) == (other.row, other.misrounded, other.digest)
-            && (self.max_ulp == other.max_ulp || self.max_ulp.zip(other.max_ulp).is_some_and(near))
-    }
-}
-
-impl Figures {
-    /// The first figure that differs by more than its tolerance, if any does. `unit` is that of the goal's metric.
-    pub fn difference(&self, other: &Self, unit: f64) -> Option<String> {
-        let counts = |of: &Self| {
-            (
-                of.inputs.clone(),
-                of.max_steps,
-                of.misrounded,
-                of.mismatches,
-                of.undecided,
-                of.flushed_inputs,
-                of.histogram.clone(),
-            )
-        };
-        if counts(self) != counts(other) {
-            Some(format!("{:?} against {:?}", counts(self), counts(other)))
-        } else if !Maximum::is_same(self.maximum, other.maximum, unit) {
-            Some(format!("{:?} against {:?}", self.maximum, other.maximum))
-        } else {
-            self.map.iter().zip(&other.map).find(|(a, b)| !a.is_same(b)).map(|(a, b)| format!("{a:?} against {b:?}"))
-        }
-    }
-}
+use crate::error::{Error, ErrorKind, Remedy, Result};
+use crate::exact::Judgement;
+use crate::float::{Bits, Input, Metric, Mismatch, Rules, SIGN, canonical};
+use crate::record::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Witness};
 
 /// `error`, rounded down to four decimals or eight digits: by less than the half of the tolerance that is left.
 fn shorten(error: f64) -> f64 {
@@ -117,86 +17,112 @@ fn shorten(error: f64) -> f64 {
 }
 
 impl Sweep<'_> {
-    /// Finishes a tally.
-    pub fn figures(&self, mut tally: Tally) -> Result<Figures> {
-        let (winner, counts) = (tally.contest.decide(self), &tally.counts);
-        let maximum = winner.map(|(contender, plateau)| {
-            let (witness, verdict) = self.witness(contender.input, self.goal.rules.metric)?;
-            if witness.output.0 != contender.output {
-                return Err(not_repeatable(Span::single(contender.input)));
-            }
-            let value = verdict.error.map(|error| self.goal.weigh(Span::single(contender.input), error).hi);
-            let value = value.filter(|value| (contender.error.lo..=contender.error.hi).contains(value));
-            Ok(Maximum { value: value.ok_or_else(|| unconfirmed(witness))?, witness, plateau })
-        });
-        let max_steps = counts.worst_steps.map(|(steps, input)| {
-            let (witness, verdict) = self.witness(input, Metric::Steps)?;
-            let maximum = Maximum { value: steps.into(), witness, plateau: false };
-            (verdict.comparison.steps() == steps).then_some(maximum).ok_or_else(|| unconfirmed(witness))
-        });
-        let occurrences = |kind: Mismatch| {
-            let First { count, input } = counts.mismatches[kind as usize];
-            let first = input.map(|input| {
-                let (witness, verdict) = self.witness(input, Metric::Steps)?;
-                (verdict.comparison.mismatch() == Some(kind)).then_some(witness).ok_or_else(|| unconfirmed(witness))
-            });
-            first.transpose().map(|first| Occurrences { count, first })
-        };
+    /// Runs the subject on the tally's witnesses again, keeps those outputs in it, and gives its figures.
+    pub fn finish(&self, tally: &mut Tally) -> Result<Figures> {
+        let winner = tally.candidates.decide(self.judge).map(|(candidate, _)| candidate);
+        let worst =
+            winner.map(|candidate| candidate.input).into_iter().chain(tally.counts.worst_steps.map(|(_, input)| input));
+        let zeros = worst.clone().filter(|&input| f32::from_bits(input).is_subnormal()).map(|input| input & SIGN);
+        let mismatches = tally.counts.mismatches.iter().filter_map(|first| first.input);
+        let inputs: Vec<Input> = worst.chain(zeros).chain(mismatches).map(Input::from).collect();
+        let outputs = self.subject.replay(&inputs)?;
+        if let Some(winner) = winner.filter(|winner| winner.output != outputs[0].to_bits()) {
+            return Err(Error::not_repeatable(Bits(winner.input)));
+        }
+        tally.replayed.extend(inputs.iter().zip(outputs).map(|(input, output)| (input.x().0, output)));
+        self.judge.figures(tally)
+    }
+}
 
-        let misrounded = counts.histogram.iter().sum::<u64>() + counts.mismatches[Mismatch::Nan as usize].count;
+impl Judge<'_> {
+    /// The figures of a tally that a sweep has finished, or of several such tallies that were merged. The witnesses of
+    /// steps and mismatches in a union of inputs are among those of its parts.
+    pub fn figures(self, tally: &mut Tally) -> Result<Figures> {
+        let winner = tally.candidates.decide(self);
+        let maximum = winner.map(|(candidate, plateau)| {
+            let (witness, judgement) =
+                self.witness(candidate.input, f32::from_bits(candidate.output), self.goal.rules)?;
+            let value = judgement.error.map(|error| self.goal.weigh_at(candidate.input, error).hi);
+            let value = value.filter(|value| (candidate.error.lo..=candidate.error.hi).contains(value));
+            Ok::<_, Error>(Maximum { value: value.ok_or_else(|| unconfirmed(witness))?, witness, plateau })
+        });
+        let in_steps = Rules { metric: Metric::Steps, ..self.goal.rules };
+        let replayed = |input: u32, shows: &dyn Fn(&Judgement) -> bool| {
+            let (witness, judgement) = self.witness(input, tally.replayed[&input], in_steps)?;
+            if shows(&judgement) { Ok(witness) } else { Err(unconfirmed(witness)) }
+        };
+        let max_steps = tally.counts.worst_steps.map(|(steps, input)| {
+            let witness = replayed(input, &|judgement| judgement.comparison.steps() == steps)?;
+            Ok::<_, Error>(Maximum { value: steps.into(), witness, plateau: false })
+        });
+        let mut mismatches = [Occurrences::default(); 3];
+        for kind in Mismatch::ALL {
+            let First { count, input } = tally.counts.mismatches[kind as usize];
+            let first = input.map(|input| replayed(input, &|judgement| judgement.comparison.is(kind))).transpose()?;
+            mismatches[kind as usize] = Occurrences { count, first };
+        }
+        let (maximum, max_steps) = (maximum.transpose()?, max_steps.transpose()?);
+        let looks_flushed = !self.goal.rules.flush
+            && [maximum, max_steps].iter().flatten().any(|maximum| looks_flushed(maximum, tally));
+        Ok(Figures {
+            maximum,
+            max_steps,
+            mismatches,
+            undecided: tally.undecided.count,
+            first_undecided: tally.undecided.input.map(Input::from),
+            coverage: Coverage::Exhaustive(Census { looks_flushed, ..self.census(tally) }),
+        })
+    }
+
+    fn census(self, tally: &Tally) -> Census {
+        let mut histogram = tally.counts.histogram.clone();
+        let misrounded = histogram.iter().sum::<u64>() + tally.counts.mismatches[Mismatch::Nan as usize].count;
         assert_eq!(
             misrounded,
             tally.rows.iter().map(|row| row.misrounded).sum::<u64>(),
             "the rows add up to the histogram"
         );
-        let mut histogram = counts.histogram.clone();
         histogram.truncate(histogram.iter().rposition(|&count| count > 0).unwrap_or(0) + 1);
-        histogram[0] = tally.inputs.count() - misrounded - tally.undecided.count - tally.flushed;
+        histogram[0] = tally.inputs.count() - misrounded - tally.perhaps_right - tally.flushed;
         let map_row = |row: usize| {
-            let own = tally.rows[row];
-            let max_ulp = own.error.filter(|_| self.goal.has_map()).map(shorten);
-            MapRow { row, max_ulp, misrounded: own.misrounded, digest: own.digest }
+            let max_ulp = tally.rows[row].error.filter(|_| self.goal.has_map()).map(shorten);
+            MapRow { row, max_ulp, misrounded: tally.rows[row].misrounded, digest: tally.rows[row].digest }
         };
-        Ok(Figures {
-            maximum: maximum.transpose()?,
-            max_steps: max_steps.transpose()?,
+        Census {
+            inputs: tally.inputs.count(),
             misrounded,
-            mismatches: [
-                occurrences(Mismatch::Nan)?,
-                occurrences(Mismatch::Infinity)?,
-                occurrences(Mismatch::ZeroSign)?,
-            ],
-            undecided: tally.undecided,
             flushed_inputs: tally.flushed,
+            looks_flushed: false,
             histogram,
             map: tally.inputs.rows().map(map_row).collect(),
-            mpfr_calls: tally.settled + tally.contest.refinements,
-            inputs: tally.inputs.clone(),
-        })
+            mpfr_calls: tally.settled + tally.candidates.refinements,
+        }
     }
 
-    /// Runs the subject on one input again, and has MPFR judge it.
-    pub fn witness(&self, input: u32, metric: Metric) -> Result<(Witness, Verdict)> {
-        let (x, y) = (f32::from_bits(input), self.runner.outputs(&[Span::single(input)])?[0]);
-        let settle = |accuracy| self.reference.settle(x, y, Rules { metric, ..self.goal.rules }, accuracy);
-        let verdict = settle(Accuracy::Exact).or_else(|| settle(Accuracy::Rough)).ok_or_else(|| {
-            Error::system(format!(
-                "MPFR cannot decide {} at {}, the witness of a figure",
-                self.reference.text(),
-                Bits(input)
-            ))
+    fn witness(self, input: u32, output: f32, rules: Rules) -> Result<(Witness, Judgement)> {
+        let judgement = self.reference.judge(f32::from_bits(input), output, rules).ok_or_else(|| {
+            Error::audit(format_args!("MPFR knows nothing of {} at {}, a witness", self.reference.text(), Bits(input)))
         })?;
-        Ok((
-            Witness { input: Bits(input), output: y.into(), rounded: Bits(canonical(verdict.comparison.rounded)) },
-            verdict,
-        ))
+        Ok((Witness::new(input.into(), output, &judgement.comparison), judgement))
     }
 }
 
-fn unconfirmed(witness: Witness) -> Error {
-    Error::system(format!(
-        "MPFR does not confirm the figure at {}, where the output is {}. Either the subject does not repeat itself, or \
-         this is a fault of ulpmap; --mpfr-only tells which",
-        witness.input, witness.output
-    ))
+/// Whether a large error comes from a zero in place of a subnormal result, or from a subnormal input that gives what
+/// zero gives.
+fn looks_flushed(maximum: &Maximum, tally: &Tally) -> bool {
+    const LARGE: f64 = 16.0;
+    let (input, output) = (maximum.witness.input.x(), maximum.witness.output.value());
+    let is_as_zero =
+        tally.replayed.get(&(input.0 & SIGN)).is_some_and(|&at_zero| canonical(at_zero) == canonical(output));
+    maximum.value > LARGE
+        && ((output == 0.0 && maximum.witness.rounded.value().abs() <= f32::MIN_POSITIVE)
+            || (input.value().is_subnormal() && is_as_zero))
+}
+
+fn unconfirmed(Witness { input, output, .. }: Witness) -> Error {
+    let message = format!(
+        "MPFR does not confirm the figure at {input}, where the output is now {output}. Either the subject does not \
+         repeat itself, or this is a fault of ulpmap"
+    );
+    Error::new(ErrorKind::Subject, message).with(Remedy::UseMpfrOnly)
 }

@@ -1,4 +1,4 @@
-//! The plain method, `--mpfr-only`: no enclosure and no screen. It is the yardstick for both.
+//! MPFR alone: no enclosure and no screen. It is the yardstick for both.
 
 use rayon::prelude::*;
 
@@ -17,11 +17,12 @@ impl Sweep<'_> {
         let mut spans: Vec<Span> = inputs.cut(BLOCK).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut spans);
         let mut batches = batches(&spans);
-        let mut fetch = || batches.next().map(|spans| Ok::<_, Error>((spans, self.runner.outputs(spans)?))).transpose();
+        let mut fetch =
+            || batches.next().map(|spans| Ok::<_, Error>((spans, self.subject.outputs(spans)?))).transpose();
         let mut next = fetch()?;
         while let Some((spans, outputs)) = next {
             next = rayon::join(&mut fetch, || self.settle_batch(tally, spans, &outputs)).0?;
-            (self.progress)(outputs.len() as u64);
+            (self.progress)(outputs.len() as u64)?;
         }
         Ok(())
     }
@@ -31,10 +32,10 @@ impl Sweep<'_> {
         let with_outputs =
             |span: Span| (span, outputs.split_off(..span.count() as usize).expect("each input has an output"));
         let parts: Vec<(Span, &[f32])> = spans.iter().flat_map(|span| span.cut(length)).map(with_outputs).collect();
-        self.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
+        self.judge.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
             let pairs = || (span.first..=span.last).zip(outputs.iter().copied());
             part.add_digest(span, pairs().fold(0, |sum, (x, y)| digest(x, canonical(y)).wrapping_add(sum)));
-            pairs().for_each(|(input, output)| self.settle(part, input, output));
+            pairs().for_each(|(input, output)| self.judge.settle(part, input, output));
         });
     }
 }

@@ -1,84 +1,109 @@
 //! The first pass of the screen, over every input.
 
+use std::collections::HashMap;
+use std::time::Instant;
+
 use rayon::prelude::*;
 
 use super::revisit::Seen;
+use super::skim::Sample;
 use super::{Sweep, Tally};
 use crate::device::{BLOCK, Block, Probe, Summary};
-use crate::enclosure::{Enclosure, Run};
+use crate::enclosure::{Enclosure, Pattern};
 use crate::error::{Error, Result};
 use crate::float::Inputs;
 
-impl Sweep<'_> {
-    pub(super) fn add_screened(&self, tally: &mut Tally, inputs: &Inputs, enclosure: &Enclosure) -> Result<()> {
-        let (mut runs, mut blocks): (Vec<(Block, Run)>, Vec<Block>) = Default::default();
-        for (piece, part) in enclosure.parts(inputs) {
-            let run = enclosure.pieces[piece].run(part, self.goal.rules);
-            for span in part.cut(BLOCK) {
-                let block = Block { span, piece, floor: f64::INFINITY };
-                match run {
-                    Some(run) => {
-                        runs.push((block, Run { output: run.output + run.stride * (span.first - part.first), ..run }))
-                    }
-                    None => blocks.push(block),
-                }
-            }
-        }
-        if runs.iter().map(|(block, _)| block).chain(&blocks).map(|block| block.span.count()).sum::<u64>()
-            != inputs.count()
-        {
-            return Err(Error::input("the enclosure was built for other inputs"));
-        }
+/// The first pass so far.
+pub(super) struct Pass<'a> {
+    pub tally: &'a mut Tally,
+    /// The blocks that are still to be screened.
+    pub blocks: Vec<Block>,
+    seen: Vec<Seen>,
+    /// The digests that some of `blocks` had in an earlier run, by their first inputs.
+    pub digests: HashMap<u32, u64>,
+}
 
-        // Where the right outputs follow a pattern, a block that shows it needs no more. The others are screened.
-        let mut seen = Vec::with_capacity(runs.len() + blocks.len());
-        let probes: Vec<Probe> = runs
-            .iter()
-            .map(|(block, run)| Probe { span: block.span, expected: Some((run.output, run.stride)) })
-            .collect();
-        self.probe_all(&probes, |index, digest| match (runs[index], digest) {
-            ((block, run), Some(digest)) => {
-                if !f32::from_bits(run.output).is_nan() {
-                    tally.counts.note_steps(0, block.span.first);
-                }
-                note(tally, &mut seen, block, Summary { digest, error: run.error, misrounded: 0 });
-            }
-            ((block, _), None) => blocks.push(block),
-        })?;
-
-        let sample =
-            self.skim(tally, enclosure, &mut blocks, |tally, block, summary| note(tally, &mut seen, block, summary))?;
-
-        let mut rest = &blocks[..];
-        while !rest.is_empty() {
-            let screened = self.runner.screen(enclosure, self.goal.rules, rest)?;
-            let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
-            sample.audit(done, &screened)?;
-            for (&block, summary) in done.iter().zip(screened.summaries) {
-                let error =
-                    summary.error.map(|error| enclosure.pieces[block.piece].widen(error, self.goal.rules.metric));
-                note(tally, &mut seen, block, Summary { error, ..summary });
-            }
-            tally.counts.merge(&screened.counts);
-            let mut close: Vec<(u32, f32)> = screened
-                .calls
-                .iter()
-                .filter(|call| call.error.is_none())
-                .map(|call| (call.input, call.output))
-                .collect();
-            close.par_sort_unstable_by_key(|(input, _)| *input);
-            self.settle_all(tally, &close);
-            (self.progress)(done.iter().map(|block| block.span.count()).sum());
-        }
-        self.revisit(tally, enclosure, seen)
+impl Pass<'_> {
+    /// Adds a block's summary, whose bounds are true ones.
+    pub fn note(&mut self, block: Block, summary: Summary) {
+        self.tally.add_digest(block.span, summary.digest);
+        let row = &mut self.tally.rows[block.span.row()];
+        row.misrounded += u64::from(summary.misrounded);
+        row.raise(summary.error.map(|error| error.lo));
+        self.seen.extend(summary.error.map(|error| Seen { block, digest: summary.digest, error }));
     }
 }
 
-/// Adds a block's summary, whose bounds are true ones.
-fn note(tally: &mut Tally, seen: &mut Vec<Seen>, block: Block, summary: Summary) {
-    tally.add_digest(block.span, summary.digest);
-    let row = &mut tally.rows[block.span.row()];
-    row.misrounded += u64::from(summary.misrounded);
-    row.raise(summary.error.map(|error| error.lo));
-    seen.extend(summary.error.map(|error| Seen { block, digest: summary.digest, error }));
+impl Sweep<'_> {
+    /// Gives the inputs that were left out because of the deadline.
+    pub(super) fn add_screened(&self, tally: &mut Tally, inputs: &Inputs, enclosure: &Enclosure) -> Result<Inputs> {
+        assert_eq!(
+            enclosure.parts(inputs).map(|(_, part)| part.count()).sum::<u64>(),
+            inputs.count(),
+            "pieces tile the inputs"
+        );
+        let (rules, seen) = (self.judge.goal.rules, Vec::with_capacity((inputs.count() / u64::from(BLOCK)) as usize));
+        let (mut pass, mut sample) =
+            (Pass { tally, blocks: Vec::new(), seen, digests: HashMap::new() }, Sample::default());
+        if self.screen.has_fused_short_cuts() {
+            self.probe(&mut pass, inputs, enclosure)?;
+            sample = self.skim(&mut pass, enclosure)?;
+        } else {
+            pass.blocks = Block::all(enclosure, inputs);
+        }
+
+        let blocks = std::mem::take(&mut pass.blocks);
+        let mut rest = &blocks[..];
+        while !rest.is_empty() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            let screened = self.screen.judge(enclosure, rules, rest)?;
+            let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
+            for (&block, summary) in done.iter().zip(&screened.summaries) {
+                if pass.digests.get(&block.span.first).is_some_and(|&digest| digest != summary.digest) {
+                    return Err(Error::not_repeatable(block.span));
+                }
+                let error = summary.error.map(|error| enclosure.pieces[block.piece].widen(error, rules.metric));
+                pass.note(block, Summary { error, ..*summary });
+            }
+            sample.audit(done, &screened)?;
+            pass.tally.counts.merge(&screened.counts);
+            let close = screened.flagged.iter().filter(|flagged| flagged.error.is_none());
+            let mut close: Vec<(u32, f32)> = close.map(|call| (call.input, call.output)).collect();
+            close.par_sort_unstable_by_key(|(input, _)| *input);
+            self.judge.settle_all(pass.tally, &close);
+            (self.progress)(Block::count(done))?;
+        }
+        self.revisit(pass.tally, enclosure, pass.seen)?;
+        Ok(rest.iter().map(|block| block.span).collect())
+    }
+
+    /// Where the right outputs follow a pattern, a block that shows it needs no more. The others remain.
+    fn probe(&self, pass: &mut Pass, inputs: &Inputs, enclosure: &Enclosure) -> Result<()> {
+        let mut patterned: Vec<(Block, Pattern)> = Vec::new();
+        for (piece, part) in enclosure.parts(inputs) {
+            let blocks = Block::cut((piece, part));
+            match enclosure.pieces[piece].pattern(part, self.judge.goal.rules) {
+                Some(pattern) => patterned
+                    .extend(blocks.map(|block| {
+                        (block, Pattern { output: pattern.at(block.span.first - part.first), ..pattern })
+                    })),
+                None => pass.blocks.extend(blocks),
+            }
+        }
+        let probes: Vec<Probe> =
+            patterned.iter().map(|&(block, pattern)| Probe { span: block.span, pattern: Some(pattern) }).collect();
+        let mut done = 0;
+        self.screen.probe_all(&probes, |index, probed| {
+            let (block, pattern) = patterned[index];
+            if probed.follows {
+                pass.tally.counts.add_pattern(block.span.first, &pattern);
+                pass.note(block, Summary { digest: probed.digest, error: pattern.error, misrounded: 0 });
+                done += block.span.count();
+            } else {
+                pass.digests.insert(block.span.first, probed.digest);
+                pass.blocks.push(block);
+            }
+            Ok(())
+        })?;
+        (self.progress)(done)
+    }
 }

@@ -1,14 +1,9 @@
-//! Shards: equal shares of a sweep for separate processes, and the joining of their tallies.
+//! Shards: equal shares of a sweep for separate processes.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Goal, Sweep, Tally};
-use crate::device::host::HostRunner;
-use crate::error::Result;
-use crate::exact::Reference;
 use crate::float::{Inputs, Span};
 
 /// The most shards of one sweep.
@@ -61,58 +56,4 @@ impl FromStr for Shard {
     }
 }
 
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
-        shard.to_string()
-    }
-}
-
-impl TryFrom<String> for Shard {
-    type Error = String;
-
-    fn try_from(text: String) -> std::result::Result<Self, String> {
-        text.parse()
-    }
-}
-
-/// The outputs of a subject at a few inputs, as bits. They stand in for it where it cannot run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Replay(BTreeMap<u32, u32>);
-
-impl Replay {
-    pub fn note(&mut self, input: u32, output: u32) {
-        self.0.insert(input, output);
-    }
-
-    /// Notes the witnesses of steps and mismatches. Those of a union of inputs are among those of its parts.
-    pub fn note_witnesses(&mut self, figures: &Figures) {
-        let firsts = figures.mismatches.iter().filter_map(|occurrences| occurrences.first);
-        for witness in firsts.chain(figures.max_steps.map(|maximum| maximum.witness)) {
-            self.note(witness.input.0, witness.output.0);
-        }
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
-    /// Gives NaN for any other input.
-    pub fn runner(&self) -> HostRunner<'_> {
-        HostRunner::new(|x| self.0.get(&x.to_bits()).map_or(f32::NAN, |&output| f32::from_bits(output)))
-    }
-
-    /// Adds the tally of other inputs to `tally`, in bounded memory.
-    ///
-    /// A shard's tolerance is no more than that of the whole, so what its contest set aside the whole may too.
-    pub fn join(&self, reference: &Reference, goal: &Goal, tally: &mut Tally, other: Tally) {
-        tally.merge(other);
-        tally.contest.tidy(&Sweep::new(&self.runner(), reference, goal));
-    }
-
-    /// Finishes a tally whose witnesses were noted. That of the maximum comes from the tally itself.
-    pub fn figures(&mut self, reference: &Reference, goal: &Goal, mut tally: Tally) -> Result<Figures> {
-        let winner = tally.contest.decide(&Sweep::new(&self.runner(), reference, goal));
-        self.0.extend(winner.map(|(contender, _)| (contender.input, contender.output)));
-        Sweep::new(&self.runner(), reference, goal).figures(tally)
-    }
-}
+crate::float::stored_as_text!(Shard);

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::revisit::not_repeatable;
-use super::{Sweep, Tally};
+use super::Sweep;
+use super::screened::Pass;
 use crate::device::{BLOCK, Block, Screened, Skimmed, Summary};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
-use crate::float::{Bits, Span};
+use crate::float::Span;
 
 /// One skimmed block in this many is screened as well, and the two must agree. It is a prime, so that the sample
 /// takes other places in each binade.
@@ -18,27 +18,29 @@ const SAMPLING: usize = 251;
 pub(super) struct Sample(HashMap<u32, Summary>);
 
 impl Sweep<'_> {
-    /// Takes what the device can skim out of `blocks`, and passes each such part to `note`.
-    pub(super) fn skim(
-        &self,
-        tally: &mut Tally,
-        enclosure: &Enclosure,
-        blocks: &mut Vec<Block>,
-        mut note: impl FnMut(&mut Tally, Block, Summary),
-    ) -> Result<Sample> {
+    /// Takes what the device can skim out of the blocks that remain.
+    pub(super) fn skim(&self, pass: &mut Pass, enclosure: &Enclosure) -> Result<Sample> {
         let suits = |block: &mut Block| {
-            block.span.count() == u64::from(BLOCK) && enclosure.pieces[block.piece].skims(self.goal.rules)
+            block.span.count() == u64::from(BLOCK) && enclosure.pieces[block.piece].skims(self.judge.goal.rules)
         };
-        let offered: Vec<Block> = blocks.extract_if(.., suits).collect();
-        let skims = self.runner.skim(enclosure, &offered)?;
+        let offered: Vec<Block> = pass.blocks.extract_if(.., suits).collect();
+        let skims = self.screen.skim(enclosure, &offered)?;
         // A skim does not know which input has the most steps, so the first that has them is in the sample.
         let rank = |skimmed: &Skimmed| (skimmed.skim.steps(), !skimmed.span.first);
         let worst = skims.iter().flatten().flatten().map(rank).max();
         let (mut sample, mut done) = (Sample::default(), 0);
         for (index, (ends, block)) in skims.into_iter().zip(offered).enumerate() {
             let [head, tail] = ends.map(|end| end.map_or(0, |end| end.span.count() as u32));
+            // Digests add up, so that of an earlier run says what the rest of the block must give.
+            let earlier = pass.digests.remove(&block.span.first);
+            let left =
+                earlier.map(|whole| ends.iter().flatten().fold(whole, |left, end| left.wrapping_sub(end.digest)));
             if head + tail < BLOCK {
-                blocks.push(Block { span: Span::new(block.span.first + head, block.span.last - tail), ..block });
+                let span = Span::new(block.span.first + head, block.span.last - tail);
+                pass.digests.extend(left.map(|left| (span.first, left)));
+                pass.blocks.push(Block { span, ..block });
+            } else if left.is_some_and(|left| left != 0) {
+                return Err(Error::not_repeatable(block.span));
             }
             for skimmed @ Skimmed { span, digest, skim } in ends.into_iter().flatten() {
                 // The largest error is clear of a tie, so it rounds to the most steps.
@@ -48,15 +50,16 @@ impl Sweep<'_> {
                 let summary = Summary { digest, error: Some(skim.error), misrounded: skim.misrounded() };
                 if index % SAMPLING == 0 || worst == Some(rank(&skimmed)) {
                     sample.0.insert(span.first, summary);
-                    blocks.push(Block { span, ..block });
+                    pass.digests.insert(span.first, digest);
+                    pass.blocks.push(Block { span, ..block });
                 } else {
-                    tally.counts.add_skim(&skim);
-                    note(tally, Block { span, ..block }, summary);
+                    pass.tally.counts.add_skim(&skim);
+                    pass.note(Block { span, ..block }, summary);
                     done += span.count();
                 }
             }
         }
-        (self.progress)(done);
+        (self.progress)(done)?;
         Ok(sample)
     }
 }
@@ -66,11 +69,8 @@ impl Sample {
     pub fn audit(&self, blocks: &[Block], screened: &Screened) -> Result<()> {
         for (index, (block, found)) in blocks.iter().zip(&screened.summaries).enumerate() {
             let Some(skimmed) = self.0.get(&block.span.first) else { continue };
-            if found.digest != skimmed.digest {
-                return Err(not_repeatable(block.span));
-            }
             let overlap = found.error.zip(skimmed.error).is_some_and(|(a, b)| a.lo <= b.hi && b.lo <= a.hi);
-            let is_clear = screened.calls.iter().all(|call| call.block != index);
+            let is_clear = screened.flagged.iter().all(|flagged| flagged.block != index);
             if !(overlap && is_clear && found.misrounded == skimmed.misrounded) {
                 return Err(unsound(block.span));
             }
@@ -80,10 +80,5 @@ impl Sample {
 }
 
 fn unsound(span: Span) -> Error {
-    Error::system(format!(
-        "the audit failed: the skim of {}:{} is wrong. This is a fault of ulpmap or of the device; please report it. \
-         --mpfr-only does not skim",
-        Bits(span.first),
-        Bits(span.last)
-    ))
+    Error::audit(format_args!("the skim of {span} is wrong"))
 }

@@ -1,12 +1,14 @@
 //! The tally of a sweep so far, and the settling of outputs into it.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Sweep;
-use super::contest::{Contender, Contest};
+use super::Judge;
+use super::candidates::{Candidate, Candidates};
 use crate::device::{Counts, First};
-use crate::exact::{Accuracy, Bounds};
+use crate::exact::{Accuracy, Bracket, Judgement};
 use crate::float::{Inputs, ROWS, Span};
 
 /// How many of `count` outputs one thread settles at a time: few enough that slow ones spread over the cores.
@@ -25,7 +27,7 @@ pub(super) struct Row {
 
 impl Row {
     pub fn raise(&mut self, error: Option<f64>) {
-        self.error = self.error.zip(error).map(|(own, other)| own.max(other)).or(self.error).or(error);
+        self.error = self.error.zip(error).map(|(known, other)| known.max(other)).or(self.error).or(error);
     }
 
     fn merge(&mut self, other: &Self) {
@@ -41,11 +43,15 @@ pub struct Tally {
     pub(super) inputs: Inputs,
     pub(super) rows: Vec<Row>,
     pub(super) counts: Counts,
-    pub(super) contest: Contest,
+    pub(super) candidates: Candidates,
     pub(super) undecided: First,
+    /// Those of the undecided inputs that are not certainly misrounded.
+    pub(super) perhaps_right: u64,
     pub(super) flushed: u64,
     /// How many outputs MPFR has settled.
     pub(super) settled: u64,
+    /// The outputs of the witnesses, from running them again.
+    pub(super) replayed: BTreeMap<u32, f32>,
 }
 
 impl Default for Tally {
@@ -54,10 +60,12 @@ impl Default for Tally {
             inputs: Inputs::default(),
             rows: vec![Row::default(); ROWS],
             counts: Counts::default(),
-            contest: Contest::default(),
+            candidates: Candidates::default(),
             undecided: First::default(),
+            perhaps_right: 0,
             flushed: 0,
             settled: 0,
+            replayed: BTreeMap::new(),
         }
     }
 }
@@ -67,14 +75,16 @@ impl Tally {
         &self.inputs
     }
 
-    pub fn merge(&mut self, other: Self) {
+    fn merge(&mut self, other: Self) {
         if !other.inputs.is_empty() {
             self.inputs = self.inputs.union(&other.inputs);
         }
         self.rows.iter_mut().zip(&other.rows).for_each(|(row, more)| row.merge(more));
         self.counts.merge(&other.counts);
-        self.contest.merge(other.contest);
+        self.candidates.merge(other.candidates);
         self.undecided.merge(other.undecided);
+        self.perhaps_right += other.perhaps_right;
+        self.replayed.extend(other.replayed);
         self.flushed += other.flushed;
         self.settled += other.settled;
     }
@@ -84,52 +94,69 @@ impl Tally {
     }
 }
 
-impl Sweep<'_> {
+impl Judge<'_> {
+    /// Adds the tally of other inputs to `tally`, in bounded memory. A part's tolerance is no more than that of the
+    /// whole, so what it set aside the whole may too.
+    pub fn join(self, tally: &mut Tally, other: Tally) {
+        tally.merge(other);
+        tally.candidates.tidy(self);
+    }
+
     /// Judges each input and output with MPFR, on all cores, and adds all but their digest to the tally.
-    pub(super) fn settle_all(&self, tally: &mut Tally, pairs: &[(u32, f32)]) {
+    pub(super) fn settle_all(self, tally: &mut Tally, pairs: &[(u32, f32)]) {
         self.add_parts(tally, pairs.par_chunks(share(pairs.len())), |part, pairs| {
             pairs.iter().for_each(|&(input, output)| self.settle(part, input, output))
         });
     }
 
-    /// Has `add` put each of `parts` in a tally of its own, on all cores, and merges those in order.
+    /// Has `add` put each of `parts` in a separate tally, on all cores, and merges those in order.
     pub(super) fn add_parts<P>(
-        &self,
+        self,
         tally: &mut Tally,
         parts: impl IndexedParallelIterator<Item = P>,
         add: impl Fn(&mut Tally, P) + Sync,
     ) {
         let tally_of = |part| {
-            let mut own = Tally { contest: tally.contest.branch(), ..Tally::default() };
-            add(&mut own, part);
-            own
+            let mut separate = Tally { candidates: tally.candidates.branch(), ..Tally::default() };
+            add(&mut separate, part);
+            separate
         };
         let parts: Vec<Tally> = parts.with_max_len(1).map(tally_of).collect();
         parts.into_iter().for_each(|part| tally.merge(part));
-        tally.contest.tidy(self);
+        tally.candidates.tidy(self);
     }
 
     /// Judges one output with MPFR, and adds all but its digest to the tally.
-    pub(super) fn settle(&self, tally: &mut Tally, input: u32, output: f32) {
+    pub(super) fn settle(self, tally: &mut Tally, input: u32, output: f32) {
         tally.settled += 1;
         let (x, span, rules) = (f32::from_bits(input), Span::single(input), self.goal.rules);
         // A coarse error is good enough for the error map, and so for any input that cannot be the worst.
-        let suffices = |error: Bounds| {
-            self.goal.weigh(span, error).hi < tally.contest.threshold(self) || error.is_rough_enough(rules.metric)
+        let suffices = |error: Bracket| {
+            self.goal.weigh(span, error).hi < tally.candidates.threshold(self) || error.is_rough_enough(rules.metric)
         };
-        let coarse = self.reference.settle_coarsely(x, output, rules).filter(|own| own.error.is_none_or(suffices));
-        let Some(verdict) = coarse.or_else(|| self.reference.settle(x, output, rules, Accuracy::Rough)) else {
+        let coarse =
+            self.reference.settle_coarsely(x, output, rules).filter(|coarse| coarse.error.is_none_or(suffices));
+        let decided = coarse.or_else(|| self.reference.settle(x, output, rules, Accuracy::Rough));
+        let Some(Judgement { comparison, error }) =
+            decided.or_else(|| self.reference.least_judgement(x, output, rules))
+        else {
+            tally.perhaps_right += 1;
             return tally.undecided.add(input);
         };
-        let comparison = verdict.comparison;
-        tally.counts.add(input, &comparison);
+        if decided.is_none() {
+            tally.undecided.add(input);
+            tally.perhaps_right += u64::from(!comparison.is_misrounded());
+        }
+        if decided.is_some() || comparison.is_misrounded() || comparison.mismatch().is_some() {
+            tally.counts.add(input, &comparison);
+        }
         let row = &mut tally.rows[span.row()];
         row.misrounded += u64::from(comparison.is_misrounded());
-        if let Some(error) = verdict.error {
+        if let Some(error) = error {
             row.raise(Some(error.lo));
             tally
-                .contest
-                .offer(self, Contender { input, output: output.to_bits(), error: self.goal.weigh(span, error) });
+                .candidates
+                .offer(self, Candidate { input, output: output.to_bits(), error: self.goal.weigh(span, error) });
         }
     }
 }

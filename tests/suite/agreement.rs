@@ -1,16 +1,16 @@
 //! The screen and `--mpfr-only` give the same figures, around the awkward points of every function.
 
-use ulpmap::device::Device;
-use ulpmap::device::host::{Host, HostRunner};
-use ulpmap::enclosure::Enclosure;
-use ulpmap::float::{Inputs, Metric, Rounding, Rules, SIGN, digest};
-use ulpmap::subject::Subject;
+use ulpmap::internals::device::host::Host;
+use ulpmap::internals::device::{Device, Loaded};
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::float::{Against, Inputs, Metric, Rounding, Rules, SIGN, digest};
+use ulpmap::internals::subject::Subject;
 
-use crate::common::{awkward, both_ways, enclosures};
+use crate::common::{awkward, both_ways, enclosures, host, nearest};
 
 /// A subject for any reference: the enclosure's own value, often a step or two off, and now and then wild.
-fn noisy(enclosure: &Enclosure, rounding: Rounding) -> HostRunner<'_> {
-    HostRunner::new(move |x| {
+fn noisy(enclosure: &Enclosure, rounding: Rounding) -> Loaded<'_> {
+    host(move |x| {
         let piece = &enclosure.pieces[enclosure.pieces.partition_point(|piece| piece.last < x.to_bits())];
         let right = rounding.narrow(piece.value(x.to_bits(), &enclosure.tables)).to_bits();
         let (place, chance) = (digest(x.to_bits() >> 8, 0) >> 24, digest(x.to_bits(), 0) >> 24);
@@ -35,8 +35,12 @@ fn on_every_reference_with_a_noisy_subject() {
             &awkward(enclosure, 160, seed),
             Some(enclosure),
         );
-        assert!(figures.misrounded > 0 && figures.undecided.count == 0, "{}", reference.text());
-        assert!(figures.mpfr_calls < figures.inputs.count() / 4, "{}: the screen did little", reference.text());
+        assert!(figures.census().misrounded > 0 && figures.undecided == 0, "{}", reference.text());
+        assert!(
+            figures.census().mpfr_calls < figures.census().inputs / 4,
+            "{}: the screen did little",
+            reference.text()
+        );
     }
 }
 
@@ -47,7 +51,8 @@ fn on_every_reference_under_other_rules() {
         let metric = random
             .choice([Metric::Ulp, Metric::Ulp, Metric::Abs, Metric::Rel, Metric::Steps, Metric::InfSteps])
             .unwrap();
-        let rules = Rules { rounding: Rounding::ALL[random.usize(1..4)], flush: random.bool(), metric };
+        let rules =
+            Rules { rounding: Rounding::ALL[random.usize(1..4)], flush: random.bool(), metric, ..Rules::default() };
         let enclosure = Enclosure::new(reference, &Inputs::all(), rules.rounding);
         both_ways(
             &noisy(&enclosure, rules.rounding),
@@ -59,16 +64,38 @@ fn on_every_reference_under_other_rules() {
     }
 }
 
+#[test]
+fn on_every_reference_under_the_rules_of_the_built_in_tables() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for (reference, enclosure) in enclosures() {
+        let (metric, against) = (
+            random.choice([Metric::Abs, Metric::Rel]).unwrap(),
+            random.choice([Against::Rounded, Against::Nearer]).unwrap(),
+        );
+        let usual = Rules { flush: random.bool(), ..Rules::default() };
+        for rules in [Rules { metric, against, ..usual }, Rules { smaller_gap: true, ..usual }] {
+            let inputs = awkward(enclosure, 60, random.u64(..));
+            both_ways(&noisy(enclosure, Rounding::Nearest), reference, &rules.into(), &inputs, Some(enclosure));
+        }
+    }
+}
+
 /// Here the enclosure is built for the ranges alone, as with `--range`.
 #[test]
 fn on_every_function_of_the_libm_in_two_rounding_modes() {
     let hosts = Rounding::ALL.map(|rounding| Host::new(rounding).unwrap());
-    for (index, subject) in Subject::all().iter().filter(|subject| hosts[0].has(subject)).enumerate() {
-        let whole = enclosures().iter().find(|(reference, _)| reference.text() == subject.reference.text()).unwrap();
+    for (index, subject) in Subject::of_one_argument().iter().filter(|subject| !hosts[0].lacks(subject)).enumerate() {
+        let whole = enclosures().iter().find(|(reference, _)| reference.text() == nearest(subject).text()).unwrap();
         for rounding in [Rounding::Nearest, Rounding::ALL[1 + index % 3]] {
             let (runner, goal) =
-                (hosts[rounding as usize].runner(subject).unwrap(), Rules { rounding, ..Rules::default() }.into());
-            both_ways(&runner, &subject.reference_under(rounding), &goal, &awkward(&whole.1, 80, index as u64), None);
+                (hosts[rounding as usize].load(subject).unwrap(), Rules { rounding, ..Rules::default() }.into());
+            both_ways(
+                &runner,
+                &subject.reference(rounding).unwrap(),
+                &goal,
+                &awkward(&whole.1, 80, index as u64),
+                None,
+            );
         }
     }
 }

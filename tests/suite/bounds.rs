@@ -1,14 +1,14 @@
 //! `check`, and the files that it reads.
 
-use ulpmap::check::{Bound, Bounds};
+use ulpmap::internals::check::{Convention, Row, Table};
 
 use crate::common::Scratch;
 
 const CLEAN: &str = "function,metric,bound,domain\nexpf,ulp,0.75,0.5:1.5\nlogf,abs,2^-21.41,\n\"powf(x,2)\",steps,2+floor(abs(1.173*x)),\"-2:-1,1:2\"\n";
 
-fn read(text: &str) -> Vec<Bound> {
-    let plain = |bound: Bound| Bound { line: 0, function: bound.function.to_lowercase(), ..bound };
-    Bounds::parse(text).unwrap().rows.into_iter().map(plain).collect()
+fn read(text: &str) -> Vec<Row> {
+    let plain = |bound: Row| Row { line: 0, function: bound.function.to_lowercase(), ..bound };
+    Table::parse(text, Convention::Plain).unwrap().rows.into_iter().map(plain).collect()
 }
 
 #[test]
@@ -39,9 +39,10 @@ fn what_is_wrong_or_ambiguous_gets_a_message_with_its_line() {
         ("expf,ulp,-1", "at least zero"),
         ("expf,ulp,two", "unknown name"),
     ] {
-        let message = Bounds::parse(&format!("function,metric,bound\r\n\r\nlogf,ulp,1\r\n\r\n{row}\r\n"))
-            .unwrap_err()
-            .to_string();
+        let message =
+            Table::parse(&format!("function,metric,bound\r\n\r\nlogf,ulp,1\r\n\r\n{row}\r\n"), Convention::Plain)
+                .unwrap_err()
+                .to_string();
         assert!(message.starts_with("line 5: ") && message.contains(words), "{message}");
     }
 }
@@ -130,7 +131,7 @@ fn a_named_function_that_cannot_be_measured_is_bad_input() {
 #[test]
 fn every_built_in_bound_cites_its_document() {
     for name in ["cuda", "opencl"] {
-        let rows = Bounds::open(name.as_ref()).unwrap().rows;
+        let rows = Table::open(name.as_ref()).unwrap().rows;
         assert!(rows.len() > 70 && rows.iter().all(|bound| !bound.document.is_empty()));
     }
 }

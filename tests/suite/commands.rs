@@ -60,8 +60,10 @@ fn bad_usage_names_the_cause_and_the_fix_and_writes_nothing() {
         ("expf --range nan:1", ["NaN", "leave the range out"]),
         ("powf", ["powf", "powf(x,3)"]),
         ("'jnf(1.5,x)'", ["integer", "jnf(3,x)"]),
+        ("'powf(x,2 2)'", ["space inside", "comma"]),
+        ("'ex pf'", ["space inside", "ex pf"]),
         ("__expf", ["has no __expf", "ulpmap list"]),
-        ("expf --mode fast", ["--mode fast", "leave it out"]),
+        ("expf --mode fast", ["fast mode", "leave it out"]),
         ("expf --out file/below", ["cannot write", "--out"]),
     ] {
         scratch.refuses(&format!("sweep --on host {arguments}"), 2, &words);
@@ -70,9 +72,17 @@ fn bad_usage_names_the_cause_and_the_fix_and_writes_nothing() {
 }
 
 #[test]
-#[cfg(not(feature = "cuda"))]
-fn a_build_without_cuda_says_how_to_get_it() {
-    Scratch::new().refuses("sweep expf --on cuda", 3, &["--features cuda", "--on host"]);
+fn without_a_driver_the_program_starts_and_only_a_gpu_is_refused() {
+    let scratch = Scratch::new();
+    // A file that is no library stands for a driver that cannot be loaded.
+    scratch.write("libcuda.so.1", "");
+    let refused = scratch.shell("LD_LIBRARY_PATH=. ulpmap sweep expf --on cuda");
+    assert!(
+        refused.status == 3 && refused.err.contains("libcuda.so.1") && refused.err.contains("--on host"),
+        "{}",
+        refused.err
+    );
+    assert!(scratch.shell("LD_LIBRARY_PATH=. ulpmap sweep expf --range 1:1").out.starts_with("Host: "));
 }
 
 #[test]
@@ -129,8 +139,8 @@ fn eval_tells_a_true_double_from_one_of_float_accuracy() {
 
 #[test]
 fn eval_takes_all_the_arguments_of_every_function() {
-    let (scratch, host) = (Scratch::new(), ulpmap::device::host::Host::new(Default::default()).unwrap());
-    for entry in ulpmap::subject::catalogue().iter().filter(|entry| host.has_entry(entry)) {
+    let (scratch, host) = (Scratch::new(), ulpmap::internals::device::host::Host::new(Default::default()).unwrap());
+    for entry in ulpmap::internals::subject::catalogue().iter().filter(|entry| host.has(entry)) {
         let numbers: Vec<&str> =
             (0..entry.arity).map(|place| if entry.integer == Some(place) { "3" } else { "0.7" }).collect();
         let call = format!("eval '{}' {} --on host --double", entry.name, numbers.join(" "));

@@ -2,11 +2,85 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ulpmap::device::Runner;
-use ulpmap::enclosure::Enclosure;
-use ulpmap::exact::Reference;
-use ulpmap::float::{Inputs, SIGN, Span};
-use ulpmap::sweep::{Figures, Goal, Sweep};
+use ulpmap::internals::device::Loaded;
+use ulpmap::internals::device::host::HostSubject;
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::exact::Reference;
+use ulpmap::internals::float::{Inputs, SIGN, Span, pow2};
+use ulpmap::internals::record::{Census, Figures, MapRow};
+use ulpmap::internals::sweep::{Goal, Sweep, Tally, audit};
+use ulpmap::{Maximum, Result, Rounding, Subject};
+
+pub fn host<'a>(function: impl Fn(f32) -> f32 + Send + Sync + 'a) -> Loaded<'a> {
+    Loaded::Host(HostSubject::new(function, 1))
+}
+
+pub fn named(name: &str) -> Subject {
+    Subject::named(name).unwrap().remove(0)
+}
+
+/// The subject's reference when rounding to nearest.
+pub fn nearest(subject: &Subject) -> Reference {
+    subject.reference(Rounding::Nearest).unwrap()
+}
+
+/// A whole sweep, without an engine.
+pub trait Whole {
+    fn audit(&self, enclosure: &Enclosure) -> Result<()>;
+    fn run(&self, inputs: &Inputs, enclosure: Option<&Enclosure>) -> Result<Figures>;
+    fn screened(&self, inputs: &Inputs) -> Result<Figures>;
+
+    fn mpfr_only(&self, inputs: &Inputs) -> Result<Figures> {
+        self.run(inputs, None)
+    }
+}
+
+impl Whole for Sweep<'_> {
+    fn audit(&self, enclosure: &Enclosure) -> Result<()> {
+        audit(self.screen, self.judge.reference, enclosure, self.judge.goal.rules)
+    }
+
+    fn run(&self, inputs: &Inputs, enclosure: Option<&Enclosure>) -> Result<Figures> {
+        let mut tally = Tally::default();
+        enclosure.map_or(Ok(()), |enclosure| self.audit(enclosure))?;
+        self.add(&mut tally, inputs, enclosure)?;
+        self.finish(&mut tally)
+    }
+
+    fn screened(&self, inputs: &Inputs) -> Result<Figures> {
+        self.run(inputs, Some(&Enclosure::new(self.judge.reference, inputs, self.judge.goal.rules.rounding)))
+    }
+}
+
+/// Whether two methods agree on a maximum: exactly, unless it is a plateau. `unit` is that of its metric.
+pub fn is_same_maximum(a: Option<Maximum>, b: Option<Maximum>, unit: f64) -> bool {
+    let is_near = |(a, b): (Maximum, Maximum)| {
+        (a.plateau || b.plateau) && (a.value - b.value).abs() <= pow2(-20) * a.value.max(b.value).max(unit)
+    };
+    a == b || a.zip(b).is_some_and(is_near)
+}
+
+pub fn is_same_row_error(a: Option<f64>, b: Option<f64>) -> bool {
+    a == b || a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= pow2(-10).max(a.max(b) * pow2(-20)))
+}
+
+/// The first figure that differs by more than its tolerance, if any does.
+pub fn difference(a: &Figures, b: &Figures, unit: f64) -> Option<String> {
+    let exact = |of: &Figures| {
+        let census = Census { map: vec![], mpfr_calls: 0, ..of.census().clone() };
+        (census, of.census().map.len(), of.max_steps, of.mismatches, of.undecided, of.first_undecided)
+    };
+    let is_same_row =
+        |a: &MapRow, b: &MapRow| *a == MapRow { max_ulp: a.max_ulp, ..*b } && is_same_row_error(a.max_ulp, b.max_ulp);
+    if exact(a) != exact(b) {
+        Some(format!("{:?} against {:?}", exact(a), exact(b)))
+    } else if !is_same_maximum(a.maximum, b.maximum, unit) {
+        Some(format!("{:?} against {:?}", a.maximum, b.maximum))
+    } else {
+        let mut rows = a.census().map.iter().zip(&b.census().map);
+        rows.find(|(a, b)| !is_same_row(a, b)).map(|(a, b)| format!("{a:?} against {b:?}"))
+    }
+}
 
 pub fn reference(text: &str) -> Reference {
     Reference::parse(text).unwrap()
@@ -40,7 +114,7 @@ pub fn awkward(enclosure: &Enclosure, reach: u32, seed: u64) -> Inputs {
     ];
     let huge = [4_194_304.0, 8_388_608.0, 16_777_216.0, 7.729_179e28, f32::INFINITY, f32::NAN];
     let mut random = fastrand::Rng::with_seed(seed);
-    let kind = |piece: &ulpmap::enclosure::Piece| (piece.form, piece.decisive);
+    let kind = |piece: &ulpmap::internals::enclosure::Piece| (piece.form, piece.decisive);
     let large: Vec<_> = enclosure.pieces.iter().filter(|piece| piece.span().count() > 64).collect();
     let changes = large.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1])).map(|pair| pair[1].first);
     let mut places = random.choose_multiple(changes, 12);
@@ -48,8 +122,9 @@ pub fn awkward(enclosure: &Enclosure, reach: u32, seed: u64) -> Inputs {
     places.extend((0..8).map(|_| large[random.usize(..large.len())].last));
     places.extend(fixed.into_iter().chain(huge).flat_map(|x| [x.to_bits(), x.to_bits() ^ SIGN]));
     // The thresholds of results that round to zero or infinity lie inside pieces.
-    let class =
-        |input: u32, piece: &ulpmap::enclosure::Piece| (piece.value(input, &enclosure.tables) as f32).classify();
+    let class = |input: u32, piece: &ulpmap::internals::enclosure::Piece| {
+        (piece.value(input, &enclosure.tables) as f32).classify()
+    };
     for piece in
         random.choose_multiple(large.iter().filter(|piece| class(piece.first, piece) != class(piece.last, piece)), 6)
     {
@@ -66,17 +141,23 @@ pub fn awkward(enclosure: &Enclosure, reach: u32, seed: u64) -> Inputs {
 /// Sweeps by the screen and by MPFR alone, demands the same figures, and gives the screen's.
 #[track_caller]
 pub fn both_ways(
-    runner: &dyn Runner,
+    runner: &Loaded,
     reference: &Reference,
     goal: &Goal,
     inputs: &Inputs,
     enclosure: Option<&Enclosure>,
 ) -> Figures {
-    let sweep = Sweep::new(runner, reference, goal);
+    agreed(Sweep::new(runner, reference, goal), inputs, enclosure)
+}
+
+/// The same for any sweep.
+#[track_caller]
+pub fn agreed(sweep: Sweep, inputs: &Inputs, enclosure: Option<&Enclosure>) -> Figures {
+    let (reference, goal) = (sweep.judge.reference, sweep.judge.goal);
     let screened = enclosure.map_or_else(|| sweep.screened(inputs), |enclosure| sweep.run(inputs, Some(enclosure)));
     let (screened, plain) = (screened.unwrap(), sweep.mpfr_only(inputs).unwrap());
     assert_eq!(
-        screened.difference(&plain, goal.rules.metric.unit()),
+        difference(&screened, &plain, goal.rules.metric.unit()),
         None,
         "{} under {:?}",
         reference.text(),
@@ -151,7 +232,7 @@ pub fn table(csv: &str) -> Vec<HashMap<String, String>> {
         .comment(Some(b'#'))
         .from_reader(csv.as_bytes())
         .deserialize()
-        .map(Result::unwrap)
+        .map(|row| row.unwrap())
         .collect()
 }
 
@@ -163,9 +244,9 @@ pub fn references() -> Vec<Reference> {
     let formulas = "1/(1+exp(-x)) x/(1+exp(-x)) log(1+exp(x)) 0.5*x*(1+erf(x/sqrt(2))) 0.5*x*(1+tanh(sqrt(2/pi)*(x+0.044715*x^3))) \
         3*x x+1 x/3 sin(x)/x (exp(x)-1)/x 1-cos(2*x+1) sqrt(x+1)-sqrt(x) exp(x)/(1+exp(x)) sin(2*pi*x) x/(1+fabs(x)) x/sqrt(1+x^2) 4*x fmax(x,0) hypot(x,3) atan2(x,-3) \
         x-floor(x) x-rint(x) (exp(x)-exp(-x))/(exp(x)+exp(-x)) log(1/(1+exp(-x))) log(cosh(x)) 1-tanh(x)^2";
-    let subjects = slices.split_whitespace().flat_map(|name| ulpmap::subject::Subject::named(name).unwrap());
+    let subjects = slices.split_whitespace().flat_map(|name| Subject::named(name).unwrap());
     let mut all: Vec<Reference> =
-        ulpmap::subject::Subject::all().into_iter().chain(subjects).map(|subject| subject.reference).collect();
+        Subject::of_one_argument().into_iter().chain(subjects).map(|subject| nearest(&subject)).collect();
     all.extend(formulas.split_whitespace().map(reference));
     all.sort_by(|a, b| a.text().cmp(b.text()));
     all.dedup_by(|a, b| a.text() == b.text());

@@ -53,7 +53,7 @@ fn records_of_other_inputs_or_roundings_are_not_like_for_like() {
 #[test]
 fn damaged_and_newer_records_are_named_and_an_old_report_is_kept() {
     let scratch = two_runs();
-    scratch.shell("head -c 300 a/sqrtf*.json > b/cut.json; sed 's/\"format\": 1/\"format\": 99/' a/sqrtf*.json > b/new.json; mkdir none");
+    scratch.shell("head -c 300 a/sqrtf*.json > b/cut.json; sed 's/\"format\": 2/\"format\": 99/' a/sqrtf*.json > b/new.json; mkdir none");
     scratch.write("old.md", "kept");
     for command in ["compare a b", "report a b --out old.md"] {
         scratch.refuses(command, 2, &["b/cut.json", "b/new.json", "format 99", "upgrade"]);

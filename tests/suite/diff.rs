@@ -1,29 +1,28 @@
 //! `diff` counts as MPFR alone does, and as a plain loop does.
 
-use ulpmap::device::Runner;
-use ulpmap::device::host::HostRunner;
-use ulpmap::diff::{Diff, Outcome};
-use ulpmap::enclosure::Enclosure;
-use ulpmap::exact::{Reference, parse_range};
-use ulpmap::float::{Inputs, Rounding, SIGN, Span};
+use ulpmap::internals::device::Loaded;
+use ulpmap::internals::diff::{Diff, DiffFigures};
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::exact::{Reference, parse_range};
+use ulpmap::internals::float::{Inputs, Rounding, SIGN, Span};
 
-use crate::common::{Scratch, awkward, reference};
+use crate::common::{Scratch, awkward, host, reference};
 
 #[track_caller]
-fn both_ways(runners: [&dyn Runner; 2], reference: &Reference, inputs: &Inputs) -> Outcome {
-    let diff = Diff::new(runners, reference);
+pub fn both_ways(runners: [&Loaded; 2], reference: &Reference, inputs: &Inputs) -> DiffFigures {
+    let diff = Diff { subjects: runners, reference, progress: &|_| Ok(()) };
     let outcome = diff.screened(inputs).unwrap();
     assert_eq!(outcome, diff.mpfr_only(inputs).unwrap(), "{}", reference.text());
     outcome
 }
 
-fn closer(outcome: &Outcome) -> [u64; 3] {
+pub fn closer(outcome: &DiffFigures) -> [u64; 3] {
     outcome.closer.map(|figure| figure.value)
 }
 
 /// The correctly rounded value, moved by a few steps or replaced by a special one, as a hash of x and `seed` decides.
-fn disturbed(reference: &Reference, seed: u64) -> HostRunner<'_> {
-    HostRunner::new(move |x| {
+fn disturbed(reference: &Reference, seed: u64) -> Loaded<'_> {
+    host(move |x| {
         let mut random = fastrand::Rng::with_seed(u64::from(x.to_bits()) << 8 | seed);
         let right = reference.rounded(x, Rounding::Nearest).unwrap_or(0.0);
         match random.usize(..30) {
@@ -66,7 +65,7 @@ fn the_counts_are_those_of_a_plain_loop_in_double() {
             2
         }] += 1;
     }
-    let outcome = both_ways([&HostRunner::new(ours), &HostRunner::new(theirs)], &reference("x^3"), &inputs);
+    let outcome = both_ways([&host(ours), &host(theirs)], &reference("x^3"), &inputs);
     assert!(expected[0] > 1000 && expected[1] > 10);
     assert_eq!((closer(&outcome), outcome.differing.value), (expected, expected.iter().sum()));
     assert_eq!(outcome.rows, [(127, outcome.differing.value)]);
@@ -75,7 +74,7 @@ fn the_counts_are_those_of_a_plain_loop_in_double() {
 #[test]
 fn special_outputs_are_judged_as_the_manual_says() {
     let judge = |text: &str, x: f32, a: f32, b: f32| {
-        let runners = [HostRunner::new(move |_| a), HostRunner::new(move |_| b)];
+        let runners = [host(move |_| a), host(move |_| b)];
         closer(&both_ways([&runners[0], &runners[1]], &reference(text), &Span::single(x.to_bits()).into()))
     };
     assert_eq!(judge("log(x)", -1.0, f32::NAN, 1.0), [1, 0, 0]);
@@ -86,6 +85,9 @@ fn special_outputs_are_judged_as_the_manual_says() {
     assert_eq!(judge("exp(x)", 89.0, f32::INFINITY, f32::MAX), [1, 0, 0]);
     assert_eq!(judge("exp(x)", 88.0, f32::INFINITY, f32::MAX), [0, 1, 0]);
     assert_eq!(judge("sin(x)", 0.0, 0.0, -0.0), [0, 0, 1]);
+    // The sign of a computed NaN is open.
+    assert_eq!(judge("copysign(1, log(x))", -1.0, 1.0, -1.0), [0, 0, 1]);
+    assert_eq!(judge("copysign(1, log(x))", -1.0, f32::NAN, -1.0), [0, 1, 0]);
     // sin(x) is below x by far less than a double resolves.
     assert_eq!(judge("sin(x)", 1e-30, 1e-30f32.next_up(), 1e-30f32.next_down()), [0, 1, 0]);
     assert_eq!(judge("x", 1e-30, 1e-30f32.next_up(), 1e-30f32.next_down()), [0, 0, 1]);
@@ -94,9 +96,8 @@ fn special_outputs_are_judged_as_the_manual_says() {
 #[test]
 fn one_changed_output_among_millions_is_found_with_its_place() {
     let changed = 0x4000_1234 | SIGN;
-    let theirs = HostRunner::new(|x| if x.to_bits() == changed { x.abs().next_up().next_up() } else { x.abs() });
-    let outcome =
-        both_ways([&HostRunner::new(f32::abs), &theirs], &reference("fabs(x)"), &parse_range("-3:-1.5").unwrap());
+    let theirs = host(|x| if x.to_bits() == changed { x.abs().next_up().next_up() } else { x.abs() });
+    let outcome = both_ways([&host(f32::abs), &theirs], &reference("fabs(x)"), &parse_range("-3:-1.5").unwrap());
     assert_eq!((outcome.differing.value, outcome.max_steps.value, closer(&outcome)), (1, 2, [1, 0, 0]));
     assert_eq!((outcome.max_steps.witness.unwrap().input.0, outcome.rows), (changed, vec![(256 + 128, 1)]));
 }
@@ -121,74 +122,7 @@ fn a_diff_that_cannot_be_made_is_refused() {
     let scratch = Scratch::new();
     scratch.refuses("diff expf --on host", 2, &["--against"]);
     scratch.refuses("diff expf --on host --against __expf", 2, &["has no __expf"]);
-    scratch.refuses("diff expf --on host --against --mode fast", 2, &["--mode fast", "host"]);
+    scratch.refuses("diff expf --on host --against --mode fast", 2, &["fast mode", "host"]);
     scratch.refuses("diff expf --on host --against --tolkit 13.0", 2, &["--toolkit"]);
     scratch.refuses("diff expf logf --on host --against sinf cosf tanf", 2, &["2 subjects", "3 after"]);
-}
-
-#[cfg(feature = "cuda")]
-mod on_the_gpu {
-    use ulpmap::device::cuda::{Gpu, Limits};
-    use ulpmap::device::{BLOCK, Device};
-    use ulpmap::subject::{Mode, Subject};
-
-    use super::*;
-
-    #[test]
-    fn the_kernel_agrees_with_mpfr_for_the_whole_catalogue_in_small_chunks() {
-        let limits = Limits { chunk: 2 * BLOCK as usize, calls: BLOCK as usize };
-        let gpus = [Mode::Default, Mode::Fast].map(|mode| Gpu::new(0, mode, limits).unwrap());
-        // Against the identity, nearly every output of a subject differs, and by any distance.
-        let identity = gpus[0].load(&Subject::named("ldexpf(x,0)").unwrap()[0]).unwrap();
-        for subject in Subject::all().iter().filter(|subject| gpus[0].has(subject)) {
-            let runners = gpus.each_ref().map(|gpu| gpu.load(subject).unwrap());
-            let inputs = awkward(&Enclosure::new(&subject.reference, &Inputs::all(), Rounding::Nearest), 150, 1);
-            both_ways([&*runners[0], &*runners[1]], &subject.reference, &inputs);
-            both_ways([&*identity, &*runners[1]], &subject.reference, &inputs);
-        }
-    }
-
-    #[test]
-    fn close_calls_that_find_no_room_are_not_lost() {
-        let gpu = Gpu::new(0, Mode::Default, Limits { chunk: 2 * BLOCK as usize, calls: BLOCK as usize }).unwrap();
-        let runners = ["ldexpf(x,0)", "ldexpf(x,1)"].map(|name| gpu.load(&Subject::named(name).unwrap()[0]).unwrap());
-        // The reference is just above the midpoint of x and 2x, so every input is a close call.
-        let outcome = both_ways(
-            [&*runners[0], &*runners[1]],
-            &reference("1.5*x + sin(x)/2^100"),
-            &parse_range("1:1.03").unwrap(),
-        );
-        assert!(outcome.inputs > 3 * u64::from(BLOCK));
-        assert_eq!(closer(&outcome), [0, outcome.inputs, 0]);
-    }
-
-    #[test]
-    fn between_toolkits_asinhf_changes_and_expf_does_not() {
-        let rows = Scratch::new().rows("diff expf asinhf --toolkit 12.2 --against --toolkit 13.0", 1);
-        let count = |column: &str| rows[1][column].parse::<u64>().unwrap();
-        assert_eq!((&*rows[0]["differing"], &*rows[0]["toolkit"], &*rows[0]["against_toolkit"]), ("0", "12.2", "13.0"));
-        assert!(count("first_closer") > count("second_closer") && count("second_closer") > 0);
-    }
-
-    #[test]
-    fn own_code_is_compared_on_the_gpu_on_either_side() {
-        let scratch = Scratch::new();
-        scratch.write("k.cu", "extern \"C\" __global__ void k(const float* x, float* y, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = __expf(x[i]); }");
-        assert_eq!(scratch.shell("nvcc -ptx k.cu").status, 0);
-        let counts = |arguments: &str| {
-            let row = &scratch.rows(&format!("diff {arguments}"), 1)[0];
-            ["first_closer", "second_closer"].map(|column| row[column].clone())
-        };
-        let [precise, fast] = counts("expf --against __expf");
-        assert_eq!(counts("expf --against --ptx k.ptx --ref 'exp(x)'"), [precise.clone(), fast.clone()]);
-        assert_eq!(counts("--ptx k.ptx --ref 'exp(x)' --against --expr 'expf(x)'"), [fast, precise]);
-    }
-
-    #[test]
-    fn the_gpu_differs_from_the_host_where_a_square_root_is_approximate() {
-        let scratch = Scratch::new();
-        assert_eq!(scratch.rows("diff sqrtf --range 1:4 --against --on host", 0)[0]["differing"], "0");
-        let fast = &scratch.rows("diff sqrtf --mode fast --range 1:4 --against --on host", 1)[0];
-        assert_eq!((&*fast["first_closer"], &fast["second_closer"]), ("0", &fast["differing"]));
-    }
 }

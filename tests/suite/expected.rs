@@ -2,28 +2,28 @@
 
 use std::collections::HashMap;
 
-use ulpmap::device::Device;
-use ulpmap::device::host::Host;
-use ulpmap::float::{Inputs, Metric};
-use ulpmap::record::Bench;
-use ulpmap::subject::Subject;
-use ulpmap::sweep::Sweep;
+use ulpmap::internals::device::Device;
+use ulpmap::internals::device::host::Host;
+use ulpmap::internals::engine::Measurement;
+use ulpmap::{Bits, Engine, Job, Metric, Place, Setup, Subject};
 
-use crate::common::table;
+use crate::common::{named, table};
 
 /// Sweeps all inputs, and demands each figure that `row` has. Its input may be another of several that tie.
-pub fn reproduce(device: &dyn Device, subject: &Subject, row: &HashMap<String, String>) {
-    let (bench, expected) = (Bench::new(device), row["max_ulp"].parse::<f64>().unwrap());
-    let record = bench.record(subject, &Inputs::all(), &[]).unwrap();
-    let (maximum, steps) = (record.max_ulp.unwrap(), record.max_steps.unwrap().value.to_string());
-    assert!((maximum.value / expected - 1.0).abs() < 5e-9 && record.undecided == 0, "{row:?}: {maximum:?}");
-    for (column, found) in [("misrounded", record.misrounded.to_string()), ("max_steps", steps)] {
+pub fn reproduce(engine: &Engine, subject: Subject, row: &HashMap<String, String>) {
+    let (measurement, expected) =
+        (Measurement::new(engine, Job::new(subject)).unwrap(), row["max_ulp"].parse::<f64>().unwrap());
+    let record = measurement.record().unwrap();
+    let (maximum, steps) = (record.max_ulp().unwrap(), record.max_steps().unwrap().value.to_string());
+    assert!((maximum.value / expected - 1.0).abs() < 5e-9 && record.undecided() == 0, "{row:?}: {maximum:?}");
+    for (column, found) in [("misrounded", record.misrounded().unwrap().to_string()), ("max_steps", steps)] {
         assert!(row.get(column).is_none_or(|cell| cell.is_empty() || *cell == found), "{row:?}: {column} {found}");
     }
-    let (runner, goal) = (device.load(subject).unwrap(), Default::default());
-    let input = row["an_input_at_max"].parse::<ulpmap::float::Bits>().unwrap();
-    let (witness, verdict) = Sweep::new(&*runner, &subject.reference, &goal).witness(input.0, Metric::Ulp).unwrap();
-    assert_eq!((witness.output.to_string(), verdict.error.unwrap().hi), (row["its_output"].clone(), maximum.value));
+    let input = row["an_input_at_max"].parse::<Bits>().unwrap();
+    let output = measurement.subject.replay(&[input.0.into()]).unwrap()[0];
+    let error =
+        measurement.reference.judge(input.value(), output, measurement.rules(Metric::Ulp)).unwrap().error.unwrap();
+    assert_eq!((Bits::from(output).to_string(), error.hi), (row["its_output"].clone(), maximum.value));
 }
 
 /// The figures are those of glibc's code for CPUs with FMA, which it replaced from 2.41 on.
@@ -34,7 +34,7 @@ fn reproduce_glibc(count: usize) {
         return eprintln!("skipped: the figures are not for {:?}", host.platform());
     }
     for row in table(include_str!("../data/glibc_x86_64.csv")).iter().take(count) {
-        reproduce(&host, &Subject::named(&row["function"]).unwrap()[0], row);
+        reproduce(&Engine::new(Setup { on: Some(Place::Host), ..Setup::default() }), named(&row["function"]), row);
     }
 }
 

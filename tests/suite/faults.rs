@@ -2,23 +2,25 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use ulpmap::device::host::HostRunner;
-use ulpmap::enclosure::Enclosure;
-use ulpmap::exact::{self, parse_range};
-use ulpmap::float::{Bits, Inputs, Metric, Mismatch, Rounding, Rules, Span};
-use ulpmap::sweep::{Figures, Goal, PLATEAU, Sweep};
+use ulpmap::internals::device::Loaded;
+use ulpmap::internals::device::host::HostSubject;
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::exact::{self, parse_range};
+use ulpmap::internals::float::{Bits, Inputs, Metric, Mismatch, Rounding, Rules, Span};
+use ulpmap::internals::record::Figures;
+use ulpmap::internals::sweep::{Goal, Limit, PLATEAU, Sweep};
 
-use crate::common::{around, both_ways, reference};
+use crate::common::{Whole, around, both_ways, host, reference};
 
 /// The square root, which is correctly rounded, with another output at one input.
 fn sqrt_but(input: u32, output: f32, range: &str) -> Figures {
-    let runner = HostRunner::new(|x| if x.to_bits() == input { output } else { x.sqrt() });
+    let runner = host(|x| if x.to_bits() == input { output } else { x.sqrt() });
     Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default()).screened(&parse_range(range).unwrap()).unwrap()
 }
 
 fn witness(figures: &Figures, kind: Mismatch) -> (u64, Option<Bits>) {
     let occurrences = figures.mismatches[kind as usize];
-    (occurrences.count, occurrences.first.map(|witness| witness.input))
+    (occurrences.count, occurrences.first.map(|witness| witness.input.x()))
 }
 
 #[test]
@@ -27,9 +29,9 @@ fn one_result_that_is_one_step_off_among_millions() {
     for _ in 0..4 {
         let input = random.u32(0x3f80_0000..0x4080_0000);
         let figures = sqrt_but(input, f32::from_bits(input).sqrt().next_up(), "1:4");
-        assert_eq!((figures.misrounded, figures.histogram), (1, vec![1 << 24, 1]));
+        assert_eq!((figures.census().misrounded, figures.census().histogram.clone()), (1, vec![1 << 24, 1]));
         assert_eq!(
-            [figures.maximum, figures.max_steps].map(|maximum| maximum.unwrap().witness.input),
+            [figures.maximum, figures.max_steps].map(|maximum| maximum.unwrap().witness.input.x()),
             [Bits(input); 2]
         );
     }
@@ -38,14 +40,14 @@ fn one_result_that_is_one_step_off_among_millions() {
 #[test]
 fn a_nan_an_infinity_and_a_wrong_zero() {
     let figures = sqrt_but(0x3f81_2345, f32::NAN, "1:2");
-    assert_eq!((witness(&figures, Mismatch::Nan), figures.misrounded), ((1, Some(Bits(0x3f81_2345))), 1));
+    assert_eq!((witness(&figures, Mismatch::Nan), figures.census().misrounded), ((1, Some(Bits(0x3f81_2345))), 1));
     let figures = sqrt_but(0xbf81_2345, 1.0, "-2:-1");
     assert_eq!((witness(&figures, Mismatch::Nan), figures.maximum), ((1, Some(Bits(0xbf81_2345))), None));
     let figures = sqrt_but(0x3f81_2345, f32::INFINITY, "1:2");
     assert_eq!(witness(&figures, Mismatch::Infinity), (1, Some(Bits(0x3f81_2345))));
     assert!(figures.maximum.unwrap().value < 0.5 && figures.max_steps.unwrap().value > 1e9);
     let figures = sqrt_but(0x8000_0000, 0.0, "-1e-40:1e-40");
-    assert_eq!((witness(&figures, Mismatch::ZeroSign), figures.misrounded), ((1, Some(Bits(0x8000_0000))), 0));
+    assert_eq!((witness(&figures, Mismatch::ZeroSign), figures.census().misrounded), ((1, Some(Bits(0x8000_0000))), 0));
 }
 
 #[test]
@@ -57,32 +59,36 @@ fn a_fault_among_results_that_are_only_compared_by_bits() {
     ] {
         let right =
             |x: f32| [x.exp(), x, 1.0][["exp(x)", "sin(x)", "cos(x)"].iter().position(|own| *own == text).unwrap()];
-        let runner = HostRunner::new(|x| if x.to_bits() == input { wrong } else { right(x) });
+        let runner = host(|x| if x.to_bits() == input { wrong } else { right(x) });
         let figures =
             Sweep::new(&runner, &reference(text), &Goal::default()).screened(&parse_range(range).unwrap()).unwrap();
         let maximum = figures.maximum.unwrap();
-        assert_eq!((figures.misrounded, maximum.witness.input, maximum.value), (1, Bits(input), ulp), "{text}");
+        assert_eq!(
+            (figures.census().misrounded, maximum.witness.input.x(), maximum.value),
+            (1, Bits(input), ulp),
+            "{text}"
+        );
     }
 }
 
 /// Four times a subnormal is normal, but its bits do not follow those of x step by step.
 #[test]
 fn outputs_that_follow_subnormal_inputs_step_by_step_are_wrong() {
-    let runner = HostRunner::new(|x| f32::from_bits(x.to_bits() + 0x00c0_0000));
+    let runner = host(|x| f32::from_bits(x.to_bits() + 0x00c0_0000));
     let figures =
         both_ways(&runner, &reference("4*x"), &Goal::default(), &Span::new(0x0040_0000, 0x0040_0fff).into(), None);
-    assert_eq!(figures.misrounded, 0xfff);
+    assert_eq!(figures.census().misrounded, 0xfff);
 }
 
 #[test]
 fn a_plateau_is_named_just_when_it_has_more_than_65536_inputs() {
     for (count, plateau) in [(PLATEAU as u32, false), (PLATEAU as u32 + 1, true)] {
         let wrong = 0x3f80_1000..0x3f80_1000 + count;
-        let runner = HostRunner::new(|x| if wrong.contains(&x.to_bits()) { x.next_up() } else { x });
+        let runner = host(|x| if wrong.contains(&x.to_bits()) { x.next_up() } else { x });
         let figures =
             both_ways(&runner, &reference("x"), &Goal::default(), &Span::new(0x3f80_0000, 0x3f83_0000).into(), None);
         let maximum = figures.maximum.unwrap();
-        assert_eq!((maximum.value, maximum.plateau, maximum.witness.input), (1.0, plateau, Bits(wrong.start)));
+        assert_eq!((maximum.value, maximum.plateau, maximum.witness.input.x()), (1.0, plateau, Bits(wrong.start)));
     }
 }
 
@@ -91,23 +97,22 @@ fn a_plateau_of_millions_needs_few_calls_and_hides_no_larger_error() {
     let (inputs, goal) =
         (parse_range("1e-20:1e-19").unwrap(), Rules { rounding: Rounding::Zero, ..Rules::default() }.into());
     for spike in [None, Some(0x1f00_4321)] {
-        let runner =
-            HostRunner::new(|x| if Some(x.to_bits()) == spike { x.next_down().next_down() } else { x.next_down() });
+        let runner = host(|x| if Some(x.to_bits()) == spike { x.next_down().next_down() } else { x.next_down() });
         let figures = Sweep::new(&runner, &reference("sin(x)"), &goal).screened(&inputs).unwrap();
         let maximum = figures.maximum.unwrap();
         assert_eq!((maximum.plateau, maximum.value), if spike.is_some() { (false, 2.0) } else { (true, 1.0) });
-        assert!(figures.mpfr_calls < 1000);
+        assert!(figures.census().mpfr_calls < 1000);
     }
 }
 
 /// The errors rise by far less than the tolerance of a plateau, and only the last few pass the limit.
 #[test]
 fn a_limit_inside_a_plateau_is_still_decided() {
-    let (runner, inputs) = (HostRunner::new(|x| x.next_up()), Inputs::from(Span::new(0x3f80_0000, 0x3f84_0000)));
+    let (runner, inputs) = (host(|x| x.next_up()), Inputs::from(Span::new(0x3f80_0000, 0x3f84_0000)));
     let reference = reference("x - 2^-50 * x");
     let truth = 1.0 + 1.03125 * 2f64.powi(-27);
     for limit in [truth.next_down(), truth] {
-        let figures = Sweep::new(&runner, &reference, &Goal { limit: Some(limit), ..Goal::default() })
+        let figures = Sweep::new(&runner, &reference, &Goal { limit: Some(Limit::Number(limit)), ..Goal::default() })
             .screened(&inputs.without(&Span::single(0x3f80_0000).into()));
         assert_eq!(figures.unwrap().maximum.unwrap().value > limit, limit < truth);
     }
@@ -117,18 +122,23 @@ fn a_limit_inside_a_plateau_is_still_decided() {
 fn a_subject_that_is_wrong_everywhere() {
     let inputs: Inputs =
         [0, 0x3f80_0000, 0x42b1_7218, 0xc2cf_f1b5, 0x7f80_0000].map(|bits| around(bits, 20_000)).into_iter().collect();
-    let garbage = |x: f32| f32::from_bits((ulpmap::float::digest(x.to_bits(), 1) >> 16) as u32);
-    for runner in [HostRunner::new(garbage), HostRunner::new(|_| -7.0)] {
+    let garbage = |x: f32| f32::from_bits((ulpmap::internals::float::digest(x.to_bits(), 1) >> 16) as u32);
+    for runner in [host(garbage), host(|_| -7.0)] {
         let figures = both_ways(&runner, &reference("exp(x)"), &Goal::default(), &inputs, None);
-        assert!(figures.misrounded > inputs.count() - 200 && figures.maximum.unwrap().value > 1e45);
+        assert!(figures.census().misrounded > inputs.count() - 200 && figures.maximum.unwrap().value > 1e45);
     }
 }
 
 #[test]
 fn a_full_buffer_of_close_calls_is_drained() {
-    let runner = HostRunner::new(|x| (x * x).sin()).with_max_calls(1000);
+    let mut subject = HostSubject::new(|x: f32| (x * x).sin(), 1);
+    subject.max_flagged = 1000;
+    let runner = Loaded::Host(subject);
     let inputs: Inputs = (0..40).map(|block| around(0x5000_0000 + (block << 16), 1000)).collect();
-    assert!(both_ways(&runner, &reference("sin(x^2)"), &Goal::default(), &inputs, None).mpfr_calls >= inputs.count());
+    assert!(
+        both_ways(&runner, &reference("sin(x^2)"), &Goal::default(), &inputs, None).census().mpfr_calls
+            >= inputs.count()
+    );
 }
 
 #[test]
@@ -139,25 +149,24 @@ fn the_witness_of_a_formula_has_the_largest_ratio() {
             .find(|(at, _)| *at == x.to_bits())
             .map_or(0, |found| found.1)
     };
-    let runner = HostRunner::new(|x| f32::from_bits(x.to_bits() + steps(x)));
+    let runner = host(|x| f32::from_bits(x.to_bits() + steps(x)));
     for metric in [Metric::Steps, Metric::Ulp] {
         let goal = Goal {
             rules: Rules { metric, ..Rules::default() },
-            per: Some(exact::parse("floor(x)", 1).unwrap()),
-            limit: Some(1.0),
+            limit: Some(Limit::new(exact::parse("floor(x)", 1).unwrap())),
         };
         let maximum = Sweep::new(&runner, &reference("x"), &goal)
             .screened(&parse_range("1:10").unwrap())
             .unwrap()
             .maximum
             .unwrap();
-        assert_eq!((maximum.value, maximum.witness.input), (1.5, Bits(0x4000_1000)));
+        assert_eq!((maximum.value, maximum.witness.input.x()), (1.5, Bits(0x4000_1000)));
     }
 }
 
 #[test]
 fn an_enclosure_that_is_too_narrow_or_of_another_function_trips_the_audit() {
-    let (runner, goal) = (HostRunner::new(f32::sin), Goal::default());
+    let (runner, goal) = (host(f32::sin), Goal::default());
     for range in ["0.5:2", "1e10:1e11"] {
         let (reference, inputs) = (reference("sin(x)"), parse_range(range).unwrap());
         let (sweep, mut enclosure) =
@@ -175,8 +184,7 @@ fn an_enclosure_that_is_too_narrow_or_of_another_function_trips_the_audit() {
 #[test]
 fn a_subject_that_does_not_repeat_itself_is_refused() {
     let calls = AtomicU32::new(0);
-    let runner =
-        HostRunner::new(|x| if x == 1.5 { 2.0 + calls.fetch_add(1, Ordering::Relaxed) as f32 } else { x.sqrt() });
+    let runner = host(|x| if x == 1.5 { 2.0 + calls.fetch_add(1, Ordering::Relaxed) as f32 } else { x.sqrt() });
     let error = Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default())
         .screened(&parse_range("1.4:1.6").unwrap())
         .unwrap_err();

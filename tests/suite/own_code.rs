@@ -32,7 +32,7 @@ fn a_library_that_turns_on_flushing_is_measured_so_and_leaves_the_screen_alone()
         let row = &scratch.rows(&format!("{sweep} {method}"), 0)[0];
         assert_eq!(["misrounded", "max_ulp"].map(|column| &*row[column]), ["4352", "4196351.5"]);
     }
-    assert!(scratch.shell(&format!("ulpmap {sweep}")).out.contains("flushed to zero"));
+    assert!(scratch.shell(&format!("ulpmap {sweep}")).out.contains("zeros in place of subnormal results"));
     let row = &scratch.rows(&format!("{sweep} --ftz"), 0)[0];
     assert_eq!(["misrounded", "flushed_inputs", "max_ulp"].map(|column| &*row[column]), ["0", "256", "0.5"]);
 }

@@ -1,9 +1,9 @@
 //! Seeded properties of everything that reads users' text.
 
-use ulpmap::check::Bounds;
-use ulpmap::exact::{self, MAX_DEPTH, MAX_LENGTH, Number, Reference, parse_range};
-use ulpmap::float::{Bits, Inputs, Rounding, hex_float};
-use ulpmap::subject::{Subject, implied_reference};
+use ulpmap::internals::check::{Convention, Table};
+use ulpmap::internals::exact::{self, MAX_DEPTH, MAX_LENGTH, Number, Reference, parse_range};
+use ulpmap::internals::float::{Bits, Inputs, Rounding, hex_float};
+use ulpmap::internals::subject::{Subject, implied_reference};
 
 #[test]
 fn every_spelling_of_a_float_reads_back() {
@@ -71,8 +71,8 @@ fn no_text_makes_a_reader_panic() {
         _ = (
             parse_range(&text),
             Subject::named(&text),
-            implied_reference(&text),
-            Bounds::parse(&format!("function,metric,bound\nexpf,ulp,{text}")),
+            implied_reference(&text, Rounding::Nearest),
+            Table::parse(&format!("function,metric,bound\nexpf,ulp,{text}"), Convention::Plain),
         );
     }
     assert!(accepted > 500);

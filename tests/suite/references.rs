@@ -1,10 +1,9 @@
 //! References against Arb's values, and against the special values of C's Annex F.
 
-use ulpmap::exact::{Accuracy, Number};
-use ulpmap::float::{Bits, Rounding, Rules, canonical};
-use ulpmap::subject::Subject;
+use ulpmap::internals::exact::{Accuracy, Number};
+use ulpmap::internals::float::{Bits, Rounding, Rules, canonical};
 
-use crate::common::{reference, table};
+use crate::common::{named, nearest, reference, table};
 
 #[test]
 fn references_that_mpfr_lacks_contain_the_values_of_arb_and_are_narrow() {
@@ -58,5 +57,5 @@ fn either_result_is_right_where_c_leaves_it_open() {
 fn a_decimal_is_exact_and_its_float_is_not() {
     let sign = |text: &str| Number::parse(text).unwrap().exact().constant(200).unwrap().sign();
     assert_eq!((sign("0.1f - 0.1"), sign("0.1 * 10 - 1"), sign("0x1.4p+1 - 0x40200000")), (Some(1.0), None, None));
-    assert_eq!(Subject::named("pow(x, 2.20)").unwrap()[0].reference.text(), "pow(x, 2.2f)");
+    assert_eq!(nearest(&named("pow(x, 2.20)")).text(), "pow(x, 2.2f)");
 }

@@ -8,13 +8,12 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use tempfile::tempdir;
-use ulpmap::device::host::HostRunner;
-use ulpmap::enclosure::Enclosure;
-use ulpmap::exact::{Reference, parse_range};
-use ulpmap::float::Rounding;
-use ulpmap::sweep::{Goal, Pace, Sweep, Tally};
+use ulpmap::internals::enclosure::Enclosure;
+use ulpmap::internals::exact::{Reference, parse_range};
+use ulpmap::internals::float::Rounding;
+use ulpmap::internals::sweep::{Goal, Pace, Sweep, Tally};
 
-use crate::common::{program, table};
+use crate::common::{Whole, difference, host, program, table};
 use crate::runs::{assert_same_records, expect, files, rebuilt, sweep};
 
 const SIGKILL: i32 = 9;
@@ -199,7 +198,7 @@ fn closed_pipes_do_not_stop_a_run() {
 
 #[test]
 fn a_swift_device_takes_one_part_unless_that_proves_slow() {
-    let (runner, reference) = (HostRunner::new(|x| 1.0 / x.sqrt()), Reference::parse("1 / sqrt(x)").unwrap());
+    let (runner, reference) = (host(|x| 1.0 / x.sqrt()), Reference::parse("1 / sqrt(x)").unwrap());
     let (goal, inputs) = (Goal::default(), parse_range("1:1.001,2:2.003").unwrap());
     let (sweep, enclosure) =
         (Sweep::new(&runner, &reference, &goal), Enclosure::new(&reference, &inputs, Rounding::Nearest));
@@ -209,13 +208,13 @@ fn a_swift_device_takes_one_part_unless_that_proves_slow() {
             .add_in_parts(&mut tally, &inputs, Some(&enclosure), Pace { part, is_swift: true }, |_| parts += 1)
             .unwrap();
         assert_eq!(parts == 1, is_whole);
-        assert_eq!(sweep.figures(tally).unwrap().difference(&sweep.mpfr_only(&inputs).unwrap(), 1.0), None);
+        assert_eq!(difference(&sweep.finish(&mut tally).unwrap(), &sweep.mpfr_only(&inputs).unwrap(), 1.0), None);
     }
 }
 
 #[test]
 fn a_slow_subject_has_parts_from_the_start() {
-    let runner = HostRunner::new(|x| {
+    let runner = host(|x| {
         sleep(Duration::from_micros(50));
         x
     });

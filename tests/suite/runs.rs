@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ulpmap::record::{Record, read_folder};
+use serde_json::Value;
+use ulpmap::internals::store::read_folder;
+use ulpmap::{Metric, Record};
 
-use crate::common::program;
+use crate::common::{is_same_maximum, is_same_row_error, program};
 
 /// `ulpmap sweep` on the host, with these words as its arguments.
 pub fn sweep(words: &str, out: &Path) -> Command {
@@ -42,7 +44,23 @@ pub fn assert_same_records(folder: &Path, expected: &Path) {
         [folder, expected].map(|folder| read_folder(folder).unwrap().into_iter().map(Result::unwrap).collect());
     assert!(!expected.is_empty() && found.len() == expected.len(), "{} of {}", found.len(), expected.len());
     for (found, expected) in found.iter().zip(&expected) {
-        assert_eq!(found.difference(expected), None, "{}", found.identity.function);
-        assert_eq!((found.looks_flushed, &found.code), (expected.looks_flushed, &expected.code));
+        let [mut ours, mut theirs] =
+            [found, expected].map(|record| serde_json::from_str::<Value>(&record.to_json()).unwrap());
+        let rows = |json: &Value| serde_json::from_value::<Vec<Option<f64>>>(json["map_max_ulp"].clone()).unwrap();
+        assert!(
+            rows(&ours).into_iter().zip(rows(&theirs)).all(|(a, b)| is_same_row_error(a, b)),
+            "{}",
+            found.function()
+        );
+        type Of = fn(&Record) -> Option<ulpmap::Maximum>;
+        for (of, metric) in
+            [(Record::max_ulp as Of, Metric::Ulp), (Record::max_abs, Metric::Abs), (Record::max_rel, Metric::Rel)]
+        {
+            assert!(is_same_maximum(of(found), of(expected), metric.unit()), "{}: {metric}", found.function());
+        }
+        for field in ["method", "seconds", "mpfr_calls", "map_max_ulp", "max_ulp", "max_abs", "max_rel"] {
+            (ours[field], theirs[field]) = (Value::Null, Value::Null);
+        }
+        assert_eq!(ours, theirs);
     }
 }

@@ -5,13 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::tempdir;
-use ulpmap::device::host::HostRunner;
-use ulpmap::exact::{Reference, parse_range};
-use ulpmap::float::{Inputs, Rounding, Span};
-use ulpmap::subject::Subject;
-use ulpmap::sweep::{Goal, Replay, Shard, Sweep, Tally};
+use ulpmap::internals::exact::{Reference, parse_range};
+use ulpmap::internals::float::{Inputs, Rounding, Span};
+use ulpmap::internals::subject::Subject;
+use ulpmap::internals::sweep::{Goal, Judge, Shard, Sweep, Tally};
 
-use crate::common::program;
+use crate::common::{Whole, difference, host, program};
 use crate::runs::{assert_same_records, expect, files, rebuilt, sweep};
 
 const SMALL: &str = "expf --range 1:1.001";
@@ -87,24 +86,24 @@ fn joined_tallies_find_mismatches_and_plateaus_without_the_subject() {
         (&|x| [f32::NAN, f32::INFINITY].get(x.to_bits() as usize % 9973).copied().unwrap_or(x), true),
     ];
     for (subject, is_plateau) in subjects {
-        let runner = HostRunner::new(subject);
-        let (sweep, mut replay, mut joined) =
-            (Sweep::new(&runner, &reference, &goal), Replay::default(), Tally::default());
+        let runner = host(subject);
+        let (sweep, mut joined) = (Sweep::new(&runner, &reference, &goal), Tally::default());
+        let judge = Judge { reference: &reference, goal: &goal };
         for shard in shards(3) {
             let mut tally = Tally::default();
             sweep.add(&mut tally, &shard.of(&inputs), None).unwrap();
-            replay.note_witnesses(&sweep.figures(tally.clone()).unwrap());
-            replay.join(&reference, &goal, &mut joined, tally);
+            sweep.finish(&mut tally).unwrap();
+            judge.join(&mut joined, tally);
         }
-        let figures = replay.figures(&reference, &goal, joined).unwrap();
-        assert_eq!(figures.difference(&sweep.mpfr_only(&inputs).unwrap(), 1.0), None);
+        let figures = judge.figures(&mut joined).unwrap();
+        assert_eq!(difference(&figures, &sweep.mpfr_only(&inputs).unwrap(), 1.0), None);
         assert_eq!(figures.maximum.unwrap().plateau, is_plateau);
     }
 }
 
 #[test]
 fn every_reference_is_given_back_by_its_text() {
-    for reference in Subject::all().iter().map(|subject| subject.reference_under(Rounding::Up)) {
+    for reference in Subject::of_one_argument().iter().map(|subject| subject.reference(Rounding::Up).unwrap()) {
         let expr = |reference: &Reference| format!("{:?}", reference.expr(Rounding::Down));
         assert_eq!(expr(&Reference::parse(reference.text()).unwrap()), expr(&reference));
     }
@@ -127,7 +126,7 @@ fn overlaps_and_mixed_options_are_refused_by_name() {
     let cases = [
         ("", "1/2", "overlap: shard 1/2 is both"),
         ("", "2/3", "number of shards, 1/2 against 2/3"),
-        (" --metric abs", "2/2", "their --metric"),
+        (" --metric abs", "2/2", "their metrics"),
         (" --mpfr-only", "2/2", r#"method "screen" against "mpfr-only""#),
         (" --round up", "2/2", r#"rounding "nearest" against "up""#),
         (" --range 2:2", "2/2", "differ in spans"),

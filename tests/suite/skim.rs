@@ -1,18 +1,17 @@
 //! The skim's parabolas contain MPFR's value and are narrow, and a sweep that skims whole blocks has MPFR's figures.
 
 use rayon::prelude::*;
-use ulpmap::device::host::HostRunner;
-use ulpmap::device::{Block, Probe, Runner, Screened, Skimmed};
-use ulpmap::enclosure::{Enclosure, Skim, TILE};
-use ulpmap::error::Result;
-use ulpmap::exact::parse_range;
-use ulpmap::float::{Metric, Rounding, Rules, Span, canonical, digest};
-use ulpmap::sweep::{Goal, Sweep};
+use ulpmap::Result;
+use ulpmap::internals::device::{Block, Loaded, Probe, Probed, Screen, Screened, Skimmed};
+use ulpmap::internals::enclosure::{Enclosure, Skim, TILE};
+use ulpmap::internals::exact::{Reference, parse_range};
+use ulpmap::internals::float::{Rounding, Rules, Span, canonical, digest, ulps_per_unit};
+use ulpmap::internals::sweep::{Goal, Sweep};
 
-use crate::common::{both_ways, enclosures, reference};
+use crate::common::{Whole, agreed, enclosures, host, reference};
 
 /// What a GPU's skim should find at the ends of a block, by its twin.
-pub fn skimmed_ends(runner: &dyn Runner, enclosure: &Enclosure, block: &Block) -> [Option<Skimmed>; 2] {
+pub fn skimmed_ends(runner: &Loaded, enclosure: &Enclosure, block: &Block) -> [Option<Skimmed>; 2] {
     let outputs = runner.outputs(&[block.span]).unwrap();
     let tile = |(span, outputs): (Span, &[f32; TILE])| {
         let terms = (span.first..=span.last).zip(outputs).map(|(x, &y)| digest(x, canonical(y)));
@@ -30,33 +29,37 @@ pub fn skimmed_ends(runner: &dyn Runner, enclosure: &Enclosure, block: &Block) -
 }
 
 /// The host, skimming whole blocks as a GPU does. The second field may spoil each result.
-struct Skimming<'a>(HostRunner<'a>, fn(&mut Skimmed));
+struct Skimming<'a>(Loaded<'a>, fn(&mut Skimmed));
 
-impl Runner for Skimming<'_> {
-    fn fingerprint(&self) -> Option<String> {
-        None
+impl Skimming<'_> {
+    fn sweep<'a>(&'a self, reference: &'a Reference, goal: &'a Goal) -> Sweep<'a> {
+        let mut sweep = Sweep::new(&self.0, reference, goal);
+        sweep.screen = self;
+        sweep
+    }
+}
+
+impl Screen for Skimming<'_> {
+    fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {
+        self.0.screen().probe(probes)
     }
 
-    fn outputs(&self, spans: &[Span]) -> Result<Vec<f32>> {
-        self.0.outputs(spans)
-    }
-
-    fn probe(&self, probes: &[Probe]) -> Result<Vec<Option<u64>>> {
-        self.0.probe(probes)
+    fn has_fused_short_cuts(&self) -> bool {
+        true
     }
 
     fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<[Option<Skimmed>; 2]>> {
-        let mut ends: Vec<_> = blocks.iter().map(|block| skimmed_ends(self, enclosure, block)).collect();
+        let mut ends: Vec<_> = blocks.iter().map(|block| skimmed_ends(&self.0, enclosure, block)).collect();
         ends.iter_mut().flatten().flatten().for_each(self.1);
         Ok(ends)
     }
 
-    fn screen(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
-        self.0.screen(enclosure, rules, blocks)
+    fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
+        self.0.screen().judge(enclosure, rules, blocks)
     }
 
     fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>> {
-        self.0.evaluate(enclosure, points)
+        self.0.screen().evaluate(enclosure, points)
     }
 }
 
@@ -71,7 +74,7 @@ fn a_parabola_contains_the_exact_value_at_the_ends_of_a_seeded_tile_of_every_pie
                 piece.skimmed(input, piece.value(input.clamp(piece.first, piece.last), &enclosure.tables))?;
             let f = reference.value(f32::from_bits(input), Rounding::Nearest, 383).into_interval().unwrap();
             assert!(f.distance_up(v) <= radius, "{} at {input:#010x}: {piece:?}", reference.text());
-            Some(radius * Metric::Ulp.scale(v.abs()))
+            Some(radius * ulps_per_unit(v.abs()))
         }));
     }
     let narrow = widths.iter().filter(|&&ulps| ulps < 5e-7).count();
@@ -79,12 +82,12 @@ fn a_parabola_contains_the_exact_value_at_the_ends_of_a_seeded_tile_of_every_pie
 }
 
 #[test]
-fn a_parabola_that_ignores_its_bend_trips_the_audit() {
-    let (runner, reference, goal) = (HostRunner::new(f32::exp), reference("exp(x)"), Goal::default());
+fn a_parabola_that_ignores_its_error_trips_the_audit() {
+    let (runner, reference, goal) = (host(f32::exp), reference("exp(x)"), Goal::default());
     let mut enclosure = Enclosure::new(&reference, &parse_range("2:8").unwrap(), Rounding::Nearest);
     let audit = |enclosure: &Enclosure| Sweep::new(&runner, &reference, &goal).audit(enclosure);
     assert!(audit(&enclosure).is_ok());
-    enclosure.pieces.iter_mut().for_each(|piece| piece.bend = 0.0);
+    enclosure.pieces.iter_mut().for_each(|piece| piece.parabola_error = 0.0);
     assert!(audit(&enclosure).is_err());
 }
 
@@ -105,8 +108,8 @@ fn skimmed_blocks_have_the_figures_of_mpfr() {
         ("cbrt(x)", "1e30:1.05e30", |x| if x.to_bits() % 200_003 == 0 { f32::NAN } else { x.cbrt() }),
     ];
     for (text, range, function) in cases {
-        let runner = Skimming(HostRunner::new(function), |_| {});
-        both_ways(&runner, &reference(text), &Goal::default(), &parse_range(range).unwrap(), None);
+        let runner = Skimming(host(function), |_| {});
+        agreed(runner.sweep(&reference(text), &Goal::default()), &parse_range(range).unwrap(), None);
     }
 }
 
@@ -119,9 +122,20 @@ fn a_skim_that_disagrees_with_the_screen_stops_the_sweep() {
         |skimmed| skimmed.skim.error.hi = skimmed.skim.error.lo - 1e-6,
     ];
     let sweep = |fault| {
-        let (runner, inputs) =
-            (Skimming(HostRunner::new(|x| x.sqrt().next_up()), fault), parse_range("5:5.2").unwrap());
-        Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default()).screened(&inputs)
+        let (runner, inputs) = (Skimming(host(|x| x.sqrt().next_up()), fault), parse_range("5:5.2").unwrap());
+        runner.sweep(&reference("sqrt(x)"), &Goal::default()).screened(&inputs)
     };
     assert!(faults.into_iter().all(|fault| sweep(fault).is_err()) && sweep(|_| {}).is_ok());
+}
+
+#[test]
+fn probed_blocks_have_the_figures_of_mpfr_and_an_output_that_is_wrong_once_stops_the_sweep() {
+    let (reference, goal, inputs) = (reference("sin(x)"), Goal::default(), parse_range("1e-30:1.02e-30").unwrap());
+    let always = Skimming(host(|x| if x == 1.01e-30 { x.next_up() } else { x }), |_| {});
+    assert_eq!(agreed(always.sweep(&reference, &goal), &inputs, None).census().misrounded, 1);
+    let is_first = std::sync::atomic::AtomicBool::new(true);
+    let once =
+        |x: f32| if x == 1.01e-30 && is_first.swap(false, std::sync::atomic::Ordering::Relaxed) { 0.0 } else { x };
+    let error = Skimming(host(once), |_| {}).sweep(&reference, &goal).screened(&inputs).unwrap_err();
+    assert_eq!(error.kind(), ulpmap::ErrorKind::Subject);
 }

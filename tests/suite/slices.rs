@@ -1,14 +1,14 @@
 //! Slices of the functions of several arguments.
 
-use ulpmap::device::Device;
-use ulpmap::device::host::Host;
-use ulpmap::enclosure::{Enclosure, Form};
-use ulpmap::float::{Inputs, MIN_NORMAL, Rounding, Rules, SIGN, Span};
-use ulpmap::record::Bench;
-use ulpmap::subject::{Arguments, Entry, Subject, catalogue};
-use ulpmap::sweep::Figures;
+use ulpmap::internals::device::Device;
+use ulpmap::internals::device::host::Host;
+use ulpmap::internals::enclosure::{Enclosure, Form};
+use ulpmap::internals::float::{Inputs, MIN_NORMAL, Rounding, SIGN, Span};
+use ulpmap::internals::record::Figures;
+use ulpmap::internals::subject::{Entry, Slice, Subject, catalogue};
+use ulpmap::{Engine, Job, Place, Setup};
 
-use crate::common::{Scratch, around, both_ways};
+use crate::common::{Scratch, around, both_ways, named, nearest};
 
 const SIGNALLING: f32 = f32::from_bits(0x7fa0_0000);
 const CONSTANTS: [f32; 12] =
@@ -24,7 +24,7 @@ fn awkward(constants: &[f32], random: &mut fastrand::Rng) -> Inputs {
 }
 
 /// Sweeps slices of `entry` in each argument both ways, with each constant, and passes on the figures.
-fn each_slice(
+pub fn each_slice(
     device: &dyn Device,
     rounding: Rounding,
     entry: &'static Entry,
@@ -37,17 +37,17 @@ fn each_slice(
         let mut constants = [(); 4].map(|()| CONSTANTS[random.usize(..8)]);
         (constants[swept], constants[(swept + 1) % entry.arity]) = (0.0, constant);
         constants[entry.arity..].fill(0.0);
-        let subject = Subject::slice(entry, Arguments { swept, constants }).unwrap();
-        if subject.check_constants(device.platform().mode).is_ok() {
-            let flush = subject.flushes(device.platform().mode);
-            let rules = Rules { rounding: entry.rounding.unwrap_or(rounding), flush, ..Rules::default() };
+        let subject = named(&entry.name).sliced(Slice { swept, constants }).unwrap();
+        let flush = subject.flushes(device.platform().mode);
+        if !(flush && constants.iter().any(|constant| constant.is_subnormal())) {
+            let rules = nearest(&subject).rules(entry.rounding.unwrap_or(rounding), flush);
             let (runner, inputs) = (device.load(&subject).unwrap(), awkward(&constants[..entry.arity], &mut random));
-            visit(&subject, both_ways(&*runner, &subject.reference, &rules.into(), &inputs, None));
+            visit(&subject, both_ways(&runner, &nearest(&subject), &rules.into(), &inputs, None));
         }
     }
 }
 
-fn of_floats() -> impl Iterator<Item = &'static Entry> {
+pub fn of_floats() -> impl Iterator<Item = &'static Entry> {
     catalogue().iter().filter(|entry| entry.arity > 1 && entry.integer.is_none())
 }
 
@@ -55,31 +55,16 @@ fn of_floats() -> impl Iterator<Item = &'static Entry> {
 fn the_screen_agrees_with_mpfr_and_both_with_the_exact_functions_of_the_libm() {
     for (seed, rounding) in (0..).zip(Rounding::ALL) {
         let host = Host::new(rounding).unwrap();
-        for entry in of_floats().filter(|entry| host.has_entry(entry)) {
+        for entry in of_floats().filter(|entry| host.has(entry)) {
             each_slice(&host, rounding, entry, seed, |subject, figures| {
                 let name = entry.name.as_str();
                 if !["powf", "atan2f", "hypotf"].contains(&name) {
                     // When rounding down, some versions of glibc give a zero remainder the wrong sign.
                     let lenient = name.starts_with("rem") && rounding == Rounding::Down;
                     let zeros = if lenient { 0 } else { figures.mismatches[2].count };
-                    let counts = [figures.misrounded, zeros, figures.undecided.count];
-                    assert_eq!(counts, [0; 3], "{} rounding {rounding}: {:?}", subject.name, figures.mismatches);
+                    let counts = [figures.census().misrounded, zeros, figures.undecided];
+                    assert_eq!(counts, [0; 3], "{} rounding {rounding}: {:?}", subject.name(), figures.mismatches);
                 }
-            });
-        }
-    }
-}
-
-#[cfg(feature = "cuda")]
-#[test]
-fn on_the_gpu_the_screen_agrees_with_mpfr_and_both_with_the_directed_intrinsics() {
-    use ulpmap::subject::Mode;
-    for (seed, mode) in (0..).zip([Mode::Default, Mode::Fast]) {
-        let gpu = ulpmap::device::cuda::Gpu::new(0, mode, Default::default()).unwrap();
-        for entry in of_floats() {
-            each_slice(&gpu, Rounding::Nearest, entry, seed, |subject, figures| {
-                let counts = [figures.misrounded, figures.mismatches[2].count, figures.undecided.count];
-                assert!(entry.rounding.is_none() || counts == [0; 3], "{} in {mode}: {counts:?}", subject.name);
             });
         }
     }
@@ -100,7 +85,7 @@ fn an_enclosure_covers_nearly_all_of_the_common_slices() {
         "fmodf(x,3)",
         "remainderf(1e30,x)",
     ] {
-        let reference = Subject::named(name).unwrap().remove(0).reference;
+        let reference = nearest(&named(name));
         let uncovered = Enclosure::new(&reference, &Inputs::all(), Rounding::Nearest).uncovered();
         assert!(uncovered.count() < u64::from(MIN_NORMAL / 16), "{name}: {}", uncovered.count());
     }
@@ -117,8 +102,7 @@ fn fmod_and_remainder_are_exact_in_the_screen_for_any_quotient() {
     for name in ["fmodf", "remainderf"] {
         for swept in (0..2).cycle().take(1500) {
             let (constants, x) = ([float(), float(), 0.0, 0.0], float());
-            let reference =
-                Subject::slice(Entry::named(name).unwrap()[0], Arguments { swept, constants }).unwrap().reference;
+            let reference = nearest(&named(name).sliced(Slice::through(constants.map(f32::to_bits), swept)).unwrap());
             let first = x.to_bits() & !63;
             let enclosure = Enclosure::new(&reference, &Span::new(first, first + 63).into(), Rounding::Nearest);
             for piece in enclosure.pieces.iter().filter(|piece| piece.form == Form::Rest) {
@@ -135,7 +119,7 @@ fn fmod_and_remainder_are_exact_in_the_screen_for_any_quotient() {
 
 #[test]
 fn a_subnormal_constant_is_refused_where_it_would_be_flushed() {
-    let (host, subject) = (Host::new(Rounding::Nearest).unwrap(), Subject::named("x*1e-40").unwrap().remove(0));
-    assert!(Bench::new(&host).record(&subject, &Inputs::between(1.0, 1.001), &[]).is_ok());
+    let engine = Engine::new(Setup { on: Some(Place::Host), ..Setup::default() });
+    assert!(engine.run(&Job::new(named("x*1e-40")).on("1:1.001").unwrap()).is_ok());
     Scratch::new().refuses("sweep 'x*1e-40' --on host --ftz", 2, &["1e-40 is subnormal"]);
 }

@@ -1,187 +1,136 @@
-//! What ulpmap needs of the driver beyond cust: its own error codes, and reusable buffers.
+//! The driver's functions, for cust and for ulpmap. Each forwards to `libcuda.so.1`, so the program does not link to it.
+//!
+//! cust's enum of statuses stops at CUDA 11, and a later one in it would be undefined behaviour. So cust sees only
+//! success, a lack of memory, and `UNKNOWN`. The true status is kept aside for the message.
 
-use std::ffi::{CStr, c_int};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
 
-use cust::context::Context;
-use cust::device::Device;
 use cust::error::CudaError;
-use cust::memory::{DeviceBuffer, DeviceCopy};
-use cust::stream::Stream;
 
-use crate::error::{Error, Result};
+use crate::device::setup::DRIVER;
+use crate::error::{Error, Remedy, Result};
 
-/// The driver's functions with an integer status. cust's enum stops at CUDA 11, and a later code in it, such as that
-/// of a GPU in exclusive use, would be undefined behaviour.
-pub(super) mod raw {
-    use std::ffi::{c_char, c_int, c_uint, c_void};
+pub type Handle = *mut c_void;
 
-    use cust::sys::{CUcontext, CUfunction, CUmodule, CUstream};
-
-    pub const SUCCESS: c_int = 0;
-    pub const OUT_OF_MEMORY: c_int = 2;
-    pub const NO_DEVICE: c_int = 100;
-
-    unsafe extern "C" {
-        pub safe fn cuInit(flags: c_uint) -> c_int;
-        pub fn cuGetErrorString(status: c_int, text: &mut *const c_char) -> c_int;
-        pub fn cuDevicePrimaryCtxRetain(context: &mut CUcontext, device: c_int) -> c_int;
-        pub fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> c_int;
-        pub fn cuModuleGetFunction(function: &mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
-        pub fn cuLaunchKernel(
-            function: CUfunction,
-            blocks_x: c_uint,
-            blocks_y: c_uint,
-            blocks_z: c_uint,
-            threads_x: c_uint,
-            threads_y: c_uint,
-            threads_z: c_uint,
-            shared_bytes: c_uint,
-            stream: CUstream,
-            parameters: *mut *mut c_void,
-            extra: *mut *mut c_void,
-        ) -> c_int;
-        pub fn cuStreamSynchronize(stream: CUstream) -> c_int;
-        pub fn cuMemcpyHtoD_v2(to: u64, from: *const c_void, bytes: usize) -> c_int;
-        pub fn cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize) -> c_int;
-        pub fn cuMemsetD8_v2(to: u64, value: u8, bytes: usize) -> c_int;
-    }
-}
+const SUCCESS: c_int = 0;
+const OUT_OF_MEMORY: c_int = 2;
+const NO_DEVICE: c_int = 100;
+const UNKNOWN: c_int = 999;
+/// No driver gives this. It stands for a function that the driver lacks.
+const MISSING: c_int = -1;
 
 /// The free memory that is enough for the context and the smallest buffers. An H200 runs with 620, and not with 560.
 const LEAST_MEMORY_MIB: usize = 700;
-const FREE_SOME: &str = "stop another program on it, or choose another with --on cuda:N";
+
+thread_local!(static LAST_FAILURE: Cell<c_int> = const { Cell::new(UNKNOWN) });
+
+/// The status as cust may see it.
+fn screened(status: c_int) -> c_int {
+    if status == SUCCESS {
+        return SUCCESS;
+    }
+    LAST_FAILURE.set(status);
+    if status == OUT_OF_MEMORY { status } else { UNKNOWN }
+}
+
+macro_rules! forwarded {
+    ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
+        /// # Safety
+        /// As for the driver's function of this name.
+        #[unsafe(no_mangle)]
+        #[allow(clippy::too_many_arguments)]
+        pub unsafe extern "C" fn $name($($parameter: $type),*) -> c_int {
+            static FUNCTION: LazyLock<Option<unsafe extern "C" fn($($type),*) -> c_int>> =
+                // SAFETY: this is the function's type in cuda.h, and the library is never unloaded.
+                LazyLock::new(|| unsafe { DRIVER.as_ref()?.get(stringify!($name)) }.ok().map(|function| *function));
+            // SAFETY: the caller vouches for the arguments.
+            screened(FUNCTION.map_or(MISSING, |function| unsafe { function($($parameter),*) }))
+        }
+    )*};
+}
+
+forwarded! {
+    cuInit(flags: c_uint);
+    cuGetErrorString(status: c_int, text: *mut *const c_char);
+    cuDriverGetVersion(version: *mut c_int);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut c_int, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, length: c_int, device: c_int);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int);
+    cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
+    cuDevicePrimaryCtxRelease_v2(device: c_int);
+    cuCtxSetCurrent(context: Handle);
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    cuMemAlloc_v2(address: *mut u64, bytes: usize);
+    cuMemFree_v2(address: u64);
+    cuMemcpyHtoD_v2(to: u64, from: *const c_void, bytes: usize);
+    cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
+    cuMemsetD8_v2(to: u64, value: u8, bytes: usize);
+    cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int);
+    cuStreamSynchronize(stream: Handle);
+    cuStreamDestroy_v2(stream: Handle);
+    cuLibraryLoadData(
+        library: *mut Handle, image: *const u8, options: *mut c_int, values: *mut Handle, count: c_uint,
+        library_options: Handle, library_values: Handle, library_count: c_uint
+    );
+    cuLibraryGetModule(module: *mut Handle, library: Handle);
+    cuLibraryUnload(library: Handle);
+    cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    cuLaunchKernel(
+        function: Handle, blocks_x: c_uint, blocks_y: c_uint, blocks_z: c_uint, threads_x: c_uint, threads_y: c_uint,
+        threads_z: c_uint, shared_bytes: c_uint, stream: Handle, parameters: *mut Handle, extra: *mut Handle
+    );
+}
+
+/// The error for this thread's last call that failed.
+fn last_failure() -> Error {
+    let status = LAST_FAILURE.get();
+    let (message, remedy) = match status {
+        OUT_OF_MEMORY => (format!("the GPU needs about {LEAST_MEMORY_MIB} MiB of free memory"), Remedy::UseOtherGpu),
+        NO_DEVICE => ("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES".into(), Remedy::UseHost),
+        MISSING => ("the NVIDIA driver is missing, or older than CUDA 12; update it".into(), Remedy::UseHost),
+        _ => {
+            let mut text = std::ptr::null();
+            // SAFETY: the driver stores the address of a static string, or leaves it null.
+            let text = unsafe {
+                cuGetErrorString(status, &mut text);
+                text.as_ref().map_or("unknown error".into(), |text| CStr::from_ptr(text).to_string_lossy())
+            };
+            return Error::system(format!("the GPU failed: {text} (error {status})"));
+        }
+    };
+    Error::system(message).with(remedy)
+}
 
 impl From<CudaError> for Error {
-    fn from(error: CudaError) -> Self {
-        failure(error as c_int)
+    fn from(_: CudaError) -> Self {
+        last_failure()
     }
 }
 
-/// The driver's own words for a status.
-fn describe(status: c_int) -> String {
-    let mut text = std::ptr::null();
-    // SAFETY: the driver stores the address of a static string, or leaves it null.
-    let text = unsafe {
-        raw::cuGetErrorString(status, &mut text);
-        text.as_ref().map(|text| CStr::from_ptr(text).to_string_lossy())
-    };
-    format!("{} (error {status})", text.unwrap_or("unknown error".into()))
+/// The result of calling one of the functions above.
+pub fn check(status: c_int) -> Result<()> {
+    if status == SUCCESS { Ok(()) } else { Err(last_failure()) }
 }
 
-fn failure(status: c_int) -> Error {
-    Error::system(match status {
-        raw::OUT_OF_MEMORY => format!("the GPU needs about {LEAST_MEMORY_MIB} MiB of free memory; {FREE_SOME}"),
-        _ => format!("the GPU failed: {}", describe(status)),
+pub fn start() -> Result<()> {
+    cust::init(cust::CudaFlags::empty()).map_err(Error::from).map_err(|error| match error.remedy() {
+        Some(_) => error,
+        None => Error::system(format!("cannot start the NVIDIA driver: {error}; check that nvidia-smi works"))
+            .with(Remedy::UseHost),
     })
 }
 
-pub(super) fn check(status: c_int) -> Result<()> {
-    if status == raw::SUCCESS { Ok(()) } else { Err(failure(status)) }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Starts the driver.
-pub fn start() -> Result<()> {
-    match raw::cuInit(0) {
-        raw::SUCCESS => Ok(()),
-        raw::NO_DEVICE => {
-            Err(Error::system("the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES, or use --on host"))
-        }
-        status => Err(Error::system(format!(
-            "cannot start the NVIDIA driver: {}; check that nvidia-smi works, or use --on host",
-            describe(status)
-        ))),
-    }
-}
-
-/// The card's primary context, made current. The call that creates it is the one that finds a card busy or full.
-pub fn context(card: Device) -> Result<Context> {
-    // SAFETY: the driver is started, and the card is one of its own.
-    check(unsafe { raw::cuDevicePrimaryCtxRetain(&mut std::ptr::null_mut(), card.as_raw()) })?;
-    let context = Context::new(card);
-    // SAFETY: this undoes the call above. cust holds the context on its own account.
-    unsafe { raw::cuDevicePrimaryCtxRelease_v2(card.as_raw()) };
-    Ok(context?)
-}
-
-/// Waits for the stream's kernels, and gives their fault if they had one.
-pub fn synchronize(stream: &Stream) -> Result<()> {
-    // SAFETY: the stream lives.
-    check(unsafe { raw::cuStreamSynchronize(stream.as_inner()) })
-}
-
-/// Room for `count` values whose pages are mapped already. Mapping them takes longer than a copy from the GPU, and
-/// needs no hold on it.
-pub fn landing<T>(count: usize) -> Vec<T> {
-    let mut room = Vec::with_capacity(count);
-    room.spare_capacity_mut().fill_with(std::mem::MaybeUninit::zeroed);
-    std::hint::black_box(room)
-}
-
-/// Device memory for values of one type. It only grows, since freeing memory waits for the whole GPU.
-///
-/// Its operations use the default stream, so they are in order with the kernels of every blocking stream.
-pub struct Buffer<T: DeviceCopy>(Option<DeviceBuffer<T>>);
-
-impl<T: DeviceCopy> Default for Buffer<T> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<T: DeviceCopy> Buffer<T> {
-    /// Makes room for `count` values. The contents are then undefined.
-    pub fn reserve(&mut self, count: usize) -> Result<()> {
-        if self.0.as_ref().is_none_or(|buffer| buffer.len() < count) {
-            self.0 = None;
-            let count = count.next_power_of_two();
-            // SAFETY: values are read only after they were written.
-            self.0 = Some(unsafe { DeviceBuffer::uninitialized(count) }.map_err(|error| match error {
-                CudaError::OutOfMemory => Error::system(format!(
-                    "the GPU lacks a further {} MiB of free memory; {FREE_SOME}",
-                    (count * size_of::<T>()).div_ceil(1 << 20)
-                )),
-                other => other.into(),
-            })?);
-        }
-        Ok(())
-    }
-
-    /// The device address of the value at `index`.
-    pub fn address(&self, index: usize) -> u64 {
-        self.0.as_ref().map_or(0, |buffer| buffer.as_device_ptr().as_raw()) + (index * size_of::<T>()) as u64
-    }
-
-    pub fn write(&mut self, values: &[T]) -> Result<()> {
-        if values.is_empty() {
-            return Ok(());
-        }
-        self.reserve(values.len())?;
-        // SAFETY: both sides hold at least this many bytes.
-        check(unsafe { raw::cuMemcpyHtoD_v2(self.address(0), values.as_ptr().cast(), size_of_val(values)) })
-    }
-
-    /// Makes the first `count` values all zero bits.
-    pub fn clear(&mut self, count: usize) -> Result<()> {
-        self.reserve(count)?;
-        // SAFETY: the buffer holds at least this many bytes.
-        check(unsafe { raw::cuMemsetD8_v2(self.address(0), 0, count * size_of::<T>()) })
-    }
-
-    /// The first `count` values, once every kernel has finished. They must have been written.
-    pub fn read(&self, count: usize) -> Result<Vec<T>> {
-        self.read_into(Vec::new(), count)
-    }
-
-    /// The same, in a vector from [`landing`].
-    pub fn read_into(&self, mut values: Vec<T>, count: usize) -> Result<Vec<T>> {
-        assert!(count <= self.0.as_ref().map_or(0, |buffer| buffer.len()), "a read lies within its buffer");
-        values.clear();
-        values.reserve_exact(count);
-        // SAFETY: both sides hold this many values, and the types that are read are valid for any bits.
-        unsafe {
-            check(raw::cuMemcpyDtoH_v2(values.as_mut_ptr().cast(), self.address(0), count * size_of::<T>()))?;
-            values.set_len(count);
-        }
-        Ok(values)
+    #[test]
+    fn a_status_that_cust_lacks_never_reaches_it_but_is_reported() {
+        const DEVICE_UNAVAILABLE: c_int = 46;
+        assert_eq!([SUCCESS, OUT_OF_MEMORY, MISSING, DEVICE_UNAVAILABLE].map(screened), [0, 2, 999, 999]);
+        assert!(Error::from(CudaError::UnknownError).to_string().contains("(error 46)"));
     }
 }

@@ -1,41 +1,51 @@
 //! An NVIDIA GPU, through the driver alone.
 
-mod abi;
+mod buffer;
+mod buffered;
+mod diff;
 mod driver;
 mod elementwise;
-mod load;
+mod layout;
 mod module;
 mod ranking;
-mod runner;
+mod screen;
 mod search;
+mod subject;
+mod workspace;
 
-use std::sync::Mutex;
-use std::time::Duration;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
 
-use self::module::{Kernel, LazyModule};
-pub use self::runner::CudaRunner;
-use self::runner::Workspace;
-use super::sample::Sampler;
-use super::{BLOCK, Device, Platform, Runner};
-use crate::error::{Error, Result};
-use crate::float::Rules;
-use crate::subject::{Build, Choice, Entry, Kernels, Mode, Release, Subject};
+use self::buffer::Buffer;
+use self::buffered::Buffered;
+use self::elementwise::ElementwiseSource;
+use self::module::{LazyModule, Module};
+pub use self::subject::GpuSubject;
+use self::subject::Producer;
+use self::workspace::Workspace;
+use super::launches::DoubleLaunch;
+use super::toolkit::{Build, Choice, Kernels, Nvcc, Release, Target, doubles, generated};
+use super::{BLOCK, Backend, Device, Loaded, Platform};
+use crate::error::{Error, Remedy, Result};
+use crate::float::fingerprint;
+use crate::subject::{Code, Entry, Expression, Mode, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct Sizes {
     /// The outputs in each of the two chunks that are in flight: a power of two, and at least a block.
     pub chunk: usize,
-    /// The calls that one batch can return: at least a block.
-    pub calls: usize,
+    /// The flagged outputs that one batch can return: at least a block.
+    pub flagged: usize,
 }
 
-impl Default for Limits {
+impl Default for Sizes {
     fn default() -> Self {
-        Self { chunk: 1 << 27, calls: 1 << 20 }
+        Self { chunk: 1 << 27, flagged: 1 << 20 }
     }
 }
 
@@ -43,87 +53,83 @@ impl Default for Limits {
 pub struct Gpu {
     workspace: Mutex<Workspace>,
     ordinal: u32,
-    sampling: Mutex<search::Buffers>,
-    limits: Limits,
+    card: Target,
+    /// The newest CUDA that the driver supports.
+    supported: Release,
+    sizes: Sizes,
     screen: LazyModule,
     screen_any: LazyModule,
     evaluate: LazyModule,
     kernels: Kernels,
     build: Build,
     platform: Platform,
+    /// The compilers that were found, by the path that the user gave.
+    compilers: Mutex<HashMap<Option<PathBuf>, Result<Nvcc>>>,
     /// The last field, since the others are freed in it.
     context: Context,
 }
 
 impl Gpu {
-    /// A GPU with the newest embedded build that it runs.
-    pub fn new(ordinal: u32, mode: Mode, limits: Limits) -> Result<Self> {
-        Self::with_build(ordinal, &Choice { mode, ..Choice::default() }, limits)
-    }
-
-    pub fn with_build(ordinal: u32, choice: &Choice, mut limits: Limits) -> Result<Self> {
+    pub fn open(ordinal: u32, choice: &Choice, mut sizes: Sizes) -> Result<Self> {
         let (kernels, mode) = (Kernels::open(choice.kernels.as_deref())?, choice.mode);
         driver::start()?;
         let count = cust::device::Device::num_devices()?;
         if ordinal >= count {
             return Err(Error::input(format!("there is no cuda:{ordinal}; this machine has {count}, numbered from 0")));
         }
-        let (card, version) = (cust::device::Device::get_device(ordinal)?, cust::CudaApiVersion::get()?);
+        let (device, version) = (cust::device::Device::get_device(ordinal)?, cust::CudaApiVersion::get()?);
         let supported = Release(version.major() as u32, version.minor() as u32);
-        let (major, minor) = (card.get_attribute(ComputeCapabilityMajor)?, card.get_attribute(ComputeCapabilityMinor)?);
-        let build = kernels.choose(choice, supported, (10 * major + minor) as u32)?;
+        let card = 10 * device.get_attribute(ComputeCapabilityMajor)? + device.get_attribute(ComputeCapabilityMinor)?;
+        let card = Target(card as u32);
+        let build = kernels.choose(choice, supported, card)?;
+        let driver =
+            driver_version().map_or(format!("CUDA {supported}"), |version| format!("{version} (CUDA {supported})"));
         let platform = Platform {
-            device: card.name()?,
-            capability: Some(format!("{major}.{minor}")),
-            driver: Some(
-                driver_version().map_or(format!("CUDA {supported}"), |version| format!("{version} (CUDA {supported})")),
-            ),
+            device: device.name()?,
+            backend: Backend::Cuda { card, driver: Some(driver) },
             toolkit: build.toolkit.to_string(),
             compiler: Some(format!("nvcc {}", build.compiler)),
-            arch: format!("sm_{}", build.arch),
+            arch: build.arch.to_string(),
             mode,
             flags: mode.flag().into_iter().chain(build.cubins.as_ref().map(|_| "-cubin")).map(String::from).collect(),
         };
-        let context = driver::context(card)?;
+        let context = Context::new(device)?;
         // The two chunks take no more than half of the free memory.
         let (free, _) = cust::memory::mem_get_info()?;
-        while limits.chunk > BLOCK as usize && 2 * limits.chunk * size_of::<f32>() > free / 2 {
-            limits.chunk /= 2;
+        while sizes.chunk > BLOCK as usize && 2 * sizes.chunk * size_of::<f32>() > free / 2 {
+            sizes.chunk /= 2;
         }
-        limits.calls = limits.calls.max(BLOCK as usize);
+        sizes.flagged = sizes.flagged.max(BLOCK as usize);
+        let (workspace, (screen, screen_any, evaluate, compilers)) = (Workspace::new()?.into(), Default::default());
         Ok(Self {
-            workspace: Mutex::new(Workspace::new()?),
+            workspace,
             ordinal,
-            sampling: Mutex::new(search::Buffers::new()?),
-            limits,
-            screen: LazyModule::new(include_bytes!("../../../ptx/screen.ptx")),
-            screen_any: LazyModule::new(include_bytes!("../../../ptx/screen_any.ptx")),
-            evaluate: LazyModule::new(include_bytes!("../../../ptx/evaluate.ptx")),
+            card,
+            supported,
+            sizes,
+            screen,
+            screen_any,
+            evaluate,
             kernels,
             build,
             platform,
+            compilers,
             context,
         })
     }
 
-    /// The time for which the GPU has been held for kernels and transfers.
-    pub fn busy(&self) -> Duration {
-        self.workspace.lock().unwrap_or_else(std::sync::PoisonError::into_inner).busy
-    }
-
-    /// The module for a function of the catalogue, and the hash of the function's code.
-    fn catalogue_module(&self, function: &str) -> Result<(Vec<u8>, String)> {
-        (self.kernels.module(&self.build, function)?)
-            .ok_or_else(|| Error::input(format!("{} has no {function}", self.platform.library())))
-    }
-
-    fn kernel<'a>(&self, module: &'a LazyModule, name: &str) -> Result<Kernel<'a>> {
-        self.enter()?;
-        module.kernel(name)
-    }
-
+    /// Makes the GPU's context this thread's.
     fn enter(&self) -> Result<()> {
         Ok(CurrentContext::set_current(&self.context)?)
+    }
+
+    fn nvcc(&self, expression: &Expression) -> Result<Nvcc> {
+        let find = || {
+            let places = expression.nvcc.clone().map_or_else(Nvcc::usual_places, |path| vec![path]);
+            Nvcc::find(&places, self.card, self.supported)
+        };
+        let mut compilers = self.compilers.lock().unwrap_or_else(PoisonError::into_inner);
+        compilers.entry(expression.nvcc.clone()).or_insert_with(find).clone()
     }
 }
 
@@ -140,38 +146,98 @@ fn driver_version() -> Option<String> {
 }
 
 impl Device for Gpu {
+    #[cfg(feature = "internals")]
+    fn busy(&self) -> std::time::Duration {
+        self.workspace.lock().unwrap_or_else(PoisonError::into_inner).busy
+    }
+
     fn platform(&self) -> &Platform {
         &self.platform
     }
 
-    fn platform_of(&self, subject: &Subject) -> Platform {
-        self.own_platform(subject)
+    fn platform_of(&self, subject: &Subject) -> Result<Platform> {
+        let (platform, arch) = (self.platform.clone(), self.card.to_string());
+        Ok(match &subject.code {
+            Code::Expression(expression) => {
+                let nvcc = self.nvcc(expression)?;
+                let (toolkit, compiler) = (nvcc.release.to_string(), Some(format!("nvcc {}", nvcc.version)));
+                let (mode, flags) = (expression.mode(platform.mode), expression.cuda_flags(platform.mode));
+                Platform { toolkit, compiler, arch, mode, flags, ..platform }
+            }
+            Code::Kernel(kernel) => {
+                let arch = kernel.target.clone().unwrap_or(arch);
+                Platform {
+                    toolkit: "unknown".into(),
+                    compiler: None,
+                    arch,
+                    mode: Mode::Default,
+                    flags: vec![],
+                    ..platform
+                }
+            }
+            Code::Catalogue(_) | Code::Library(_) | Code::Source(_) => platform,
+        })
     }
 
-    fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>> {
+    fn lacks(&self, subject: &Subject) -> bool {
+        subject.entry().is_some_and(|entry| !self.build.functions.contains_key(&entry.name))
+    }
+
+    fn obstacle(&self, subject: &Subject) -> Option<Error> {
+        match subject.code {
+            Code::Library(_) | Code::Source(_) => {
+                Some(Error::input("this is code for the host, and this run is on a GPU").with(Remedy::UseHost))
+            }
+            _ if self.lacks(subject) => Some(self.platform.lacks(&subject.name)),
+            Code::Catalogue(_) if subject.arity() > 1 && self.build.cubins.is_some() => {
+                Some(Error::input("kernels that are machine code cannot be searched").with(Remedy::UseExpression))
+            }
+            _ => None,
+        }
+    }
+
+    fn load(&self, subject: &Subject) -> Result<Loaded<'_>> {
+        if let Some(error) = self.obstacle(subject) {
+            return Err(error);
+        }
+        self.enter()?;
+        let is_searched = subject.arity() > 1;
+        let (producer, hash) = match &subject.code {
+            Code::Catalogue(entry) => {
+                let (image, hash) = match is_searched {
+                    true => self.kernels.joined(&self.build, &entry.name, generated!("draw.ptx"))?,
+                    false => self.kernels.module(&self.build, &entry.name)?,
+                };
+                (Producer::Inlined(Module::load(image)?), hash)
+            }
+            Code::Expression(expression) => {
+                let kernels = if is_searched { "draw.cu" } else { "loop.cu" };
+                let image = self.nvcc(expression)?.cubin(expression, kernels, self.card, self.platform.mode)?;
+                (Producer::Inlined(Module::load(&image)?), fingerprint(&image))
+            }
+            Code::Kernel(kernel) => {
+                let source = Box::new(ElementwiseSource::new(kernel.clone())?);
+                (Producer::Buffered(Buffered::new(source)?), fingerprint(&kernel.image))
+            }
+            Code::Library(_) | Code::Source(_) => unreachable!("that is an obstacle"),
+        };
+        Ok(Loaded::Cuda(GpuSubject::new(self, subject, producer, hash).into()))
+    }
+
+    fn double(&self, entry: &Entry, [x, y, z, w]: [f64; 4]) -> Result<Option<f64>> {
         // A catalogue from a folder has no double functions, and those of another toolkit must not pass for them.
         let is_embedded = Kernels::embedded().builds().iter().any(|build| build.compiler == self.build.compiler);
-        if is_embedded { self.run_double(entry, arguments) } else { Ok(None) }
-    }
-
-    fn has(&self, subject: &Subject) -> bool {
-        subject.entry().is_none_or(|entry| self.build.functions.contains_key(&entry.name))
-    }
-
-    fn load(&self, subject: &Subject) -> Result<Box<dyn Runner + '_>> {
-        Ok(Box::new(self.runner(subject)?))
-    }
-
-    fn bars_search(&self, subject: &Subject) -> Option<&'static str> {
-        let is_machine_code = subject.entry().is_some() && self.build.cubins.is_some();
-        is_machine_code.then_some("kernels built with --cubin cannot be searched; use --expr with --nvcc")
-    }
-
-    fn sampler(&self, subject: &Subject, rules: Rules) -> Result<Box<dyn Sampler + '_>> {
-        Ok(Box::new(search::CudaSampler::new(self, subject, rules)?))
-    }
-
-    fn overlap(&self) -> usize {
-        6
+        let Some(ptx) = doubles::module(&entry.reference, self.build.toolkit).filter(|_| is_embedded) else {
+            return Ok(None);
+        };
+        self.hold(|workspace| {
+            let (module, mut result) = (Module::load(ptx)?, Buffer::default());
+            result.clear(1)?;
+            // SAFETY: every thread writes the same one result, and the read waits for the kernel.
+            unsafe {
+                module.kernel()?.launch(&workspace.streams[0], 1, DoubleLaunch { result: result.at(0), x, y, z, w })
+            }?;
+            Ok(Some(result.read(1)?[0]))
+        })?
     }
 }

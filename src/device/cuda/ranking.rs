@@ -1,19 +1,16 @@
-//! The PTX that ranks the outputs of a search: a kernel of `ptx/search.cu`, with code for one reference.
+//! The PTX that ranks the outputs of a search: a kernel of `ptx/source/search.cu`, with code for one reference.
 
-use crate::device::host::estimate;
+use crate::device::host::in_double;
+use crate::device::toolkit::generated;
+use crate::device::toolkit::ptx::{inlined, items, needed};
 use crate::error::{Error, Result};
 use crate::exact::{Expr, Op};
 use crate::float::Rules;
-use crate::subject::compile::{items, needed};
-use crate::subject::inlined;
 
-pub fn kernel_name(rules: Rules) -> &'static str {
-    if rules == Rules::default() { "rank_usual" } else { "rank_any" }
-}
-
-/// One kernel of `ptx/search.cu` with `reference` in its gap, and no more primitives than it calls.
-pub fn ranking_module(reference: &Expr, kernel: &str) -> Result<String> {
-    let source = include_str!("../../../ptx/search.ptx");
+/// The kernel `ulpmap_rank` with `reference` in its gap, and no more primitives than it calls.
+pub fn ranking_module(reference: &Expr, rules: Rules) -> Result<String> {
+    let (source, kernel) =
+        (generated!("search.ptx"), if rules == Rules::default() { "ulpmap_rank_usual" } else { "ulpmap_rank" });
     let mut program = Program { items: items(source), lines: String::new(), registers: 0 };
     let result = program.emit(reference)?;
     let body =
@@ -23,12 +20,12 @@ pub fn ranking_module(reference: &Expr, kernel: &str) -> Result<String> {
     let (kernels, others): (Vec<&str>, Vec<&str>) =
         needed(&items, kernel).map(String::as_str).partition(|item| item.contains(".entry "));
     let header = source.split_inclusive(".address_size 64\n").next().unwrap_or_default();
-    Ok([header, &others.concat(), &kernels.concat()].concat())
+    Ok([header, &others.concat(), &kernels.concat().replace(kernel, "ulpmap_rank")].concat())
 }
 
 /// The PTX for a reference so far.
 struct Program {
-    /// Those of `ptx/search.ptx`.
+    /// Those of `ptx/generated/search.ptx`.
     items: Vec<String>,
     lines: String,
     registers: usize,
@@ -41,7 +38,7 @@ impl Program {
         match expr {
             Expr::Var(place) => Ok(format!("argument_{place}")),
             Expr::Number(_) | Expr::Pi | Expr::Within(_) => {
-                Ok(self.instruction("mov", &[format!("0d{:016x}", estimate(expr, &[[0.0]; 4])[0].to_bits())]))
+                Ok(self.instruction("mov", &[format!("0d{:016x}", in_double(expr, &[[0.0]; 4])[0].to_bits())]))
             }
             Expr::Neg(_) => Ok(self.instruction("neg", &operands)),
             Expr::Arith(Op::Mul, ..) => Ok(self.instruction("mul.rn", &operands)),

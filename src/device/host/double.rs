@@ -3,8 +3,8 @@
 use crate::exact::{Expr, Op, Value};
 
 /// The values of `expr` for `N` sets of arguments.
-pub fn estimate<const N: usize>(expr: &Expr, arguments: &[[f64; N]; 4]) -> [f64; N] {
-    let of = |child: &Expr| estimate(child, arguments);
+pub fn in_double<const N: usize>(expr: &Expr, arguments: &[[f64; N]; 4]) -> [f64; N] {
+    let of = |child: &Expr| in_double(child, arguments);
     match expr {
         Expr::Var(place) => arguments[*place],
         Expr::Number(number) => [number.to_f64(); N],

@@ -1,4 +1,4 @@
-//! The floating-point environment: a subject runs in its own, and nothing else ever does.
+//! The floating-point environment: a subject may run in one that is not Rust's, and nothing else ever does.
 
 use std::ffi::c_int;
 
@@ -33,17 +33,17 @@ impl Environment {
         environment
     }
 
-    /// Runs `foreign` in this environment and restores the thread's own.
+    /// Runs `foreign` in this environment and restores the thread's.
     ///
     /// `foreign` must do no floating-point arithmetic in Rust, which assumes the default environment. It may move
-    /// floats and call C functions.
+    /// floats, call C functions, and use [`Operand`].
     pub fn run<T>(&self, foreign: impl FnOnce() -> T) -> T {
-        let own = Self::current();
+        let before = Self::current();
         // SAFETY: both values came from fegetenv, and no Rust arithmetic runs between the two calls.
         unsafe {
             fesetenv(self);
             let result = foreign();
-            fesetenv(&own);
+            fesetenv(&before);
             result
         }
     }
@@ -56,6 +56,48 @@ impl Environment {
         // SAFETY: the mode is one of this architecture's, and `run` undoes it.
         let set =
             |modes: [c_int; 4]| self.run(|| (unsafe { fesetround(modes[rounding as usize]) } == 0).then(Self::current));
-        MODES.and_then(set).ok_or_else(|| Error::system("cannot set the rounding mode on this CPU; leave --round out"))
+        MODES.and_then(set).ok_or_else(|| Error::system("cannot set the rounding mode on this CPU"))
     }
+}
+
+/// A float whose arithmetic may run in any environment, since the compiler does not see it.
+pub trait Operand: Sized {
+    /// `self` and `other`, with `+`, `-`, `*` or `/` between them.
+    fn operate(self, operator: char, other: Self) -> Self;
+}
+
+macro_rules! operands {
+    ($($type:ty: $x86:literal, $arm:literal;)*) => {$(
+        impl Operand for $type {
+            #[inline(always)]
+            fn operate(mut self, operator: char, other: Self) -> Self {
+                match operator {
+                    '+' => instruction!("add", $x86, $arm, self, +, other),
+                    '-' => instruction!("sub", $x86, $arm, self, -, other),
+                    '*' => instruction!("mul", $x86, $arm, self, *, other),
+                    _ => instruction!("div", $x86, $arm, self, /, other),
+                }
+                self
+            }
+        }
+    )*};
+}
+
+macro_rules! instruction {
+    ($name:literal, $x86:literal, $arm:literal, $a:ident, $operator:tt, $b:ident) => {{
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the instruction changes only its register and the floating-point flags.
+        unsafe { std::arch::asm!(concat!($name, $x86), inout(xmm_reg) $a, in(xmm_reg) $b, options(nomem, nostack)) };
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: as above.
+        unsafe { std::arch::asm!(concat!("f", $name, $arm), inout(vreg) $a, in(vreg) $b, options(nomem, nostack)) };
+        // There are no `MODES` for any other processor, so its operators run in the default environment.
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        { $a = $a $operator $b };
+    }};
+}
+
+operands! {
+    f32: "ss {0}, {1}", " {0:s}, {0:s}, {1:s}";
+    f64: "sd {0}, {1}", " {0:d}, {0:d}, {1:d}";
 }

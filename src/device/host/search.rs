@@ -1,103 +1,89 @@
-//! Sampling a subject on the host's cores. `ptx/search.cu` is the twin of the ranking.
+//! Ranking the outputs of a search on the host's cores. `ptx/source/search.cu` is the twin.
 
 use rayon::prelude::*;
 
-use super::double::estimate;
-use super::environment::Environment;
-use super::library::Calls;
-use crate::device::sample::{ERROR, Marks, Point, Region, Round, STEPS, Sampler};
-use crate::error::Result;
+use super::HostSubject;
+use super::double::in_double;
+use crate::device::rank::{ERROR, MARKS, Marks, Ranker, Region, Round, STEPS};
+use crate::error::{Error, Result};
 use crate::exact::Expr;
-use crate::float::{Comparison, Mismatch, Rules};
+use crate::float::{Comparison, Input, Mismatch, Rules, canonical};
 
-/// The points that a thread takes at a time: enough to hide the change of environment, and still in the cache.
+/// The points whose reference is computed together.
 const LANES: usize = 256;
 
-/// Writes the output for each point.
-pub(super) type Apply<'a> = Box<dyn Fn(&[Point], &mut [f32]) + Send + Sync + 'a>;
-
-/// A function of up to four floats that runs on the host's cores.
-pub struct HostSampler<'a> {
-    apply: Apply<'a>,
+pub struct HostRanker<'a> {
+    subject: &'a HostSubject<'a>,
     reference: Expr,
     rules: Rules,
 }
 
-impl<'a> HostSampler<'a> {
-    pub fn new(function: impl Fn([f32; 4]) -> f32 + Send + Sync + 'a, reference: &Expr, rules: Rules) -> Self {
-        Self::applying(Box::new(move |points, outputs| apply(points, outputs, &function)), reference, rules)
+impl HostSubject<'_> {
+    pub(in crate::device) fn ranker(&self, reference: &Expr, rules: Rules) -> Result<HostRanker<'_>> {
+        Ok(HostRanker { subject: self, reference: reference.clone(), rules })
     }
+}
 
-    pub(super) fn applying(apply: Apply<'a>, reference: &Expr, rules: Rules) -> Self {
-        Self { apply, reference: reference.clone(), rules }
-    }
+impl HostRanker<'_> {
+    /// For each kind of mark, the index and the output of the point that stands out.
+    fn rank_region(&self, region: &Region, count: u32, mut floors: Marks) -> Result<[Option<(u32, f32)>; MARKS]> {
+        let buffer = |place| (0..count).map(|index| f32::from_bits(region.argument(place, index))).collect();
+        let buffers: Vec<Vec<f32>> = (0..self.subject.binding.parameters).map(buffer).collect();
+        let mut outputs = vec![0.0; count as usize];
+        self.subject.run(&buffers.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs)?;
 
-    fn rank_region(&self, region: &Region, count: u32, mut floors: Marks) -> [Option<u32>; 5] {
-        let (mut best, arity) = ([None; 5], self.reference.arity());
-        let (mut points, mut arguments, mut outputs) = ([[0; 4]; LANES], [[0.0; LANES]; 4], [0.0; LANES]);
-        // An argument that the reference ignores may still matter to the subject.
-        let varied = region.axes.iter().rposition(|axis| axis.high > 0).map_or(0, |last| last + 1).max(arity);
-        for first in (0..count).step_by(LANES) {
-            for (place, values) in arguments.iter_mut().enumerate().take(varied) {
-                for (lane, (point, value)) in points.iter_mut().zip(values).enumerate() {
-                    point[place] = region.argument(place, first + lane as u32);
-                    *value = f32::from_bits(point[place]).into();
-                }
+        let (mut best, mut arguments, rules) = ([None; MARKS], [[0.0; LANES]; 4], self.rules);
+        for (outputs, first) in outputs.chunks(LANES).zip((0..).step_by(LANES)) {
+            for (doubles, floats) in arguments.iter_mut().zip(&buffers) {
+                doubles.iter_mut().zip(&floats[first as usize..]).for_each(|(double, &float)| *double = float.into());
             }
-            (self.apply)(&points, &mut outputs);
-            for ((y, v), index) in outputs.into_iter().zip(estimate(&self.reference, &arguments)).zip(first..count) {
+            for ((&y, v), index) in outputs.iter().zip(in_double(&self.reference, &arguments)).zip(first..) {
                 let mut offer = |kind: usize, mark: u32| {
                     if mark > floors[kind] {
-                        (floors[kind], best[kind]) = (mark, Some(index));
+                        (floors[kind], best[kind]) = (mark, Some((index, y)));
                     }
                 };
-                let comparison = Comparison::new(y, self.rules.rounding.narrow(v), self.rules.flush);
+                let comparison = Comparison::new(y, rules.rounding.narrow(v), v.abs(), rules);
                 offer(STEPS, comparison.steps());
                 if let Some(kind) = comparison.mismatch() {
                     offer(kind as usize, if kind == Mismatch::Infinity { comparison.steps() } else { 1 });
                 }
-                if self.rules.metric.scores(&comparison, v.abs()) {
-                    let error = (f64::from(comparison.output) - v).abs() * self.rules.metric.scale(v.abs());
+                if rules.scores(&comparison, v.abs()) {
+                    let error = match rules.metric.is_discrete() {
+                        true => comparison.steps().into(),
+                        false => {
+                            rules.error(&comparison, (f64::from(comparison.output) - v).abs() * rules.scale(v.abs()))
+                        }
+                    };
                     offer(ERROR, (error as f32).to_bits());
                 }
             }
         }
-        best
+        Ok(best)
     }
 }
 
-/// Calls at given points.
-pub(super) struct Points;
-
-impl<'a> Calls<'a> for Points {
-    type Loop = Apply<'a>;
-
-    fn calls(
-        self,
-        environment: Environment,
-        function: impl Fn([f32; 4]) -> f32 + Copy + Send + Sync + 'a,
-    ) -> Apply<'a> {
-        Box::new(move |points, outputs| environment.run(|| apply(points, outputs, function)))
-    }
-}
-
-#[inline(always)]
-fn apply(points: &[Point], outputs: &mut [f32], function: impl Fn([f32; 4]) -> f32) {
-    points.iter().zip(outputs).for_each(|(point, output)| *output = function(point.map(f32::from_bits)));
-}
-
-impl Sampler for HostSampler<'_> {
+impl Ranker for HostRanker<'_> {
     fn round(&self) -> Round {
         Round { regions: 128, points: 1 << 13 }
     }
 
-    fn outputs(&self, points: &[Point]) -> Result<Vec<f32>> {
-        let mut outputs = vec![0.0; points.len()];
-        (self.apply)(points, &mut outputs);
-        Ok(outputs)
-    }
+    fn rank(&self, regions: &[Region], count: u32, floors: Marks) -> Result<Vec<[Option<u32>; MARKS]>> {
+        let rank = |region| self.rank_region(region, count, floors);
+        let best: Vec<_> = regions.par_iter().with_max_len(1).map(rank).collect::<Result<_>>()?;
 
-    fn rank(&self, regions: &[Region], count: u32, floors: Marks) -> Result<Vec<[Option<u32>; 5]>> {
-        Ok(regions.par_iter().with_max_len(1).map(|region| self.rank_region(region, count, floors)).collect())
+        // An output that stood out must come again.
+        let arity = self.subject.binding.parameters;
+        let (inputs, seen): (Vec<Input>, Vec<f32>) = (regions.iter().zip(&best))
+            .flat_map(|(region, best)| {
+                best.iter().flatten().map(|&(index, y)| (Input { point: region.point(index), arity }, y))
+            })
+            .unzip();
+        // It runs twice, since the first call may be the first in another worker.
+        let again = self.subject.outputs_at(&inputs.repeat(2))?;
+        match (0..again.len()).find(|&index| canonical(seen[index % seen.len()]) != canonical(again[index])) {
+            Some(index) => Err(Error::not_repeatable(inputs[index % seen.len()])),
+            None => Ok(best.iter().map(|best| best.map(|found| found.map(|(index, _)| index))).collect()),
+        }
     }
 }

@@ -26,6 +26,7 @@ static JN: Binary = Binary {
     branch: |n, x| reflect(&JN, n, x),
     range: |n, x| Kind::J.range(n, x),
     series: |n, u, _| Kind::J.series(n, u),
+    ..BINARY
 };
 
 static YN: Binary = Binary {
@@ -43,6 +44,7 @@ static IN: Binary = Binary {
     branch: |n, x| reflect(&IN, n, x),
     range: |n, x| Kind::I.range(n, x),
     series: |n, u, _| Kind::I.series(n, u),
+    ..BINARY
 };
 
 /// The order that `n` is, if it is one.

@@ -1,13 +1,13 @@
 //! Functions of two arguments. In a branch, x and y stand for the first and the second.
 
-use rug::Float;
 use rug::ops::Pow;
+use rug::{Float, Rational};
 
 use super::elementary::{EXP, LOG, SQRT};
-use super::piecewise::{CEIL, FABS, FLOOR, RINT, TRUNC};
+use super::piecewise::{CEIL, FABS, FLOOR, RINT, TRUNC, round_even};
 use super::trig::ATAN;
 use super::{BINARY, Binary, INF, Unary, monotone, precision_of};
-use crate::exact::{Expr, Interval, Op, Series, Value};
+use crate::exact::{Expr, Interval, Op, Series, Value, rational};
 use crate::float::pow2;
 
 pub(super) const ALL: &[&Binary] =
@@ -23,8 +23,15 @@ pub static POW: Binary = Binary {
         _ => None,
     },
     series: pow_series,
+    rational: Some(integer_power),
     ..BINARY
 };
+
+fn integer_power(a: &Rational, b: &Rational) -> Option<Rational> {
+    let exponent = b.numer().to_i32().filter(|_| b.is_integer())?;
+    let bits = rational::bits(a).saturating_mul(exponent.unsigned_abs());
+    (bits <= rational::MAX_BITS).then(|| a.pow(exponent).into())
+}
 
 /// a^b for an exact exponent.
 fn pow_of_base(a: &Interval, b: &Float) -> Option<Value> {
@@ -121,6 +128,7 @@ pub static FMIN: Binary = Binary {
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().min(b))),
     branch: |a, b| choose(a, b, true),
     range: |a, b| Some(a.interval()?.hull(&*b.interval()?).into()),
+    rational: Some(|a, b| Some(a.min(b).clone())),
     ..BINARY
 };
 
@@ -129,7 +137,15 @@ pub static FMAX: Binary = Binary {
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().max(b))),
     branch: |a, b| choose(a, b, false),
     range: |a, b| (FMIN.range)(a, b),
+    rational: Some(|a, b| Some(a.max(b).clone())),
     ..BINARY
+};
+
+/// fmin, where the first of two zeros counts as the smaller. Only a reading of an open sign has it.
+pub static FMIN_OR_FIRST: Binary = Binary {
+    name: "fmin or first",
+    point: |a, b| Value::Exact(if a == b { a.clone() } else { a.clone().min(b) }),
+    ..FMIN
 };
 
 fn either_zero(a: &Float, b: &Float) -> Option<Value> {
@@ -143,7 +159,7 @@ fn choose(a: &Value, b: &Value, smaller: bool) -> Option<Expr> {
     Some(if first { Expr::X } else { Expr::Y })
 }
 
-static FDIM: Binary = Binary {
+pub static FDIM: Binary = Binary {
     name: "fdim",
     point: |a, b| if a <= b { Value::of(a.prec(), 0) } else { Value::of(a.prec(), a - b) },
     branch: |a, b| {
@@ -151,10 +167,11 @@ static FDIM: Binary = Binary {
         Some(if !difference.is_nan() && difference.sign_bit()? { 0.0.into() } else { Expr::X - Expr::Y })
     },
     range: |a, b| Some(a.apply(Op::Sub, b).interval()?.hull(&Interval::of(precision_of(a), 0)).into()),
+    rational: Some(|a, b| Some(Rational::from(a.max(b) - b))),
     ..BINARY
 };
 
-/// The sign of a NaN is known only where it is an argument of the subject.
+/// It takes the sign of a NaN as known, as that of an argument or a constant is.
 pub static COPYSIGN: Binary = Binary {
     name: "copysign",
     point: |a, b| Value::Exact(a.clone().copysign(b)),
@@ -162,13 +179,27 @@ pub static COPYSIGN: Binary = Binary {
     ..BINARY
 };
 
-pub static FMOD: Binary =
-    Binary { name: "fmod", point: |a, b| Value::of(a.prec(), a % b), branch: |a, b| rest(a, b, &TRUNC), ..BINARY };
+/// copysign, where an operation gives the second operand: the sign of its NaN is open. Only the address tells the two
+/// apart, so that whatever estimates a primitive by its name knows this one too.
+pub static COPYSIGN_OF_COMPUTED: Binary = Binary {
+    point: |a, b| if b.is_nan() && !a.is_nan() { Value::Unknown } else { (COPYSIGN.point)(a, b) },
+    branch: |a, b| if b.is_nan() { None } else { (COPYSIGN.branch)(a, b) },
+    ..COPYSIGN
+};
+
+pub static FMOD: Binary = Binary {
+    name: "fmod",
+    point: |a, b| Value::of(a.prec(), a % b),
+    branch: |a, b| rest(a, b, &TRUNC),
+    rational: Some(|a, b| Some(a - Rational::from(a / b).trunc() * b)),
+    ..BINARY
+};
 
 pub static REMAINDER: Binary = Binary {
     name: "remainder",
     point: |a, b| Value::of(a.prec(), a.remainder_ref(b)),
     branch: |a, b| rest(a, b, &RINT),
+    rational: Some(|a, b| Some(a - round_even(Rational::from(a / b)) * b)),
     ..BINARY
 };
 
@@ -183,7 +214,7 @@ fn rest(a: &Value, b: &Value, round: &Unary) -> Option<Expr> {
 }
 
 /// C's nextafterf. A first operand that is no float moves by the distance between the floats around it.
-static NEXTAFTER: Binary = Binary {
+pub static NEXTAFTER: Binary = Binary {
     name: "nextafter",
     point: |a, b| match a.partial_cmp(b) {
         None => Value::nan(a.prec()),

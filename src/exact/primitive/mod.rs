@@ -12,8 +12,8 @@ pub mod trig;
 use std::cmp::Ordering;
 use std::fmt;
 
-use rug::Float;
 use rug::float::Round;
+use rug::{Float, Rational};
 
 pub use self::memo::remembering;
 use super::{End, Expr, Interval, Parity, Series, Value};
@@ -28,6 +28,9 @@ pub struct Unary {
     range: Range,
     /// The series of f(u), given f's value, if f is certainly smooth there.
     series: fn(&Series, Interval) -> Option<Series>,
+    /// The value at a rational other than zero, if that is rational and `branch` may not give it. A zero has the
+    /// argument's sign.
+    pub(super) rational: Option<fn(Rational) -> Rational>,
 }
 
 /// One of MPFR's functions, which puts its result in the place of its argument.
@@ -60,6 +63,7 @@ const UNARY: Unary = Unary {
     branch: |_| None,
     range: Range::Rising(-INF, INF),
     series: |_, _| None,
+    rational: None,
 };
 
 impl Unary {
@@ -123,7 +127,11 @@ pub struct Binary {
     range: fn(&Value, &Value) -> Option<Value>,
     /// The flags say which arguments are constants.
     pub(super) series: fn(&Series, &Series, [bool; 2]) -> Option<Series>,
+    /// A zero has the sign of the first argument, but that of fdim is positive.
+    pub(super) rational: Option<OfRationals>,
 }
+
+type OfRationals = fn(&Rational, &Rational) -> Option<Rational>;
 
 const BINARY: Binary = Binary {
     name: "",
@@ -132,6 +140,7 @@ const BINARY: Binary = Binary {
     branch: |_, _| None,
     range: |_, _| None,
     series: |_, _, _| None,
+    rational: None,
 };
 
 impl Binary {
@@ -206,8 +215,8 @@ fn monotone(x: &Interval, rising: bool, point: impl Fn(&Float) -> Value) -> Opti
             Value::Exact(value) if value.is_nan() || (value.is_infinite() && !end.open) => None,
             Value::Exact(value) => Some(End { value, open: end.open }),
             Value::Within(Interval { lo, hi }) => {
-                let own = if lower { lo } else { hi };
-                Some(End { value: own.value, open: own.open || end.open })
+                let bound = if lower { lo } else { hi };
+                Some(End { value: bound.value, open: bound.open || end.open })
             }
             Value::Unknown => None,
         }

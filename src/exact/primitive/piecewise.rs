@@ -1,6 +1,6 @@
 //! Functions of one argument with jumps or kinks. None has a series: between jumps each is a constant or a branch.
 
-use rug::Float;
+use rug::{Float, Rational};
 
 use super::Point::Own;
 use super::Range::Other;
@@ -23,16 +23,23 @@ pub static FLOOR: Unary = Unary {
     name: "floor",
     point: Own(|x| Value::Exact(x.clone().floor())),
     range: Other(|x| stairs(x, &FLOOR)),
+    rational: Some(Rational::floor),
     ..UNARY
 };
 
-pub static CEIL: Unary =
-    Unary { name: "ceil", point: Own(|x| Value::Exact(x.clone().ceil())), range: Other(|x| stairs(x, &CEIL)), ..UNARY };
+pub static CEIL: Unary = Unary {
+    name: "ceil",
+    point: Own(|x| Value::Exact(x.clone().ceil())),
+    range: Other(|x| stairs(x, &CEIL)),
+    rational: Some(Rational::ceil),
+    ..UNARY
+};
 
 pub static TRUNC: Unary = Unary {
     name: "trunc",
     point: Own(|x| Value::Exact(x.clone().trunc())),
     range: Other(|x| stairs(x, &TRUNC)),
+    rational: Some(Rational::trunc),
     ..ODD
 };
 
@@ -40,6 +47,7 @@ pub static ROUND: Unary = Unary {
     name: "round",
     point: Own(|x| Value::Exact(x.clone().round())),
     range: Other(|x| stairs(x, &ROUND)),
+    rational: Some(Rational::round),
     ..ODD
 };
 
@@ -47,8 +55,14 @@ pub static RINT: Unary = Unary {
     name: "rint",
     point: Own(|x| Value::Exact(x.clone().round_even())),
     range: Other(|x| stairs(x, &RINT)),
+    rational: Some(round_even),
     ..ODD
 };
+
+pub(super) fn round_even(x: Rational) -> Rational {
+    // At a tie, the even neighbour is twice the integer that is nearest to x / 2.
+    if *x.denom() == 2 { (x / 2u32).round() * 2u32 } else { x.round() }
+}
 
 const ODD: Unary = Unary { parity: Some(Odd), range: Other(|_| Value::Unknown), ..UNARY };
 
@@ -57,6 +71,7 @@ pub static MODF: Unary = Unary {
     name: "modf",
     point: Own(|x| Value::Exact(if x.is_infinite() { Float::new(x.prec()) } else { x.clone().fract() }.copysign(x))),
     branch: |x| Some(Expr::X - stairs(x, &TRUNC).exact()?.clone()),
+    rational: Some(Rational::rem_trunc),
     ..ODD
 };
 

@@ -6,9 +6,8 @@ use plotters::coord::Shift;
 use plotters::coord::combinators::BindKeyPoints;
 use plotters::prelude::*;
 
-use super::{Section, bucket_name, share};
+use super::{Section, bucket_name};
 use crate::check::Bound;
-use crate::exact::Value;
 use crate::float::{INFINITY, Inputs, Metric, ROWS, SIGN, Span};
 use crate::record::Record;
 use crate::report::binades::{FIELDS, edge, shown};
@@ -70,9 +69,9 @@ fn largest<'a>(lines: impl IntoIterator<Item = &'a Heights>) -> f64 {
     lines.into_iter().flatten().flatten().fold(0.0, |top, &height| height.max(top))
 }
 
-fn heights(record: &Record, height: impl Fn(&crate::sweep::MapRow) -> Option<f64>) -> Heights {
+fn heights(record: &Record, height: impl Fn(&crate::record::MapRow) -> Option<f64>) -> Heights {
     let mut heights = vec![None; ROWS];
-    record.map().for_each(|row| heights[row.row] = height(&row));
+    record.census().map.iter().for_each(|row| heights[row.row] = height(row));
     heights
 }
 
@@ -80,24 +79,21 @@ fn heights(record: &Record, height: impl Fn(&crate::sweep::MapRow) -> Option<f64
 fn shares(record: &Record) -> Heights {
     let (spans, flushes) = (&record.identity.spans, record.identity.flushes);
     let judged = if flushes { spans.without(&Inputs::subnormals()) } else { spans.clone() };
-    heights(record, |row| Some(share(row.misrounded, judged.within(Span::of_row(row.row)).map(Span::count).sum())))
+    let count = |row: usize| judged.within(Span::of_row(row)).map(Span::count).sum::<u64>().max(1);
+    heights(record, |row| Some(100.0 * row.misrounded as f64 / count(row.row) as f64))
 }
 
 /// A bound in ulps in each row: the larger of its values at the two ends of the row's part of its domain.
 fn limits(bound: &Bound) -> Option<Heights> {
-    let extra = match bound.metric {
+    let extra = match bound.row.metric {
         Metric::Ulp => 0.0,
         Metric::Steps => 0.5,
         _ => return None,
     };
-    let (formula, domain) = (bound.formula().ok()??, bound.inputs().ok()?);
-    let at = |bits: u32| Some(formula.eval(&[Value::float(53, f32::from_bits(bits))], 53).extremes()?.1 + extra);
-    let constant = (formula.arity() == 0).then(|| at(0));
+    let limit = bound.limit.as_ref()?;
     let limit = |row: usize| {
-        let ends = domain.within(Span::of_row(row)).flat_map(|part| [part.first, part.last]);
-        ends.filter(|bits| bits & !SIGN < INFINITY)
-            .filter_map(|bits| constant.unwrap_or_else(|| at(bits)))
-            .reduce(f64::max)
+        let ends = bound.domain.x().within(Span::of_row(row)).flat_map(|part| [part.first, part.last]);
+        ends.filter(|bits| bits & !SIGN < INFINITY).map(|bits| limit.at(f32::from_bits(bits)) + extra).reduce(f64::max)
     };
     Some((0..ROWS).map(limit).collect())
 }
@@ -155,11 +151,12 @@ fn panel(
     let stairs = |heights: &Heights| -> Vec<Vec<(i32, f64)>> {
         let height = |field: usize| heights[first_row + field].map(|height| axis.place(height));
         let binades: Vec<(usize, f64)> = fields.clone().filter_map(|field| Some((field, height(field)?))).collect();
-        let tread = |own: &[(usize, f64)]| [(place(own[0].0), own[0].1), (place(own[0].0 + own.len()), own[0].1)];
+        let tread =
+            |level: &[(usize, f64)]| [(place(level[0].0), level[0].1), (place(level[0].0 + level.len()), level[0].1)];
         let stretches = binades.chunk_by(|a, b| a.0 + 1 == b.0);
         stretches.map(|stretch| stretch.chunk_by(|a, b| a.1 == b.1).flat_map(tread).collect()).collect()
     };
-    let inside = |heights: &Heights| heights.iter().map(|height| height.filter(|&own| own < axis.top)).collect();
+    let inside = |heights: &Heights| heights.iter().map(|height| height.filter(|&height| height < axis.top)).collect();
     for points in bounds.iter().flat_map(|heights| stairs(&inside(heights))) {
         chart.draw_series(DashedLineSeries::new(points, 10, 8, BLACK.into()))?;
     }

@@ -1,4 +1,4 @@
-//! The report as one page that needs nothing else. maud escapes all text but our own style, script and charts.
+//! The report as one page that needs nothing else. maud escapes all text but our style, script and charts.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
@@ -9,11 +9,7 @@ use crate::report::{Cell, Sheet, runs};
 
 /// With `linked`, the table is sortable, and each row's first cell leads to the section of the same index.
 fn table(sheet: &Sheet, linked: bool) -> Markup {
-    let value = |cell: &Cell| match *cell {
-        Cell::Count(count) => Some(count as f64),
-        Cell::Error(number) | Cell::Number(number) => Some(number),
-        _ => None,
-    };
+    let value = Cell::number;
     let is_numeric =
         |column: usize| sheet.rows().filter_map(|mut row| row.nth(column)).any(|cell| value(cell).is_some());
     html! {
@@ -32,7 +28,8 @@ fn table(sheet: &Sheet, linked: bool) -> Markup {
 
 impl Document<'_> {
     pub fn html(&self) -> String {
-        let sections: Vec<Markup> = self.sections.par_iter().enumerate().map(|(index, own)| own.html(index)).collect();
+        let sections: Vec<Markup> =
+            self.sections.par_iter().enumerate().map(|(index, section)| section.html(index)).collect();
         let page = html! {
             (DOCTYPE)
             html lang="en" {

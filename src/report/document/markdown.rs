@@ -13,7 +13,7 @@ fn paragraphs(texts: &[String]) -> String {
     texts.iter().map(|text| escape_markdown(text) + "\n\n").collect()
 }
 
-/// No line of `text` starts with a record's own text, so none can close the fence.
+/// No line of `text` starts with text from a record, so none can close the fence.
 fn fenced(language: &str, text: &str) -> String {
     format!("```{language}\n{text}```\n\n")
 }
@@ -34,7 +34,7 @@ impl Section<'_> {
     fn markdown(&self) -> String {
         let bounds: Vec<String> = self.bound_texts().iter().map(|bound| format!("Documented: {bound}")).collect();
         let maps: Vec<String> =
-            self.variants.iter().map(|own| format!("{}\n{}", own.name, error_map(own.record))).collect();
+            self.variants.iter().map(|variant| format!("{}\n{}", variant.name, error_map(variant.record))).collect();
         [
             format!("### {}\n\n", escape_markdown(&self.title)),
             table(&self.figures()),

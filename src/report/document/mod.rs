@@ -8,19 +8,20 @@ mod replay;
 use rayon::prelude::*;
 
 use super::comparison::{numbers, title, worst_cases};
+use super::summary::misrounded_percent;
 use super::{Cell, Sheet, comparison_notes, notes, variants};
 use crate::check::Bound;
-use crate::compare::{Comparison, Documented, Sample, Task};
+use crate::compare::{Documented, Runs, Sample, Task};
 use crate::float::Metric;
 use crate::record::Record;
 
-const TITLE: &str = "Errors of single-precision functions";
+pub const TITLE: &str = "Errors of single-precision functions";
 const MEASURES: &str = "Ulps measure the distance from the exact value. Steps count the floats from the correctly \
     rounded result, as NVIDIA's tables do. The worst case is over all runs, and errors are rounded up. The command \
-    check judges each documented bound on its own domain.";
+    check judges each documented bound on its domain.";
 
 pub struct Document<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Runs,
     sections: Vec<Section<'a>>,
 }
 
@@ -40,7 +41,7 @@ struct Variant<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(comparison: &'a Comparison, documented: &Documented) -> Self {
+    pub fn new(comparison: &'a Runs, documented: &Documented) -> Self {
         let variant = |group: Vec<&'a Sample>| Variant {
             name: format!("run{} {}", if group.len() == 1 { "" } else { "s" }, numbers(&group)),
             record: &group[0].record,
@@ -58,10 +59,9 @@ impl<'a> Document<'a> {
     fn overview(&self) -> Sheet {
         let documented = |section: &Section| Cell::text(section.bound_texts().join("; "));
         let percent = |section: &Section| {
-            let share = |own: &Variant| {
-                share(own.record.misrounded, own.record.inputs.saturating_sub(own.record.flushed_inputs))
-            };
-            section.variants.iter().map(share).reduce(f64::max).map(Cell::Error)
+            let is_open = section.variants.iter().any(|variant| variant.record.undecided() > 0);
+            let shares = section.variants.iter().map(|variant| misrounded_percent(variant.record));
+            shares.reduce(f64::max).map(|most| Cell::Error(most).at_least_if(is_open))
         };
         let sheet = worst_cases(&self.comparison.tasks).column("misrounded_percent", &self.sections, percent);
         sheet.column("documented_bound", &self.sections, documented)
@@ -70,11 +70,6 @@ impl<'a> Document<'a> {
     fn notes(&self) -> Vec<String> {
         std::iter::once(MEASURES.into()).chain(comparison_notes(self.comparison)).collect()
     }
-}
-
-/// `part` in percent of `whole`.
-fn share(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
 }
 
 /// The steps that a bucket of the histogram holds.
@@ -94,7 +89,7 @@ impl Section<'_> {
 
     /// Each bound, with its domain and its modes unless it holds throughout.
     fn bound_texts(&self) -> Vec<String> {
-        let text = |bound: &Bound| {
+        let text = |Bound { row: bound, .. }: &Bound| {
             let mut text = match (bound.text.as_str(), bound.metric) {
                 ("0", Metric::Steps) => "correctly rounded".into(),
                 ("1", Metric::Steps) => "1 step".into(),
@@ -113,32 +108,35 @@ impl Section<'_> {
 
     /// The buckets up to the last that any run uses.
     fn buckets(&self) -> usize {
-        self.variants.iter().map(|own| own.record.histogram.len()).max().unwrap_or(0).clamp(1, crate::device::BUCKETS)
+        self.variants
+            .iter()
+            .map(|variant| variant.record.census().histogram.len())
+            .max()
+            .unwrap_or(0)
+            .clamp(1, crate::device::BUCKETS)
     }
 
     /// A row for each bucket that has an input.
     fn histogram(&self) -> Sheet {
-        let is_used = |&bucket: &usize| self.variants.iter().any(|own| own.count(bucket) > 0);
+        let is_used = |&bucket: &usize| self.variants.iter().any(|variant| variant.count(bucket) > 0);
         let buckets: Vec<usize> = (0..self.buckets()).filter(is_used).collect();
         let sheet = Sheet::default().column("steps", &buckets, |&bucket| Cell::text(bucket_name(bucket)));
-        self.variants
-            .iter()
-            .fold(sheet, |sheet, own| sheet.column(&own.name, &buckets, |&bucket| Cell::Count(own.count(bucket))))
+        self.variants.iter().fold(sheet, |sheet, variant| {
+            sheet.column(&variant.name, &buckets, |&bucket| Cell::Count(variant.count(bucket)))
+        })
     }
 
     /// The mismatches, and whatever else the figures leave unsaid.
     fn remarks(&self) -> Vec<String> {
-        let own = |variant: &Variant| {
+        let remarks = |variant: &Variant| {
             let prefix = format!("{}: ", variant.record.identity.function);
             let reworded =
                 |note: String| format!("In {}: {}", variant.name, note.strip_prefix(&prefix).unwrap_or(&note));
             notes(variant.record).into_iter().map(reworded).collect::<Vec<_>>()
         };
-        let is_clean = |Variant { record, .. }: &Variant| {
-            [record.nan_mismatches, record.inf_mismatches, record.zero_sign_mismatches].iter().all(|own| own.count == 0)
-        };
+        let is_clean = |Variant { record, .. }: &Variant| record.figures.mismatches.iter().all(|kind| kind.count == 0);
         let none = self.variants.iter().all(is_clean).then(|| "No NaN, infinity or zero sign mismatches.".into());
-        none.into_iter().chain(self.variants.iter().flat_map(own)).collect()
+        none.into_iter().chain(self.variants.iter().flat_map(remarks)).collect()
     }
 
     /// Lines for a shell, which replay each witness.
@@ -149,6 +147,6 @@ impl Section<'_> {
 
 impl Variant<'_> {
     fn count(&self, bucket: usize) -> u64 {
-        self.record.histogram.get(bucket).copied().unwrap_or(0)
+        self.record.census().histogram.get(bucket).copied().unwrap_or(0)
     }
 }

@@ -1,77 +1,81 @@
 //! Commands that replay the witnesses of a record.
 
-use std::sync::LazyLock;
+use crate::device::Backend;
+use crate::device::toolkit::Kernels;
+use crate::float::{Mismatch, Rounding};
+use crate::record::{Identity, Recipe, Record};
+use crate::subject::Mode;
 
-use crate::compare::catalogued;
-use crate::float::Rounding;
-use crate::record::{Identity, Record};
-use crate::subject::{Kernels, Mode};
+fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    let words: Vec<String> = words.into_iter().map(|word| word.replace(char::is_control, " ")).collect();
+    shlex::try_join(words.iter().map(String::as_str)).expect("no word has a control character")
+}
 
 /// A comment that names the `runs`, and a line for each witness. No text of the record can end a word or a line.
 pub fn commands(record: &Record, runs: &str) -> String {
-    let maxima = [
-        ("max ulp", record.max_ulp),
-        ("max steps", record.max_steps),
-        ("max abs", record.max_abs),
-        ("max rel", record.max_rel),
-    ];
-    let mismatches = [
-        ("NaN mismatch", record.nan_mismatches),
-        ("infinity mismatch", record.inf_mismatches),
-        ("zero sign mismatch", record.zero_sign_mismatches),
-    ];
-    let witnesses = (maxima.into_iter().map(|(name, maximum)| (name, maximum.map(|maximum| maximum.witness))))
-        .chain(mismatches.into_iter().map(|(name, occurrences)| (name, occurrences.first)));
-    let (subject, options, hint) = invocation(&record.identity);
-    let line = |(name, witness): (&str, Option<crate::sweep::Witness>)| {
-        let witness = witness?;
-        let words: Vec<String> = [&subject[..], &[witness.input.to_string()], &options[..]].concat();
-        let words: Vec<String> = words.iter().map(|word| word.replace(char::is_control, " ")).collect();
-        let quoted = shlex::try_join(words.iter().map(String::as_str)).expect("no word has a control character");
-        Some(format!("ulpmap eval {quoted}  # {name}: {} for {}\n", witness.output, witness.rounded))
+    let Some((subject, options, hint)) = invocation(record) else {
+        return format!("# {runs}: the subject was code of the calling program, which no command can run\n");
     };
-    format!("# {runs}{hint}\n{}", witnesses.filter_map(line).collect::<String>())
+    let maxima =
+        [("ulp", record.max_ulp()), ("steps", record.max_steps()), ("abs", record.max_abs), ("rel", record.max_rel)];
+    let maxima = maxima.map(|(name, maximum)| (format!("max {name}"), maximum.map(|maximum| maximum.witness)));
+    let mismatches = Mismatch::ALL.map(|kind| (format!("{kind} mismatch"), record.figures.mismatch(kind).first));
+    let lines = maxima.into_iter().chain(mismatches).filter_map(|(name, witness)| {
+        let witness = witness?;
+        let (subject, options) = (quoted(&subject), quoted(&options));
+        Some(format!(
+            "ulpmap eval {subject} {} {options}  # {name}: {} for {}\n",
+            witness.input, witness.output, witness.rounded
+        ))
+    });
+    format!("# {runs}{hint}\n{}", lines.collect::<String>())
 }
 
 /// The words before the input, those after it, and what the reader must still supply.
-fn invocation(identity: &Identity) -> (Vec<String>, Vec<String>, &'static str) {
-    static EMBEDDED: LazyLock<Kernels> = LazyLock::new(Kernels::embedded);
-    let Identity { function, reference, rounding, platform, files, .. } = identity;
-    let (on_gpu, mut options, mut hint) = (platform.capability.is_some(), Vec::new(), "");
+fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str)> {
+    let Identity { function, reference, rounding, platform, files, flushes, .. } = &record.identity;
+    let (is_host, mut options, mut hint) = (platform.backend == Backend::Host, Vec::new(), "");
     let mut add = |option: &str, value: &dyn ToString| options.extend([option.to_owned(), value.to_string()]);
-    add("--on", &if on_gpu { "cuda" } else { "host" });
+    add("--on", &if is_host { "host" } else { "cuda" });
     if platform.mode != Mode::Default {
         add("--mode", &platform.mode);
     }
-    if !on_gpu && *rounding != Rounding::Nearest {
+    if is_host && *rounding != Rounding::Nearest {
         add("--round", rounding);
     }
-    let known = catalogued(identity);
-    let subject = match (on_gpu, &platform.compiler) {
-        (_, None) if !files.is_empty() => vec![if on_gpu { "--ptx" } else { "--lib" }, &files[0], "--entry", function],
-        (false, None) if known.is_some() => vec![function.as_str()],
-        (true, Some(compiler)) if known.is_some() && files.is_empty() => {
-            add("--toolkit", &platform.toolkit);
-            add("--arch", &platform.arch);
-            if EMBEDDED.builds().iter().all(|build| *compiler != format!("nvcc {}", build.compiler)) {
-                add("--kernels", &"kernels");
-                hint = ": first, with its toolkit, run scripts/build-ptx --nvcc PATH --cubin --out kernels";
-            }
-            vec![function.as_str()]
-        }
-        _ => {
+    let subject = match &record.recipe {
+        Recipe::Source => return None,
+        Recipe::Kernel => vec!["--ptx", files.first()?, "--entry", function],
+        Recipe::Library => vec!["--lib", files.first()?, "--entry", function],
+        Recipe::Expression => {
             if !platform.flags.is_empty() {
-                add("--flags", &platform.flags.join(" "));
+                add("--flags", &quoted(&platform.flags));
             }
             files.iter().for_each(|file| add("--include", file));
             vec!["--expr", function]
         }
+        Recipe::Catalogue { .. } if is_host => vec![function.as_str()],
+        Recipe::Catalogue { kernels } => {
+            add("--toolkit", &platform.toolkit);
+            add("--arch", &platform.arch);
+            let is_embedded = Kernels::embedded()
+                .builds()
+                .iter()
+                .any(|build| platform.compiler == Some(format!("nvcc {}", build.compiler)));
+            if kernels.is_some() || !is_embedded {
+                add("--kernels", &kernels.as_deref().unwrap_or("kernels"));
+                hint =
+                    ": --kernels names what scripts/build-ptx --nvcc PATH --cubin --out DIR wrote, with this toolkit";
+            }
+            vec![function.as_str()]
+        }
     };
-    if subject.len() > 1 {
+    let is_catalogue = matches!(record.recipe, Recipe::Catalogue { .. });
+    if !is_catalogue {
         add("--ref", reference);
     }
-    if identity.flushes && !known.filter(|_| subject.len() == 1).is_some_and(|own| own.flushes(platform.mode)) {
+    if *flushes && !(is_catalogue && record.identity.catalogued()?.flushes(platform.mode)) {
         options.push("--ftz".into());
     }
-    (subject.into_iter().map(String::from).collect(), options, hint)
+    Some((subject.into_iter().map(String::from).collect(), options, hint))
 }

@@ -1,0 +1,84 @@
+// Generated from src/device/launches.rs.
+#pragma once
+
+#include <stddef.h>
+
+namespace ulpmap {
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+constexpr u32 SIGN = 2147483648;
+constexpr u32 INF_BITS = 2139095040;
+constexpr u32 MIN_NORMAL = 8388608;
+constexpr u32 THREADS = 256;
+constexpr u32 TILE = 256;
+constexpr u32 TURNS = 256;
+constexpr u32 BUCKETS = 34;
+constexpr u32 MISMATCHES = 3;
+constexpr u32 MARKS = 5;
+constexpr u32 MARK_STEPS = 3;
+constexpr u32 MARK_ERROR = 4;
+constexpr double ROOM = 1.01;
+constexpr double MAX_DOUBT = 3.814697265625e-6;
+constexpr double QUICK_SLACK = 1.2040138244628906e-7;
+constexpr double QUICK_MAX_RADIUS = 0.0001220703125;
+enum Rounding : u32 { ROUNDING_NEAREST, ROUNDING_UP, ROUNDING_DOWN, ROUNDING_ZERO };
+enum Metric : u32 { METRIC_ULP, METRIC_ABS, METRIC_REL, METRIC_STEPS, METRIC_INF_STEPS };
+enum Against : u32 { AGAINST_EXACT, AGAINST_ROUNDED, AGAINST_NEARER };
+enum Mismatch : u32 { MISMATCH_NAN, MISMATCH_INFINITY, MISMATCH_ZERO_SIGN };
+enum Form : u32 { FORM_UNCOVERED, FORM_POLYNOMIAL, FORM_QUOTIENT, FORM_TABLE, FORM_REST, FORM_WAVE, FORM_TANGENT };
+enum Closer : u32 { CLOSER_FIRST, CLOSER_SECOND, CLOSER_NEITHER };
+struct Rules { Rounding rounding; Metric metric; Against against; bool flush; bool skips_subnormals; bool smaller_gap; };
+static_assert(sizeof(Rules) == 16 && offsetof(Rules, rounding) == 0 && offsetof(Rules, metric) == 4 && offsetof(Rules, against) == 8 && offsetof(Rules, flush) == 12 && offsetof(Rules, skips_subnormals) == 13 && offsetof(Rules, smaller_gap) == 14, "");
+struct Piece { u32 first; u32 last; u32 centre; Form form; u32 terms[3]; u32 table[3]; bool decisive; bool accepts_nan; bool proportional; double excess; double parabola_error; double radius[3]; double coefficients[3][12]; };
+static_assert(sizeof(Piece) == 376 && offsetof(Piece, first) == 0 && offsetof(Piece, last) == 4 && offsetof(Piece, centre) == 8 && offsetof(Piece, form) == 12 && offsetof(Piece, terms) == 16 && offsetof(Piece, table) == 28 && offsetof(Piece, decisive) == 40 && offsetof(Piece, accepts_nan) == 41 && offsetof(Piece, proportional) == 42 && offsetof(Piece, excess) == 48 && offsetof(Piece, parabola_error) == 56 && offsetof(Piece, radius) == 64 && offsetof(Piece, coefficients) == 88, "");
+struct Axis { u32 base; u32 width; u32 phase; u32 stride; int reach; u32 low; u32 high; };
+static_assert(sizeof(Axis) == 28 && offsetof(Axis, base) == 0 && offsetof(Axis, width) == 4 && offsetof(Axis, phase) == 8 && offsetof(Axis, stride) == 12 && offsetof(Axis, reach) == 16 && offsetof(Axis, low) == 20 && offsetof(Axis, high) == 24, "");
+struct Region { Axis axes[4]; u32 stride; };
+static_assert(sizeof(Region) == 116 && offsetof(Region, axes) == 0 && offsetof(Region, stride) == 112, "");
+struct Stretch { u32 first; u32 count; u32 offset; u32 output; u32 stride; };
+static_assert(sizeof(Stretch) == 20 && offsetof(Stretch, first) == 0 && offsetof(Stretch, count) == 4 && offsetof(Stretch, offset) == 8 && offsetof(Stretch, output) == 12 && offsetof(Stretch, stride) == 16, "");
+struct Outline { u64 digest; u32 differs; };
+static_assert(sizeof(Outline) == 16 && offsetof(Outline, digest) == 0 && offsetof(Outline, differs) == 8, "");
+struct Arguments { u32 masks[4]; u32 constants[4]; };
+static_assert(sizeof(Arguments) == 32 && offsetof(Arguments, masks) == 0 && offsetof(Arguments, constants) == 16, "");
+struct BlockOrder { u32 piece; double floor; };
+static_assert(sizeof(BlockOrder) == 16 && offsetof(BlockOrder, piece) == 0 && offsetof(BlockOrder, floor) == 8, "");
+struct BlockResult { double lo; double hi; u32 misrounded; u32 flagged; };
+static_assert(sizeof(BlockResult) == 24 && offsetof(BlockResult, lo) == 0 && offsetof(BlockResult, hi) == 8 && offsetof(BlockResult, misrounded) == 16 && offsetof(BlockResult, flagged) == 20, "");
+struct WholeBlock { u32 first; u32 piece; };
+static_assert(sizeof(WholeBlock) == 8 && offsetof(WholeBlock, first) == 0 && offsetof(WholeBlock, piece) == 4, "");
+struct SkimResult { u64 digest; double lo; double hi; u32 off[2]; u32 block; u32 count; };
+static_assert(sizeof(SkimResult) == 40 && offsetof(SkimResult, digest) == 0 && offsetof(SkimResult, lo) == 8 && offsetof(SkimResult, hi) == 16 && offsetof(SkimResult, off) == 24 && offsetof(SkimResult, block) == 32 && offsetof(SkimResult, count) == 36, "");
+struct Flag { u32 input; u32 output; u32 block; u32 close; double lo; double hi; };
+static_assert(sizeof(Flag) == 32 && offsetof(Flag, input) == 0 && offsetof(Flag, output) == 4 && offsetof(Flag, block) == 8 && offsetof(Flag, close) == 12 && offsetof(Flag, lo) == 16 && offsetof(Flag, hi) == 24, "");
+struct Totals { u64 flagged; u64 worst_steps; u64 histogram[34]; u64 mismatches[3]; u32 first_mismatch[3]; };
+static_assert(sizeof(Totals) == 328 && offsetof(Totals, flagged) == 0 && offsetof(Totals, worst_steps) == 8 && offsetof(Totals, histogram) == 16 && offsetof(Totals, mismatches) == 288 && offsetof(Totals, first_mismatch) == 312, "");
+struct Sink { Totals *totals; Flag *flags; u32 capacity; u32 block; };
+static_assert(sizeof(Sink) == 24 && offsetof(Sink, totals) == 0 && offsetof(Sink, flags) == 8 && offsetof(Sink, capacity) == 16 && offsetof(Sink, block) == 20, "");
+struct AuditPoint { u32 input; u32 piece; };
+static_assert(sizeof(AuditPoint) == 8 && offsetof(AuditPoint, input) == 0 && offsetof(AuditPoint, piece) == 4, "");
+struct Ball { double v; double radius; };
+static_assert(sizeof(Ball) == 16 && offsetof(Ball, v) == 0 && offsetof(Ball, radius) == 8, "");
+struct Contrast { u64 widest; u32 counts[6]; u32 first[6]; u32 lost; };
+static_assert(sizeof(Contrast) == 64 && offsetof(Contrast, widest) == 0 && offsetof(Contrast, counts) == 8 && offsetof(Contrast, first) == 32 && offsetof(Contrast, lost) == 56, "");
+struct Doubt { u32 input; u32 block; u32 outputs[2]; };
+static_assert(sizeof(Doubt) == 16 && offsetof(Doubt, input) == 0 && offsetof(Doubt, block) == 4 && offsetof(Doubt, outputs) == 8, "");
+struct Doubts { u64 *count; Doubt *calls; u32 capacity; u32 block; };
+static_assert(sizeof(Doubts) == 24 && offsetof(Doubts, count) == 0 && offsetof(Doubts, calls) == 8 && offsetof(Doubts, capacity) == 16 && offsetof(Doubts, block) == 20, "");
+struct Shares { u32 count; u32 share; };
+static_assert(sizeof(Shares) == 8 && offsetof(Shares, count) == 0 && offsetof(Shares, share) == 4, "");
+struct Floors { u32 of[5]; };
+static_assert(sizeof(Floors) == 20 && offsetof(Floors, of) == 0, "");
+extern "C" __global__ void ulpmap_run(Stretch *stretches, Outline *outlines, u32 *outputs, Arguments with);
+extern "C" __global__ void ulpmap_spread(Stretch *stretches, u32 *inputs, u32 *outputs, u32 *again);
+extern "C" __global__ void ulpmap_collect(Stretch *stretches, Outline *outlines, u32 *outputs, u32 *again, u64 *faults);
+extern "C" __global__ void ulpmap_skim(WholeBlock *blocks, Piece *pieces, SkimResult *skims, u32 *tails, Arguments with);
+extern "C" __global__ void ulpmap_screen(Stretch *stretches, BlockOrder *orders, u32 *outputs, Piece *pieces, double *tables, Rules rules, Sink sink, BlockResult *results);
+extern "C" __global__ void ulpmap_evaluate(Piece *pieces, double *tables, AuditPoint *points, u32 count, Ball *balls);
+extern "C" __global__ void ulpmap_contrast(Stretch *stretches, u32 *indices, u32 *ours, u32 *theirs, Piece *pieces, double *tables, Doubts doubts, Contrast *contrasts);
+extern "C" __global__ void ulpmap_draw(Region *regions, Shares shares, u32 *outputs);
+extern "C" __global__ void ulpmap_rank(Region *regions, Shares shares, u32 *outputs, Rules rules, Floors floors, u64 *best);
+extern "C" __global__ void ulpmap_double(double *result, double x, double y, double z, double w);
+
+}  // namespace ulpmap

@@ -1,0 +1,229 @@
+// The screen: the twin of src/enclosure/estimate.rs and src/device/host/quick.rs, where the
+// reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
+#include "piece.cuh"
+
+namespace ulpmap {
+
+// ---- One output.
+
+// The bits of a magnitude rounded to float, for a number with this sign bit.
+__device__ inline u32 narrow(double magnitude, u32 sign, Rounding rounding) {
+  if (rounding == ROUNDING_NEAREST) return __float_as_uint(__double2float_rn(magnitude));
+  const bool outward = rounding == (sign ? ROUNDING_DOWN : ROUNDING_UP);
+  return __float_as_uint(outward ? __double2float_ru(magnitude) : __double2float_rz(magnitude));
+}
+
+// What a thread has seen. Rarer counts are kept for the block, in `Shared`.
+struct Seen {
+  double lo = -1, hi = -1;
+  u32 sum = 0, squares = 0;  // of the steps up to 2, which gives the count of each
+  u32 worst_steps = 0, worst_input = 0;  // worst_steps is one too large, so that zero means none
+};
+
+struct Shared {
+  Piece piece;
+  u32 counts[BUCKETS + MISMATCHES][32];  // a column for each lane, so that no warp conflicts with itself
+  u32 first_mismatch[MISMATCHES], flagged;
+  u64 worst_steps;
+  long long lo, hi;
+  double2 upper[TURNS];  // by the middle byte: the inputs of a block share their high one
+};
+
+// Flagged outputs that do not fit are still counted, and the host asks again for fewer blocks.
+__device__ inline void flag(const Sink& sink, Shared& shared, u32 input, u32 output, bool close, double lo, double hi) {
+  atomicAdd(&shared.flagged, 1);
+  if (*(volatile u64*)&sink.totals->flagged > sink.capacity) return;
+  const u64 slot = atomicAdd(&sink.totals->flagged, 1);
+  if (slot < sink.capacity) sink.flags[slot] = {input, output, sink.block, close, lo, hi};
+}
+
+__device__ inline void count(Shared& shared, Seen& seen, u32 steps) {
+  if (steps > 2) atomicAdd(&shared.counts[33 - __clz(steps - 1)][threadIdx.x % 32], 1);
+  else seen.sum += steps, seen.squares += steps * steps;
+}
+
+// A thread's inputs come in rising order.
+__device__ inline void note_steps(Seen& seen, u32 steps, u32 input) {
+  if (steps >= seen.worst_steps) seen.worst_steps = steps + 1, seen.worst_input = input;
+}
+
+// The quick look at N ordinary outputs, in ulps. Unless it returns true, it has changed nothing.
+// Sums and products stand in for comparisons where they can, since the GPU has twice as many units for them.
+template <int N>
+__device__ __forceinline__ bool quick(Shared& shared, const Rules rules, double floor, Seen& seen, u32 first,
+                                      const u32 (&y)[N], const double (&v)[N]) {
+  const Piece& piece = shared.piece;
+  const u32 factor = piece.decisive ? 8 : 16, offset = piece.decisive ? SIGN : 0;
+  u32 clearance = ~0u, most = 0, sum = 0, squares = 0, rounded[N];
+  float lowest = INFINITY, high = 0, error = 0;  // `high` is a sum, and NaN if a difference is not finite
+  EACH {
+    const float nearest = __double2float_rn(v[j]);
+    const int rest = __double2loint(v[j]) << 3;
+    const u32 bits = __float_as_uint(nearest), truncated = bits + (rest >> 31);
+    clearance = min(clearance, __sad(__double2loint(v[j]) * factor + offset, 0, 0));
+    const float inverse = __uint_as_float(0x7f000000 - (truncated & (SIGN | INF_BITS)));
+    const float scaled = __fmaf_rn(__uint_as_float(y[j]), inverse, -__fmul_rn(nearest, inverse));
+    const float difference = __fmaf_rn(__int2float_rn(rest), -0x1p-55f, scaled);
+    lowest = fminf(lowest, fabsf(nearest)), error = fmaxf(error, fabsf(difference));
+    high = __fmaf_rn(difference, 0, __fadd_rn(high, fabsf(nearest)));
+    rounded[j] = rules.rounding == ROUNDING_NEAREST ? bits : truncated + (rest && rules.rounding == (bits & SIGN ? ROUNDING_DOWN : ROUNDING_UP));
+    const u32 steps = __usad(y[j], rounded[j], 0);
+    most = max(most, steps), sum += steps, squares += steps * steps;
+  }
+  const double inverse_low = __hiloint2double(((1023u + 127) << 20) - (((__float_as_uint(lowest) - 1) & INF_BITS) >> 3), 0);
+  const double relative = __fma_rn(4, __dmul_rn(high, piece.radius[2]), __dmul_rn(2, piece.radius[1]));
+  const double radius = __dmul_rn(__fma_rn(piece.radius[0], inverse_low, relative), ROOM * 0x1p23);
+  const double lo = __fma_rn(error, 0x1p23 * (1 - QUICK_SLACK), -radius), hi = __fma_rn(error, 0x1p23 * (1 + QUICK_SLACK), radius);
+  if (!((lowest > 0x1p-125f) & (high < 0x1p127f) & (!rules.flush | (error < 1)) & (radius <= QUICK_MAX_RADIUS) &
+        (clearance > __dmul_rn(radius, piece.decisive ? 0 : 0x1p33)) & (hi < floor))) {
+    return false;
+  }
+  if (lo > seen.lo) seen.lo = lo;
+  if (hi > seen.hi) seen.hi = hi;
+  if (most <= 2) seen.sum += sum, seen.squares += squares;
+  if (most > 2 || most >= seen.worst_steps) EACH {
+    const u32 steps = steps_between(y[j], rounded[j]);
+    if (most > 2) count(shared, seen, steps);
+    note_steps(seen, steps, first + j * THREADS);
+  }
+  return true;
+}
+
+// Any output, and any v.
+__device__ __forceinline__ void estimate(Shared& shared, const Rules rules, double floor, const Sink& sink, Seen& seen,
+                                       u32 input, u32 output, double v) {
+  const Piece& piece = shared.piece;
+  const double magnitude = fabs(v), radius = radius_at(piece, magnitude);
+  const u32 sign = __double2hiint(v) & SIGN, exponent = __double2hiint(v) & 0x7ff00000;
+  const double doubt = !piece.decisive && exponent != 0x7ff00000 ? radius : 0;
+  const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
+  const u32 size = narrow(greatest, sign, rules.rounding);
+  if (piece.form == FORM_UNCOVERED || size != narrow(least, sign, rules.rounding) ||
+      (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
+    return flag(sink, shared, input, output, true, 0, 0);
+  }
+
+  const u32 r = size | sign;
+  u32 y = rules.skips_subnormals ? stand_in(rules, output, r, magnitude) : output;
+  bool finite = true, inf_mismatch = false;
+  const u32 lane = threadIdx.x % 32;
+  // Zeros, infinities, NaNs and overflows are rare where a block is screened at all.
+  if ((y & ~SIGN) - 1 >= INF_BITS - 1 || (size & ~SIGN) >= INF_BITS - 1) {
+    y = stand_in(rules, output, r, magnitude);
+    const bool y_nan = (y & ~SIGN) > INF_BITS, r_nan = (size & ~SIGN) > INF_BITS || (y_nan && piece.accepts_nan);
+    finite = (y & ~SIGN) < INF_BITS && size < INF_BITS;
+    inf_mismatch = !y_nan && !r_nan && !finite && y != r;
+    const u32 kind = y_nan != r_nan ? MISMATCH_NAN : inf_mismatch ? MISMATCH_INFINITY
+                   : !y_nan && (y ^ r) == SIGN && !size ? MISMATCH_ZERO_SIGN : MISMATCHES;
+    if (kind != MISMATCHES) {
+      atomicAdd(&shared.counts[BUCKETS + kind][lane], 1);
+      if (~input > shared.first_mismatch[kind]) atomicMax(&shared.first_mismatch[kind], ~input);
+    }
+    if (y_nan || r_nan) return;
+    finite &= magnitude < 0x1p128;
+  }
+
+  const u32 steps = steps_between(y, r);
+  count(shared, seen, steps);
+  note_steps(seen, steps, input);
+
+  double lo = steps, hi = steps;
+  if (rules.metric < METRIC_STEPS) {
+    if (!finite || (rules.metric == METRIC_REL && magnitude < 0x1p-126)) return;
+    const double distance = fabs(__dsub_rn(__uint_as_float(y), v));
+    double lo_scale = 1, hi_scale = 1;
+    if (rules.metric == METRIC_ULP) lo_scale = hi_scale = ulps_per_unit(rules, magnitude);
+    if (rules.metric == METRIC_REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
+    lo = counted_error(rules, y, r, __dmul_rn(__dsub_rn(distance, radius), lo_scale));
+    hi = counted_error(rules, y, r, __dmul_rn(__dadd_rn(distance, radius), hi_scale));
+  } else if (rules.metric == METRIC_INF_STEPS && !inf_mismatch && magnitude < 0x1p128) {
+    return;
+  }
+  if (lo > seen.lo) seen.lo = lo;
+  if (hi > seen.hi) seen.hi = hi;
+  if (hi >= floor) flag(sink, shared, input, output, false, lo, hi);
+}
+
+// ---- One block.
+
+template <class T> __device__ inline T warp_max(T value) {
+  for (int lanes = 16; lanes; lanes /= 2) value = max(value, __shfl_down_sync(~0u, value, lanes));
+  return value;
+}
+
+// A thread's share of a block, N outputs at a time, which share each coefficient that is fetched.
+template <Form FORM, int N>
+__device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, const u32* outputs, const double* tables,
+                                     const Rules rules, double floor, const Sink& sink, Seen& seen) {
+  const auto upper = [&](u32 input) { return shared.upper[input >> 8 & 255]; };
+  for (u32 i = threadIdx.x; i < stretch.count; i += N * THREADS) {
+    if (i + (N - 1) * THREADS < stretch.count && (FORM != FORM_ANY || shared.piece.form != FORM_UNCOVERED)) {
+      u32 y[N];
+      double v[N];
+      EACH y[j] = __ldcs(outputs + i + j * THREADS);
+      values<FORM>(shared.piece, tables, upper, stretch.first + i, v);
+      if (rules.metric != METRIC_ULP || (rules.smaller_gap && shared.piece.decisive)) {
+        EACH estimate(shared, rules, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
+        continue;
+      }
+      if (quick(shared, rules, floor, seen, stretch.first + i, y, v)) continue;
+    }
+#pragma unroll 1
+    for (u32 k = i; k < min(stretch.count, i + N * THREADS); k += THREADS) {
+      double v[1];
+      values<FORM>(shared.piece, tables, upper, stretch.first + k, v);
+      estimate(shared, rules, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
+    }
+  }
+}
+
+// This file is compiled twice: with USUAL true, all rules but `flush` are the default ones.
+extern "C" __global__ void __launch_bounds__(THREADS, 3)
+    ulpmap_screen(Stretch* stretches, BlockOrder* orders, u32* outputs, Piece* pieces, double* tables, Rules rules,
+                  Sink sink, BlockResult* results) {
+  if (USUAL) rules = {ROUNDING_NEAREST, METRIC_ULP, AGAINST_EXACT, rules.flush, false, false};
+  __shared__ Shared shared;
+  const Stretch stretch = stretches[blockIdx.x];
+  const BlockOrder block = orders[blockIdx.x];
+  const Piece& piece = pieces[block.piece];
+  sink.block += blockIdx.x;
+  for (u32 word = threadIdx.x; word < offsetof(Shared, upper) / 4; word += THREADS) {
+    ((u32*)&shared)[word] = word < sizeof(Piece) / 4 ? ((const u32*)&piece)[word] : 0;
+  }
+  if (piece.form >= FORM_WAVE) shared.upper[threadIdx.x] = upper_turn(piece, tables, (stretch.first & ~0xffffu) | threadIdx.x << 8);
+  __syncthreads();
+
+  // The common forms have loops of their own, which need fewer registers for each output.
+  Seen seen;
+  outputs += stretch.offset;
+#define WALK(form, n) walk<form, n>(shared, stretch, outputs, tables, rules, block.floor, sink, seen)
+  if (USUAL && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
+  else if (USUAL && piece.form == FORM_QUOTIENT) WALK(FORM_QUOTIENT, 8);
+  else if (USUAL && piece.form == FORM_WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3) WALK(FORM_CIRCLE, 8);
+  else WALK(FORM_ANY, 4);
+
+  // As integers, one more than the bits of a bound: zero means none, and a negative lower bound counts as zero.
+  const auto key = [](double bound) { return bound < 0 ? 0 : __double_as_longlong(fabs(bound)) + 1; };
+  const long long lo = warp_max(key(seen.lo)), hi = warp_max(key(seen.hi));
+  const u64 worst = warp_max(seen.worst_steps ? (u64)seen.worst_steps << 32 | ~seen.worst_input : 0);
+  atomicAdd(&shared.counts[1][threadIdx.x % 32], 2 * seen.sum - seen.squares);
+  atomicAdd(&shared.counts[2][threadIdx.x % 32], (seen.squares - seen.sum) / 2);
+  if (threadIdx.x % 32 == 0) atomicMax(&shared.lo, lo), atomicMax(&shared.hi, hi), atomicMax(&shared.worst_steps, worst);
+  __syncthreads();
+
+  BlockResult& result = results[blockIdx.x];
+  if (const u32 row = threadIdx.x; row < BUCKETS + MISMATCHES) {
+    u32 count = 0;
+    for (u32 lane = 0; lane < 32; ++lane) count += shared.counts[row][(lane + row) % 32];
+    if (count) atomicAdd(row < BUCKETS ? &sink.totals->histogram[row] : &sink.totals->mismatches[row - BUCKETS], count);
+    if (count && row >= BUCKETS) atomicMax(&sink.totals->first_mismatch[row - BUCKETS], shared.first_mismatch[row - BUCKETS]);
+    if (count && row <= BUCKETS + MISMATCH_NAN) atomicAdd(&result.misrounded, count);
+  } else if (row == THREADS - 1) {
+    atomicMax(&sink.totals->worst_steps, shared.worst_steps);
+    result.lo = __longlong_as_double(max(shared.lo, 1ll) - 1);
+    result.hi = shared.hi ? __longlong_as_double(shared.hi - 1) : -1;
+    result.flagged = shared.flagged;
+  }
+}
+
+}  // namespace ulpmap

@@ -1,0 +1,137 @@
+//! The one rule that says whether a bound holds.
+
+use super::evidence::Ambiguity;
+use super::{Bound, Convention, Evidence, Row};
+use crate::domain::Domain;
+use crate::float::{Metric, Mismatch};
+use crate::record::{Maximum, Witness};
+use crate::sweep::Limit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+pub enum Verdict {
+    /// The bound holds for every input of the domain.
+    #[display("ok")]
+    Ok,
+    #[display("broken")]
+    Broken,
+    /// No input was found to break it, but not every input was tried and decided.
+    #[display("not refuted")]
+    NotRefuted,
+    #[display("not measured")]
+    NotMeasured,
+}
+
+/// The result of checking one bound.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub function: String,
+    pub row: Row,
+    /// The inputs that were measured.
+    pub domain: Option<Domain>,
+    /// None if the row has no bound.
+    pub verdict: Option<Verdict>,
+    /// The largest error in the bound's metric; for a formula, the error where its ratio to the bound is largest.
+    pub measured: Option<f64>,
+    /// That ratio, for a formula.
+    pub ratio: Option<f64>,
+    /// The input that breaks the bound, or else that of `measured`.
+    pub witness: Option<Witness>,
+    pub max_steps: Option<f64>,
+    /// Known if the bound is a number of steps or ulps.
+    pub max_ulp: Option<Maximum>,
+    /// Whether inputs that were not tried, or not decided, could raise the figures.
+    pub is_lower_bound: bool,
+    pub note: String,
+}
+
+/// An input that breaks the bound, if the evidence has one.
+fn breach(limit: &Limit, convention: Convention, evidence: &Evidence) -> Option<Witness> {
+    let excess = match evidence.ambiguity {
+        Some(Ambiguity::Exceeds(witness)) => Some(witness),
+        Some(Ambiguity::Holds(_)) => None,
+        None => evidence.maximum.filter(|most| limit.is_exceeded_by(most.value)).map(|most| most.witness),
+    };
+    let counts_signs = convention == Convention::OpenCl || matches!(limit, Limit::Number(0.0));
+    let wrong_sign = evidence.figures.mismatch(Mismatch::ZeroSign).first.filter(|_| counts_signs);
+    excess.or(evidence.figures.mismatch(Mismatch::Nan).first).or(evidence.overflow).or(wrong_sign)
+}
+
+impl Finding {
+    pub fn not_measured(function: &str, row: &Row, reason: &str) -> Self {
+        Self {
+            function: function.into(),
+            row: row.clone(),
+            domain: None,
+            verdict: Some(Verdict::NotMeasured),
+            measured: None,
+            ratio: None,
+            witness: None,
+            max_steps: None,
+            max_ulp: None,
+            is_lower_bound: false,
+            note: reason.into(),
+        }
+    }
+
+    pub fn new(function: &str, bound: &Bound, evidence: &Evidence) -> Self {
+        let Evidence { figures, maximum, .. } = evidence;
+        let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound.row.convention, evidence));
+        let verdict = match breach {
+            Some(_) => Verdict::Broken,
+            None if figures.are_lower_bounds() => Verdict::NotRefuted,
+            None => Verdict::Ok,
+        };
+        let is_formula = matches!(bound.limit, Some(Limit::Formula(_)));
+        Self {
+            function: function.into(),
+            row: bound.row.clone(),
+            domain: Some(bound.domain.clone()),
+            verdict: bound.limit.as_ref().map(|_| verdict),
+            measured: evidence.error,
+            ratio: maximum.filter(|_| is_formula).map(|most| most.value),
+            witness: breach.or(maximum.map(|most| most.witness)),
+            max_steps: figures.max_steps.map(|most| most.value),
+            max_ulp: figures.maximum.filter(|_| matches!(bound.row.metric, Metric::Ulp | Metric::Steps) && !is_formula),
+            is_lower_bound: figures.are_lower_bounds(),
+            note: note(bound, evidence),
+        }
+    }
+}
+
+fn note(bound: &Bound, Evidence { figures, maximum, overflow, ambiguity, .. }: &Evidence) -> String {
+    let mut parts: Vec<String> = figures.sampling().map(|_| "a lower bound, by search".into()).into_iter().collect();
+    if let (Some(limit @ Limit::Formula(_)), Some(most)) = (&bound.limit, maximum) {
+        parts.push(
+            format!("the bound there is {:?}", limit.at(most.witness.input.x().value())).trim_end_matches(".0").into(),
+        );
+    }
+    if maximum.is_some_and(|most| most.plateau && most.value > 0.0) {
+        parts.push("on a plateau".into());
+    }
+    match (ambiguity, maximum) {
+        (Some(Ambiguity::Holds(to_rounded)), _) => parts.push(format!(
+            "no input exceeds it against both the exact and the correctly rounded value; from the latter it is at most {}",
+            power_of_two(*to_rounded)
+        )),
+        (Some(Ambiguity::Exceeds(witness)), Some(most)) if *witness != most.witness => {
+            parts.push(format!("the largest error, at {}, is within it against the correctly rounded value", most.witness.input));
+        }
+        _ => {}
+    }
+    for Witness { input, output, rounded } in
+        [figures.mismatch(Mismatch::Nan).first, *overflow, figures.mismatch(Mismatch::ZeroSign).first]
+            .into_iter()
+            .flatten()
+    {
+        parts.push(format!("gives {:?} for {:?} at {input}", output.value(), rounded.value()));
+    }
+    if figures.undecided > 0 {
+        parts.push(format!("{} inputs undecided", figures.undecided));
+    }
+    parts.join("; ")
+}
+
+/// An error as a power of two, rounded up.
+pub fn power_of_two(error: f64) -> String {
+    if error > 0.0 { format!("2^{:.2}", (error.log2() * 100.0).ceil() / 100.0) } else { "0".into() }
+}

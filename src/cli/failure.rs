@@ -1,0 +1,62 @@
+//! Errors as the command line words them: with its options, and an exit status.
+
+use super::say;
+use crate::engine::Failure;
+use crate::error::{Error, ErrorKind, Remedy};
+
+/// The most entries that a message lists.
+const LISTED: usize = 40;
+
+fn hint(remedy: &Remedy) -> String {
+    match remedy {
+        Remedy::ListFunctions => "`ulpmap list` shows the functions, and where each is available".into(),
+        Remedy::GiveReference => "give the exact function with --ref, such as --ref 'exp(x)'".into(),
+        Remedy::GiveBounds => {
+            "--bounds takes cuda, opencl or a CSV file; `ulpmap sweep` and `search` need no bound".into()
+        }
+        Remedy::NameEntry(entries) => {
+            let shown =
+                entries.iter().map(String::as_str).take(LISTED).chain((entries.len() > LISTED).then_some("..."));
+            shown.fold("give --entry one of these:".into(), |list, entry| format!("{list}\n  {entry}"))
+        }
+        Remedy::Sweep(subject) => format!("use `ulpmap sweep {}`", shlex::try_quote(subject).unwrap_or_default()),
+        Remedy::Search => "`ulpmap search` varies all the arguments".into(),
+        Remedy::UseHost => "--on host measures on the host".into(),
+        Remedy::UseGpu => "use --on cuda".into(),
+        Remedy::UseOtherGpu => "stop another program on it, or choose another with --on cuda:N".into(),
+        Remedy::UseOtherFolder => "choose another place with --out".into(),
+        Remedy::UseOtherBuild => {
+            "choose another --toolkit or --arch, or build kernels with `scripts/build-ptx --nvcc PATH \
+                                  --cubin --out DIR` and add --kernels DIR"
+                .into()
+        }
+        Remedy::UseMachineCode => "or build the kernels with `scripts/build-ptx --cubin`".into(),
+        Remedy::UseExpression => "use --expr with --nvcc".into(),
+        Remedy::UseNvcc(release) => {
+            format!(
+                "CUDA {release} suits: put its nvcc on the PATH, name it with --nvcc, or run scripts/get-cuda {release}"
+            )
+        }
+        Remedy::UseMpfrOnly => "--mpfr-only uses neither the enclosure nor the screen".into(),
+    }
+}
+
+/// Reports an error, and gives its exit status.
+pub fn complain(error: &Error) -> u8 {
+    say(format_args!("error: {}", error.to_string().trim_end()));
+    if let Some(remedy) = error.remedy() {
+        say(format_args!("hint: {}", hint(remedy)));
+    }
+    if error.kind() == ErrorKind::Input { 2 } else { 3 }
+}
+
+/// The line that names the subjects that failed, if any did.
+pub fn note(failures: &[Failure]) -> Option<String> {
+    let names: Vec<&str> = failures.iter().map(|failure| failure.name.as_str()).collect();
+    (!names.is_empty()).then(|| format!("Failed: {}", names.join(", ")))
+}
+
+/// Reports each failure, and gives the exit status.
+pub fn status(failures: &[Failure]) -> u8 {
+    failures.iter().map(|Failure { name, error }| complain(&error.clone().at(name))).max().unwrap_or(0)
+}

@@ -1,0 +1,204 @@
+//! Launching the screen's kernels, and reading their results.
+
+use std::sync::atomic::Ordering;
+
+use super::GpuSubject;
+use super::buffer::mapped;
+use super::layout::{Excerpt, Layout};
+use super::subject::Producer;
+use super::workspace::Buffers;
+use crate::device::launches::{
+    AuditPoint, BlockOrder, EvaluateLaunch, Flag, ScreenLaunch, Sink, SkimLaunch, SkimResult, THREADS, Totals,
+    WholeBlock,
+};
+use crate::device::toolkit::generated;
+use crate::device::{BLOCK, Block, Counts, First, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
+use crate::enclosure::{Enclosure, Skim};
+use crate::error::Result;
+use crate::exact::Bracket;
+use crate::float::{Rules, Span};
+
+impl Screen for GpuSubject<'_> {
+    fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
+        let (room, reach) = (self.sizes.flagged, self.reach.load(Ordering::Relaxed));
+        let blocks = &blocks[..blocks.len().min(reach)];
+        let layout = Layout::stored(blocks.iter().map(|block| block.span), self.sizes);
+        let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
+        let orders: Vec<_> =
+            blocks.iter().zip(pieces).map(|(block, piece)| BlockOrder { piece, floor: block.floor }).collect();
+        self.gpu.enter()?;
+        let kernel = match rules == (Rules { flush: rules.flush, ..Rules::default() }) {
+            true => self.gpu.screen.kernel(|| Ok(generated!("screen.ptx")))?,
+            false => self.gpu.screen_any.kernel(|| Ok(generated!("screen_any.ptx")))?,
+        };
+        let rooms = (mapped(blocks.len()), mapped(blocks.len()));
+        let (totals, results, outlines, flags) = self.hold(|workspace| {
+            workspace.upload(&excerpt)?;
+            let buffers = &mut workspace.buffers;
+            buffers.orders.write(&orders)?;
+            buffers.results.clear(blocks.len())?;
+            buffers.totals.clear(1)?;
+            buffers.flags.reserve(room)?;
+            self.run(workspace, &layout, |workspace, chunk, lane| {
+                let (buffers, block) = (&workspace.buffers, chunk.start as u32);
+                let launch = ScreenLaunch {
+                    stretches: buffers.stretches.at(chunk.start),
+                    orders: buffers.orders.at(chunk.start),
+                    outputs: buffers.outputs[lane].at(0),
+                    pieces: buffers.pieces.at(0),
+                    tables: buffers.tables.at(0),
+                    rules,
+                    sink: Sink {
+                        totals: buffers.totals.at(0),
+                        flags: buffers.flags.at(0),
+                        capacity: room as u32,
+                        block,
+                    },
+                    results: buffers.results.at(chunk.start),
+                };
+                // SAFETY: each block has its order and its result, and the pieces index only the tables built with them.
+                unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), launch) }
+            })?;
+            let Buffers { totals, results, outlines, flags, .. } = &workspace.buffers;
+            let totals = totals.read(1)?[0];
+            let flags = (totals.flagged <= room as u64).then(|| flags.read(totals.flagged as usize)).transpose()?;
+            Ok((totals, results.read_into(rooms.0, blocks.len())?, outlines.read_into(rooms.1, blocks.len())?, flags))
+        })?;
+        let Some(flags) = flags else {
+            // They did not fit, so again with as many blocks as do.
+            let mut sum = 0;
+            let fitting = results.iter().take_while(|result| {
+                sum += result.flagged as usize;
+                sum <= room
+            });
+            self.reach.store(fitting.count().max(1), Ordering::Relaxed);
+            return self.judge(enclosure, rules, blocks);
+        };
+        self.reach.store(if flags.len() <= room / 2 { reach.saturating_mul(2) } else { reach }, Ordering::Relaxed);
+        let summaries = results.iter().zip(&outlines).map(|(result, outline)| Summary {
+            digest: outline.digest,
+            error: (result.hi >= 0.0).then_some(Bracket { lo: result.lo, hi: result.hi }),
+            misrounded: result.misrounded,
+        });
+        Ok(Screened {
+            summaries: summaries.collect(),
+            counts: counts(&totals),
+            flagged: flags.into_iter().map(flagged).collect(),
+        })
+    }
+
+    fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {
+        let must_store = matches!(self.producer, Producer::Buffered(_));
+        let (layout, room) =
+            (Layout::new(probes.iter().copied(), must_store.then_some(self.sizes.chunk)), mapped(probes.len()));
+        let outlines = self.hold(|workspace| {
+            self.run(workspace, &layout, |_, _, _| Ok(()))?;
+            workspace.buffers.outlines.read_into(room, probes.len())
+        })?;
+        let probed = probes.iter().zip(outlines).map(|(probe, outline)| Probed {
+            digest: outline.digest,
+            follows: probe.pattern.is_some() && outline.differs == 0,
+        });
+        Ok(probed.collect())
+    }
+
+    fn has_fused_short_cuts(&self) -> bool {
+        true
+    }
+
+    fn skim(&self, enclosure: &Enclosure, blocks: &[Block]) -> Result<Vec<[Option<Skimmed>; 2]>> {
+        // The user's code stays alone in its kernel, and machine code cannot be joined to anything.
+        let gpu = self.gpu;
+        let Some(entry) = self.subject.entry().filter(|_| gpu.build.cubins.is_none() && !blocks.is_empty()) else {
+            return Ok(vec![[None; 2]; blocks.len()]);
+        };
+        gpu.enter()?;
+        let kernel = self.skim.kernel(|| Ok(gpu.kernels.joined(&gpu.build, &entry.name, generated!("skim.ptx"))?.0))?;
+        let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
+        let whole = |(block, piece): (&Block, u32)| {
+            assert_eq!(block.span.count(), u64::from(BLOCK), "a skim takes whole blocks");
+            WholeBlock { first: block.span.first, piece }
+        };
+        let whole_blocks: Vec<WholeBlock> = blocks.iter().zip(pieces).map(whole).collect();
+        // Few blocks have a tail.
+        let room = mapped(blocks.len() + blocks.len() / 4);
+        let skims = self.hold(|workspace| {
+            workspace.upload(&excerpt)?;
+            let buffers = &mut workspace.buffers;
+            buffers.whole_blocks.write(&whole_blocks)?;
+            buffers.skims.clear(2 * blocks.len())?;
+            buffers.tails.clear(1)?;
+            let launch = SkimLaunch {
+                blocks: buffers.whole_blocks.at(0),
+                pieces: buffers.pieces.at(0),
+                skims: buffers.skims.at(0),
+                tails: buffers.tails.at(0),
+                with: self.arguments,
+            };
+            // SAFETY: each block has its piece, and room for two results.
+            unsafe { kernel.launch(&workspace.streams[0], blocks.len(), launch) }?;
+            buffers.skims.read_into(room, blocks.len() + buffers.tails.read(1)?[0] as usize)
+        })?;
+        let (heads, tails) = skims.split_at(blocks.len());
+        let mut ends: Vec<_> =
+            heads.iter().zip(blocks).map(|(head, block)| [skimmed(head, block.span.first), None]).collect();
+        for tail in tails {
+            let index = tail.block as usize;
+            ends[index][1] = skimmed(tail, blocks[index].span.last - (tail.count - 1));
+        }
+        Ok(ends)
+    }
+
+    fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>> {
+        let (excerpt, pieces) = Excerpt::new(enclosure, points.iter().map(|&(_, piece)| piece as usize));
+        let points: Vec<_> =
+            points.iter().zip(pieces).map(|(&(input, _), piece)| AuditPoint { input, piece }).collect();
+        self.gpu.enter()?;
+        let kernel = self.gpu.evaluate.kernel(|| Ok(generated!("evaluate.ptx")))?;
+        self.hold(|workspace| {
+            workspace.upload(&excerpt)?;
+            let (buffers, count) = (&mut workspace.buffers, points.len() as u32);
+            buffers.points.write(&points)?;
+            buffers.balls.reserve(points.len())?;
+            let (pieces, tables) = (buffers.pieces.at(0), buffers.tables.at(0));
+            let launch =
+                EvaluateLaunch { pieces, tables, points: buffers.points.at(0), count, balls: buffers.balls.at(0) };
+            // SAFETY: there is room for a ball at each point.
+            unsafe { kernel.launch(&workspace.streams[0], count.div_ceil(THREADS).max(1) as usize, launch) }?;
+            Ok(buffers.balls.read(points.len())?.iter().map(|ball| (ball.v, ball.radius)).collect())
+        })
+    }
+}
+
+/// The result for inputs from `first`, unless it has none.
+fn skimmed(result: &SkimResult, first: u32) -> Option<Skimmed> {
+    let skim = Skim { error: Bracket { lo: result.lo, hi: result.hi }, off: result.off };
+    Some(Skimmed { span: Span::new(first, first + result.count.checked_sub(1)?), digest: result.digest, skim })
+}
+
+fn flagged(Flag { input, output, block, close, lo, hi }: Flag) -> Flagged {
+    Flagged {
+        input,
+        output: f32::from_bits(output),
+        block: block as usize,
+        error: (close == 0).then_some(Bracket { lo, hi }),
+    }
+}
+
+/// A kernel's count, with the complement of the smallest input.
+pub(super) fn first(count: u64, complement: u32) -> First {
+    First { count, input: (count > 0).then_some(!complement) }
+}
+
+/// The steps and the input that a kernel packed in one word, if it met any.
+pub(super) fn most_steps(word: u64) -> Option<(u32, u32)> {
+    ((word >> 32) as u32).checked_sub(1).map(|steps| (steps, !(word as u32)))
+}
+
+fn counts(totals: &Totals) -> Counts {
+    Counts {
+        histogram: totals.histogram.into(),
+        worst_steps: most_steps(totals.worst_steps),
+        mismatches: [0, 1, 2].map(|kind| first(totals.mismatches[kind], totals.first_mismatch[kind])),
+    }
+}

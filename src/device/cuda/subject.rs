@@ -1,0 +1,134 @@
+//! A subject on the GPU: it fills buffers of outputs, chunk by chunk.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+
+use super::buffered::Buffered;
+use super::layout::Layout;
+use super::module::{LazyModule, Module};
+use super::workspace::Workspace;
+use super::{Gpu, Sizes};
+use crate::abi::Pointer;
+use crate::device::BLOCK;
+use crate::device::launches::{Arguments, RunLaunch};
+use crate::error::{Error, ErrorKind, Result};
+use crate::float::{Input, Span};
+use crate::subject::{Slice, Subject};
+
+/// What fills the buffers.
+pub enum Producer {
+    /// Code that is compiled into `ptx/source/loop.cu` or `draw.cu`. It needs no buffer of inputs.
+    Inlined(Module),
+    /// Any source.
+    Buffered(Buffered),
+}
+
+pub struct GpuSubject<'a> {
+    pub(super) gpu: &'a Gpu,
+    pub(super) subject: Subject,
+    pub(super) producer: Producer,
+    pub(super) arguments: Arguments,
+    /// A function of the catalogue in one kernel with the skim.
+    pub(super) skim: LazyModule,
+    pub(super) sizes: Sizes,
+    pub(in crate::device) fingerprint: Option<String>,
+    /// The most blocks to screen at once. It shrinks where the flagged outputs are so many that they do not fit.
+    pub(super) reach: AtomicUsize,
+}
+
+impl Drop for GpuSubject<'_> {
+    fn drop(&mut self) {
+        _ = self.gpu.enter();
+    }
+}
+
+impl<'a> GpuSubject<'a> {
+    pub(super) fn new(gpu: &'a Gpu, subject: &Subject, producer: Producer, fingerprint: String) -> Self {
+        let Slice { swept, constants } = subject.slice.unwrap_or_default();
+        let masks = std::array::from_fn(|place| if place == swept { u32::MAX } else { 0 });
+        // A source has three buffers for each chunk.
+        let shrink = if matches!(producer, Producer::Inlined(_)) { 1 } else { 4 };
+        Self {
+            gpu,
+            subject: subject.clone(),
+            producer,
+            arguments: Arguments { masks, constants: constants.map(f32::to_bits) },
+            skim: LazyModule::default(),
+            sizes: Sizes { chunk: (gpu.sizes.chunk / shrink).max(BLOCK as usize), ..gpu.sizes },
+            fingerprint: Some(fingerprint),
+            reach: usize::MAX.into(),
+        }
+    }
+
+    /// Does `work` with the GPU to itself. A fault in the user's code is the subject's.
+    pub(super) fn hold<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        self.gpu.hold(work).map_err(|fault| if self.subject.entry().is_some() { fault } else { faulted(fault) })?
+    }
+
+    /// Uploads the stretches, clears their outlines, and makes room for their outputs. Then starts the subject on
+    /// each chunk, and does `then` with the chunk and the lane that it runs in.
+    pub(super) fn run(
+        &self,
+        workspace: &mut Workspace,
+        layout: &Layout,
+        mut then: impl FnMut(&Workspace, &Range<usize>, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (buffers, lanes) = (&mut workspace.buffers, layout.chunks.len());
+        let room = match &self.producer {
+            Producer::Inlined(_) => layout.room,
+            Producer::Buffered(buffered) => buffered.prepare(lanes, layout.room)?,
+        };
+        buffers.outputs.iter_mut().take(lanes).try_for_each(|outputs| outputs.reserve(room))?;
+        buffers.stretches.write(&layout.stretches)?;
+        buffers.outlines.clear(layout.stretches.len())?;
+        for (chunk, lane) in layout.chunks.iter().zip([0, 1].into_iter().cycle()) {
+            let (buffers, stream) = (&workspace.buffers, &workspace.streams[lane]);
+            let launch = RunLaunch {
+                stretches: buffers.stretches.at(chunk.start),
+                outlines: buffers.outlines.at(chunk.start),
+                outputs: if room > 0 { buffers.outputs[lane].at(0) } else { Pointer(0, PhantomData) },
+                with: self.arguments,
+            };
+            match &self.producer {
+                // SAFETY: there is room for each stretch's outline and outputs, which outlive the hold.
+                Producer::Inlined(module) => unsafe { module.kernel()?.launch(stream, chunk.len(), launch) }?,
+                Producer::Buffered(buffered) => buffered.run(stream, lane, launch, chunk.len(), layout.end(chunk))?,
+            }
+            then(workspace, chunk, lane)?;
+        }
+        match &self.producer {
+            Producer::Inlined(_) => Ok(()),
+            Producer::Buffered(buffered) => buffered.confirm(),
+        }
+    }
+
+    pub(in crate::device) fn outputs(&self, spans: &[Span]) -> Result<Vec<f32>> {
+        let (layout, mut outputs) = (Layout::stored(spans.iter().copied(), self.sizes), Vec::new());
+        self.hold(|workspace| {
+            self.run(workspace, &layout, |workspace, chunk, lane| {
+                let stored = workspace.buffers.outputs[lane].read(layout.end(chunk))?;
+                for stretch in &layout.stretches[chunk.clone()] {
+                    outputs.extend(bytemuck::cast_slice::<_, f32>(
+                        &stored[stretch.offset as usize..][..stretch.count as usize],
+                    ));
+                }
+                Ok(())
+            })
+        })?;
+        Ok(outputs)
+    }
+
+    pub(in crate::device) fn outputs_at(&self, inputs: &[Input]) -> Result<Vec<f32>> {
+        match self.subject.arity() {
+            _ if inputs.is_empty() => Ok(Vec::new()),
+            1 => self.outputs(&inputs.iter().map(|input| Span::single(input.x().0)).collect::<Vec<_>>()),
+            _ => self.outputs_at_points(inputs),
+        }
+    }
+}
+
+/// A fault of the GPU, as that of the user's code.
+pub(super) fn faulted(fault: Error) -> Error {
+    Error::new(ErrorKind::Subject, format!("the subject faulted: {fault}; compute-sanitizer shows where"))
+}

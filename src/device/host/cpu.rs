@@ -1,0 +1,58 @@
+//! The name of the host's CPU.
+
+/// The model, from `/proc/cpuinfo`.
+pub fn name() -> String {
+    from_info(&std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default()).unwrap_or("unknown CPU".into())
+}
+
+/// Linux gives an Arm core as the numbers of its maker and its design. These are from `asm/cputype.h` there.
+const ARM_CORES: [(&str, &str, &str); 19] = [
+    ("0x41", "0xd03", "Arm Cortex-A53"),
+    ("0x41", "0xd05", "Arm Cortex-A55"),
+    ("0x41", "0xd07", "Arm Cortex-A57"),
+    ("0x41", "0xd08", "Arm Cortex-A72"),
+    ("0x41", "0xd0b", "Arm Cortex-A76"),
+    ("0x41", "0xd0c", "Arm Neoverse N1"),
+    ("0x41", "0xd40", "Arm Neoverse V1"),
+    ("0x41", "0xd41", "Arm Cortex-A78"),
+    ("0x41", "0xd42", "Arm Cortex-A78AE"),
+    ("0x41", "0xd49", "Arm Neoverse N2"),
+    ("0x41", "0xd4f", "Arm Neoverse V2"),
+    ("0x41", "0xd83", "Arm Neoverse V3AE"),
+    ("0x41", "0xd84", "Arm Neoverse V3"),
+    ("0x41", "0xd8e", "Arm Neoverse N3"),
+    ("0x43", "0x0af", "Cavium ThunderX2"),
+    ("0x46", "0x001", "Fujitsu A64FX"),
+    ("0x48", "0xd01", "HiSilicon TSV110"),
+    ("0x4e", "0x004", "NVIDIA Carmel"),
+    ("0xc0", "0xac3", "AmpereOne"),
+];
+
+fn from_info(info: &str) -> Option<String> {
+    let field = |name: &str| {
+        let mut fields = info.lines().filter_map(|line| line.split_once(':'));
+        fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
+    };
+    let Some((maker, part)) = field("CPU implementer").zip(field("CPU part")) else {
+        return field("model name").or(field("cpu")).map(String::from);
+    };
+    let known = ARM_CORES.iter().find(|core| (core.0, core.1) == (maker, part));
+    Some(known.map_or(format!("Arm implementer {maker} part {part}"), |core| core.2.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arm_core_is_named_by_its_design() {
+        let arm = |part| {
+            from_info(&format!("model name\t: ARMv8 Processor rev 1\nCPU implementer\t: 0x41\nCPU part\t: {part}\n"))
+        };
+        assert_eq!(
+            [arm("0xd4f").unwrap(), arm("0xfff").unwrap()],
+            ["Arm Neoverse V2", "Arm implementer 0x41 part 0xfff"]
+        );
+        assert_eq!(from_info("cpu family\t: 25\nmodel name\t: AMD EPYC\n").unwrap(), "AMD EPYC");
+    }
+}

@@ -1,0 +1,145 @@
+//! The kernels' parameters and the data that they read and write. This is the only definition: [`header`] is their
+//! C++, so a kernel that disagrees does not compile.
+
+use std::ffi::c_void;
+
+use super::host::quick;
+use super::rank::{Axis, ERROR, MARKS, Marks, Region, STEPS};
+use super::{BUCKETS, Closer};
+use crate::abi::{Pointer, Shared, shared};
+use crate::enclosure::{Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
+use crate::float::{Against, INFINITY, MIN_NORMAL, Metric, Mismatch, Rounding, Rules, SIGN};
+
+/// Threads per block of inputs.
+pub const THREADS: u32 = 256;
+
+/// The parameters of one kernel.
+pub trait Launch {
+    const KERNEL: &str;
+
+    /// The address of each, as the driver takes them.
+    fn parameters(&self) -> Vec<*mut c_void>;
+}
+
+macro_rules! abi {
+    (
+        $($(#[$note:meta])* struct $name:ident { $($field:ident: $type:ty),* })*
+        ;
+        $(kernel $kernel:ident = $launch:ident { $($parameter:ident: $parameter_type:ty),* })*
+    ) => {
+        shared!($($(#[$note])* #[derive(Clone, Copy)] pub struct $name { $(pub $field: $type),* })*);
+        $(
+            pub struct $launch { $(pub $parameter: $parameter_type),* }
+
+            impl Launch for $launch {
+                const KERNEL: &str = stringify!($kernel);
+
+                fn parameters(&self) -> Vec<*mut c_void> {
+                    vec![$(std::ptr::from_ref(&self.$parameter).cast_mut().cast()),*]
+                }
+            }
+        )*
+
+        fn declarations() -> String {
+            let kernels = [$((stringify!($kernel), [$(<$parameter_type>::declare(stringify!($parameter))),*].join(", "))),*];
+            let prototypes = kernels.map(|(name, parameters)| format!("extern \"C\" __global__ void {name}({parameters});\n"));
+            [$($name::define()),*].concat() + &prototypes.concat()
+        }
+    };
+}
+
+// Whatever a kernel adds to starts at zero. So a smallest input is kept as the largest complement, and the most steps
+// as one more than that in the high half of a word, with the complement of their input in the low half.
+abi! {
+    /// Consecutive inputs, the place of their outputs, and the pattern that those are compared with.
+    struct Stretch { first: u32, count: u32, offset: u32, output: u32, stride: u32 }
+    struct Outline { digest: u64, differs: u32 }
+    /// Argument i is the input's bits AND `masks[i]`, OR `constants[i]`.
+    struct Arguments { masks: [u32; 4], constants: [u32; 4] }
+    struct BlockOrder { piece: u32, floor: f64 }
+    /// `hi` is negative if the metric is defined nowhere in the block.
+    struct BlockResult { lo: f64, hi: f64, misrounded: u32, flagged: u32 }
+    struct WholeBlock { first: u32, piece: u32 }
+    /// What the skim found in the first or the last `count` inputs of a block.
+    struct SkimResult { digest: u64, lo: f64, hi: f64, off: [u32; 2], block: u32, count: u32 }
+    struct Flag { input: u32, output: u32, block: u32, close: u32, lo: f64, hi: f64 }
+    struct Totals { flagged: u64, worst_steps: u64, histogram: [u64; BUCKETS], mismatches: [u64; 3], first_mismatch: [u32; 3] }
+    /// Where the screen writes, the room for flags, and the index of the launch's first block.
+    struct Sink { totals: Pointer<Totals>, flags: Pointer<Flag>, capacity: u32, block: u32 }
+    struct AuditPoint { input: u32, piece: u32 }
+    struct Ball { v: f64, radius: f64 }
+    /// The counts of a diff in one block: by `Closer`, and then all differences, those with a NaN, and those of zeros.
+    struct Contrast { widest: u64, counts: [u32; 6], first: [u32; 6], lost: u32 }
+    struct Doubt { input: u32, block: u32, outputs: [u32; 2] }
+    struct Doubts { count: Pointer<u64>, calls: Pointer<Doubt>, capacity: u32, block: u32 }
+    /// A launch takes `count` points of each region, `share` of them in each block of threads.
+    struct Shares { count: u32, share: u32 }
+    struct Floors { of: Marks }
+    ;
+    kernel ulpmap_run = RunLaunch {
+        stretches: Pointer<Stretch>, outlines: Pointer<Outline>, outputs: Pointer<u32>, with: Arguments
+    }
+    kernel ulpmap_spread = SpreadLaunch {
+        stretches: Pointer<Stretch>, inputs: Pointer<u32>, outputs: Pointer<u32>, again: Pointer<u32>
+    }
+    kernel ulpmap_collect = CollectLaunch {
+        stretches: Pointer<Stretch>, outlines: Pointer<Outline>, outputs: Pointer<u32>, again: Pointer<u32>,
+        faults: Pointer<u64>
+    }
+    kernel ulpmap_skim = SkimLaunch {
+        blocks: Pointer<WholeBlock>, pieces: Pointer<Piece>, skims: Pointer<SkimResult>, tails: Pointer<u32>,
+        with: Arguments
+    }
+    kernel ulpmap_screen = ScreenLaunch {
+        stretches: Pointer<Stretch>, orders: Pointer<BlockOrder>, outputs: Pointer<u32>, pieces: Pointer<Piece>,
+        tables: Pointer<f64>, rules: Rules, sink: Sink, results: Pointer<BlockResult>
+    }
+    kernel ulpmap_evaluate = EvaluateLaunch {
+        pieces: Pointer<Piece>, tables: Pointer<f64>, points: Pointer<AuditPoint>, count: u32, balls: Pointer<Ball>
+    }
+    kernel ulpmap_contrast = ContrastLaunch {
+        stretches: Pointer<Stretch>, indices: Pointer<u32>, ours: Pointer<u32>, theirs: Pointer<u32>,
+        pieces: Pointer<Piece>, tables: Pointer<f64>, doubts: Doubts, contrasts: Pointer<Contrast>
+    }
+    kernel ulpmap_draw = DrawLaunch { regions: Pointer<Region>, shares: Shares, outputs: Pointer<u32> }
+    kernel ulpmap_rank = RankLaunch {
+        regions: Pointer<Region>, shares: Shares, outputs: Pointer<u32>, rules: Rules, floors: Floors, best: Pointer<u64>
+    }
+    kernel ulpmap_double = DoubleLaunch { result: Pointer<f64>, x: f64, y: f64, z: f64, w: f64 }
+}
+
+/// The text of `abi.cuh`.
+pub fn header() -> String {
+    let integers = [
+        ("SIGN", SIGN),
+        ("INF_BITS", INFINITY),
+        ("MIN_NORMAL", MIN_NORMAL),
+        ("THREADS", THREADS),
+        ("TILE", TILE as u32),
+        ("TURNS", TURNS as u32),
+        ("BUCKETS", BUCKETS as u32),
+        ("MISMATCHES", Mismatch::ALL.len() as u32),
+        ("MARKS", MARKS as u32),
+        ("MARK_STEPS", STEPS as u32),
+        ("MARK_ERROR", ERROR as u32),
+    ];
+    let reals = [
+        ("ROOM", ROOM),
+        ("MAX_DOUBT", MAX_DOUBT),
+        ("QUICK_SLACK", quick::SLACK),
+        ("QUICK_MAX_RADIUS", quick::MAX_RADIUS),
+    ];
+    let enums = [Rounding::define, Metric::define, Against::define, Mismatch::define, Form::define, Closer::define];
+    let structs = [Rules::define, Piece::define, Axis::define, Region::define];
+    [
+        "// Generated from src/device/launches.rs.\n#pragma once\n\n#include <stddef.h>\n\nnamespace ulpmap {\n\n",
+        "typedef unsigned int u32;\ntypedef unsigned long long u64;\n",
+        &integers.map(|(name, value)| format!("constexpr u32 {name} = {value};\n")).concat(),
+        &reals.map(|(name, value)| format!("constexpr double {name} = {value:?};\n")).concat(),
+        &enums.map(|define| define()).concat(),
+        &structs.map(|define| define()).concat(),
+        &declarations(),
+        "\n}  // namespace ulpmap\n",
+    ]
+    .concat()
+}

@@ -1,0 +1,73 @@
+//! The inputs of each argument of a subject.
+
+use std::fmt;
+
+use crate::error::{Error, Result};
+use crate::exact::{VARIABLES, parse_range, variable};
+use crate::float::{Inputs, Point, Span};
+
+/// The values that each argument of a subject takes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Domain(pub(crate) Vec<Inputs>);
+
+impl Domain {
+    /// Every bit pattern, for each of `arity` arguments.
+    pub fn all(arity: usize) -> Self {
+        Self(vec![Inputs::all(); arity])
+    }
+
+    /// Reads ranges with semicolons between them. `y=LO:HI` is about one argument, and a plain `LO:HI` is about every
+    /// argument that is not named. Several for one argument add up. `all` is every bit pattern.
+    pub fn parse(text: &str, arity: usize) -> Result<Self> {
+        let (mut named, mut shared) = (vec![None; arity], None);
+        for part in text.split(';') {
+            let (inputs, range) = match part.split_once('=') {
+                None => (&mut shared, part),
+                Some((name, range)) => {
+                    let inputs = variable(name.trim()).and_then(|place| named.get_mut(place)).ok_or_else(|| {
+                        Error::input(format!("bad range '{part}': the arguments are {}", VARIABLES[..arity].join(", ")))
+                    })?;
+                    (inputs, range)
+                }
+            };
+            *inputs = Some(parse_range(range)?.union(&inputs.take().unwrap_or_default()));
+        }
+        Ok(Self(named.into_iter().map(|inputs| inputs.or(shared.clone()).unwrap_or_else(Inputs::all)).collect()))
+    }
+
+    /// The number of arguments.
+    pub fn arity(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The values of the first argument.
+    pub(crate) fn x(&self) -> &Inputs {
+        &self.0[0]
+    }
+
+    pub(crate) fn allows(&self, place: usize, bits: u32) -> bool {
+        self.0[place].within(Span::single(bits)).next().is_some()
+    }
+
+    pub(crate) fn contains(&self, point: &Point) -> bool {
+        (0..self.arity()).all(|place| self.allows(place, point[place]))
+    }
+}
+
+impl From<Inputs> for Domain {
+    fn from(inputs: Inputs) -> Self {
+        Self(vec![inputs])
+    }
+}
+
+/// As [`Domain::parse`] reads it.
+impl fmt::Display for Domain {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let [inputs] = &self.0[..] {
+            return inputs.fmt(out);
+        }
+        let bounded = self.0.iter().zip(VARIABLES).filter(|(inputs, _)| **inputs != Inputs::all());
+        let parts: Vec<String> = bounded.map(|(inputs, name)| format!("{name}={inputs}")).collect();
+        out.write_str(&if parts.is_empty() { "all".into() } else { parts.join(";") })
+    }
+}

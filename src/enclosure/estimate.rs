@@ -1,0 +1,112 @@
+//! What a piece says of one output: the heart of the screen. `ptx/source/screen.cu` is its twin.
+
+use super::{Form, Piece};
+use crate::exact::Bracket;
+use crate::float::{Against, Comparison, Metric, Rules, Span, canonical, pow2};
+
+/// What the enclosure tells of one output.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    /// Whether r or the binade of f is in doubt. If so, the other fields mean nothing.
+    pub close: bool,
+    pub comparison: Comparison,
+    /// Whether the metric is defined here.
+    pub scored: bool,
+    /// Bounds on the error, before [`Piece::widen`]. The lower may be negative.
+    pub error: Bracket,
+}
+
+/// Correct outputs that a device can recognise by their bits alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern {
+    /// The canonical output for the first input.
+    pub output: u32,
+    /// What the bits grow by from one input to the next: 0 or 1.
+    pub stride: u32,
+    /// Bounds on the error of each of those outputs, if the metric is defined for them.
+    pub error: Option<Bracket>,
+}
+
+impl Pattern {
+    /// The canonical output for the input that is `offset` after the first.
+    pub fn at(&self, offset: u32) -> u32 {
+        self.output + self.stride * offset
+    }
+}
+
+impl Piece {
+    /// Compares the output `y` with the piece's value `v`. It has no branch that depends on either, so it vectorises.
+    #[inline(always)]
+    pub fn estimate(&self, v: f64, y: f32, rules: Rules) -> Estimate {
+        let magnitude = v.abs();
+        let radius = self.radius_at(magnitude);
+        let doubt = if !self.decisive & (magnitude < f64::INFINITY) { radius } else { 0.0 };
+        let (least, greatest) = (magnitude - doubt, magnitude + doubt);
+        let rounded = rules.rounding.narrow(greatest.copysign(v));
+        let other = rules.rounding.narrow(least.copysign(v));
+        // A negative `least` differs from `greatest` in the sign bit.
+        let close = (rounded.to_bits() != other.to_bits()) | ((least.to_bits() ^ greatest.to_bits()) >> 52 != 0);
+
+        let comparison = Comparison::new(y, if self.accepts_nan & y.is_nan() { y } else { rounded }, magnitude, rules);
+        let distance = (f64::from(comparison.output) - v).abs();
+        let scale = |toward: f64| rules.scale(if rules.metric == Metric::Rel { magnitude + toward } else { magnitude });
+        let error = match rules.metric.is_discrete() {
+            true => Bracket::exactly(comparison.steps().into()),
+            false => Bracket {
+                lo: rules.error(&comparison, (distance - radius) * scale(radius)),
+                hi: rules.error(&comparison, (distance + radius) * scale(-radius)),
+            },
+        };
+        Estimate { close, comparison, scored: rules.scores(&comparison, magnitude), error }
+    }
+
+    /// The relative error of the bounds in an [`Estimate`]: at most five roundings of 2^-53 each, and one more to
+    /// apply it. An exact piece rounds once, which is the rounding to f64 that defines the error.
+    pub fn slack(&self, metric: Metric) -> f64 {
+        if metric.is_discrete() || (self.is_exact() && metric != Metric::Rel) { 0.0 } else { pow2(-50) }
+    }
+
+    /// True bounds, from those of an [`Estimate`].
+    pub fn widen(&self, error: Bracket, metric: Metric) -> Bracket {
+        let slack = self.slack(metric);
+        Bracket { lo: error.lo.max(0.0) * (1.0 - slack), hi: error.hi * (1.0 + slack) }
+    }
+
+    /// The correct outputs for a span of this piece, if they are all equal or follow the inputs step by step.
+    pub fn pattern(&self, span: Span, rules: Rules) -> Option<Pattern> {
+        if self.form != Form::Polynomial || (self.terms[0] > 1 && !self.proportional) {
+            return None;
+        }
+        let right = |input| {
+            let v = self.value(input, &[]);
+            self.estimate(v, rules.rounding.narrow(v), rules)
+        };
+        let first = right(span.first);
+        let output = canonical(first.comparison.rounded);
+        if !self.proportional {
+            let error = first.scored.then(|| self.widen(first.error, rules.metric));
+            return (!first.close).then_some(Pattern { output, stride: 0, error });
+        }
+        // Where x and +-2^k x are normal floats throughout, r is that float, or always the next one to the same side.
+        let last = right(span.last);
+        let inside =
+            |estimate: &Estimate| (pow2(-125)..pow2(127)).contains(&f64::from(estimate.comparison.rounded).abs());
+        if !(f32::from_bits(span.first).is_normal() && inside(&first) && inside(&last)) {
+            return None;
+        }
+        let is_next = (f64::from(first.comparison.rounded) / self.value(span.first, &[]) - 1.0).abs() > pow2(-40);
+        // f is within `excess` of that float, relatively, and less than 2^24 (1 + 2^-40) of its ulps from zero.
+        let excess = self.excess * (1.0 + pow2(-20));
+        let error = match (rules.metric, is_next) {
+            _ if rules.against != Against::Exact => Some(Bracket::exactly(0.0)),
+            (Metric::Steps, _) => Some(Bracket::exactly(0.0)),
+            (Metric::InfSteps, _) => None,
+            (Metric::Ulp, false) => Some(Bracket { lo: 0.0, hi: excess * pow2(24) }),
+            (Metric::Ulp, true) => Some(Bracket { lo: (1.0 - excess * pow2(24)).next_down(), hi: 1.0 }),
+            (Metric::Rel, false) => Some(Bracket { lo: 0.0, hi: excess }),
+            (Metric::Abs, false) => Some(Bracket { lo: 0.0, hi: excess * f64::from(last.comparison.rounded).abs() }),
+            (Metric::Rel | Metric::Abs, true) => return None,
+        };
+        Some(Pattern { output, stride: 1, error })
+    }
+}

@@ -1,0 +1,95 @@
+//! Measuring the cases of a check.
+
+use super::{Batch, Engine, Job, Measurement};
+use crate::check::{Bound, Case, Evidence, Finding};
+use crate::error::{Error, Result};
+use crate::float::Metric;
+use crate::record::{Figures, Record};
+use crate::search::{Budget, Effort};
+use crate::store::Earlier;
+use crate::subject::Subject;
+use crate::sweep::Goal;
+
+fn job(subject: &Subject, bound: &Bound, mpfr_only: bool) -> Job {
+    Job { domain: bound.domain.clone(), mpfr_only, ..Job::new(subject.clone()) }
+}
+
+/// Whether a record has the figures of a pass with this goal. On a plateau its maximum may be just below a limit that
+/// another input exceeds.
+fn answers(record: &Record, goal: &Goal) -> bool {
+    record.is_exhaustive()
+        && goal.has_map()
+        && (goal.limit.is_none() || record.max_ulp().is_none_or(|most| !most.plateau))
+}
+
+impl Engine {
+    /// Refuses cases that cannot run, and `earlier` runs of which none is on the platform of any case.
+    pub(crate) fn admit_cases(&self, cases: &[Case], earlier: Option<&Earlier>) -> Result<()> {
+        let mut platforms = Vec::new();
+        for case in cases {
+            if let Case::Measured(subject, bound) = case {
+                platforms.push(self.identify(&job(subject, bound, false))?.0.platform);
+            }
+        }
+        match (earlier, platforms.first()) {
+            (Some(earlier), Some(first)) if !platforms.iter().any(|platform| earlier.has_run_on(platform)) => {
+                let platform = crate::report::describe(first, self.setup.rounding);
+                Err(Error::input(format!("no record in that folder is of this platform ({platform})")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A finding for each case. One that fails is not measured.
+    pub(crate) fn check(&self, cases: &[Case], earlier: &Earlier, mpfr_only: bool) -> Result<Batch<Finding>> {
+        let samples = self.device()?.platform().backend.check_samples();
+        let work = |case: &Case| match case {
+            Case::Measured(subject, bound) if subject.arity() == 1 => bound.domain.x().count(),
+            Case::Measured(..) => samples,
+            Case::Skipped(..) => 0,
+        };
+        let results =
+            self.each(cases, (cases.iter().map(work).sum(), self.overlap()), Case::function, |case| match case {
+                Case::Skipped(function, row, reason) => Ok(Finding::not_measured(function, row, reason)),
+                Case::Measured(subject, bound) => {
+                    let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
+                    let evidence = measurement.evidence(bound, earlier, samples)?;
+                    measurement.sample().map(|_| Finding::new(&subject.name, bound, &evidence))
+                }
+            });
+        let mut batch = Batch::default();
+        for (case, result) in cases.iter().zip(results) {
+            let (Case::Measured(_, Bound { row, .. }) | Case::Skipped(_, row, _)) = case;
+            let finding = batch.sift(case.function(), result);
+            batch.done.push(finding.unwrap_or_else(|| Finding::not_measured(case.function(), row, "failed")));
+        }
+        Ok(self.conclude(batch))
+    }
+}
+
+impl Measurement<'_> {
+    fn evidence(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Evidence> {
+        let starts = earlier.points(&self.identity.function);
+        let mut effort = Effort { budget: Budget::Samples(samples), seed: 0, starts, keeps_specials_apart: false };
+        Evidence::gather(bound, self.rules(Metric::Ulp), &self.reference, |goal| {
+            if self.job.subject.arity() == 1 {
+                return self.stored_or_swept(goal, earlier);
+            }
+            // A later pass starts from all that this one found.
+            let (figures, _) = self.search(goal.rules, &effort)?;
+            effort.starts.extend(figures.witnesses().map(|witness| witness.input.point));
+            Ok(figures)
+        })
+    }
+
+    fn stored_or_swept(&self, goal: &Goal, earlier: &Earlier) -> Result<Figures> {
+        for record in earlier.records.iter().filter(|record| record.identity == self.identity && answers(record, goal))
+        {
+            if self.is_reproduced_by(record)? {
+                self.engine.advance(record.census().inputs)?;
+                return Ok(record.figures.clone());
+            }
+        }
+        Ok(self.sweep(goal)?.figures)
+    }
+}

@@ -1,0 +1,108 @@
+//! Jobs, and what their records are of.
+
+use super::Engine;
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::exact::Reference;
+use crate::float::Metric;
+use crate::record::{Identity, Method, Recipe};
+use crate::search::{Budget, Space};
+use crate::subject::{Code, Subject};
+
+/// One measurement: a subject, its inputs, and the figures that are wanted.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Job {
+    /// What is measured.
+    pub subject: Subject,
+    /// The values of each of its arguments.
+    pub domain: Domain,
+    /// For a sweep: [`Metric::Abs`] or [`Metric::Rel`], whose maxima each take a further pass.
+    pub metrics: Vec<Metric>,
+    /// For a sweep: whether to send every output to MPFR. The figures are the same.
+    pub mpfr_only: bool,
+    /// For a search: when it ends. The default depends on the device.
+    pub budget: Option<Budget>,
+    /// For a search: the same seed and number of samples give the same result.
+    pub seed: u64,
+}
+
+impl Job {
+    /// The job for all the inputs of a subject.
+    pub fn new(subject: Subject) -> Self {
+        Self { domain: Domain::all(subject.arity()), subject, metrics: vec![], mpfr_only: false, budget: None, seed: 0 }
+    }
+
+    /// The same job on some ranges, as [`Domain::parse`] reads them.
+    pub fn on(self, ranges: &str) -> Result<Self> {
+        Ok(Self { domain: Domain::parse(ranges, self.subject.arity())?, ..self })
+    }
+
+    pub(super) fn method(&self) -> Method {
+        match self.subject.arity() {
+            1 if self.mpfr_only => Method::MpfrOnly,
+            1 => Method::Screen,
+            _ => Method::Search,
+        }
+    }
+
+    pub(super) fn is_screened(&self) -> bool {
+        self.method() == Method::Screen
+    }
+
+    /// The metrics of a sweep's passes: ulps, and then those of the others that a record holds.
+    pub(super) fn passes(&self) -> Vec<Metric> {
+        let is_wanted = |metric: &Metric| *metric == Metric::Ulp || self.metrics.contains(metric);
+        [Metric::Ulp, Metric::Abs, Metric::Rel].into_iter().filter(is_wanted).collect()
+    }
+}
+
+impl Engine {
+    /// What the job's record would be of, and its reference. Fails if the job cannot run here.
+    pub(super) fn identify(&self, Job { subject, domain, .. }: &Job) -> Result<(Identity, Reference)> {
+        let device = self.device()?;
+        subject.check_arguments(device.platform().mode)?;
+        if let Some(error) = device.obstacle(subject) {
+            return Err(error);
+        } else if domain.arity() != subject.arity() {
+            return Err(Error::input(format!(
+                "{} has {} arguments, and the domain {}",
+                subject.name,
+                subject.arity(),
+                domain.arity()
+            )));
+        }
+        let (reference, flushes) = (subject.reference(self.setup.rounding)?, subject.flushes(device.platform().mode));
+        let mut spans = match subject.arity() {
+            1 => domain.0.clone(),
+            _ => Space::new(domain, subject.integer(), flushes).map_err(|error| error.at(&subject.name))?.domain.0,
+        };
+        let identity = Identity {
+            function: subject.name.clone(),
+            files: subject.files(),
+            reference: reference.text().into(),
+            further_spans: spans.split_off(1),
+            spans: spans.remove(0),
+            rounding: subject.rounding_under(self.setup.rounding),
+            flushes,
+            platform: device.platform_of(subject)?,
+        };
+        Ok((identity, reference))
+    }
+
+    pub(super) fn recipe(&self, subject: &Subject) -> Recipe {
+        match subject.code {
+            Code::Catalogue(_) => {
+                Recipe::Catalogue { kernels: self.setup.kernels.as_ref().map(|path| path.display().to_string()) }
+            }
+            Code::Expression(_) => Recipe::Expression,
+            Code::Kernel(_) => Recipe::Kernel,
+            Code::Library(_) => Recipe::Library,
+            Code::Source(_) => Recipe::Source,
+        }
+    }
+
+    pub(super) fn budget(&self, job: &Job) -> Result<Budget> {
+        Ok(job.budget.unwrap_or(Budget::Samples(self.device()?.platform().backend.search_samples())))
+    }
+}

@@ -1,0 +1,158 @@
+//! What a sweep or a search found.
+
+use serde::{Deserialize, Serialize};
+
+use crate::float::{Bits, Comparison, Input, Inputs, Mismatch, canonical, fingerprint};
+
+/// An input that shows a figure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Witness {
+    /// The arguments.
+    pub input: Input,
+    /// The subject's result.
+    pub output: Bits,
+    /// The correctly rounded value.
+    pub rounded: Bits,
+}
+
+impl Witness {
+    pub(crate) fn new(input: Input, output: f32, comparison: &Comparison) -> Self {
+        Self { input, output: output.into(), rounded: Bits(canonical(comparison.rounded)) }
+    }
+}
+
+/// The largest error in some metric.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Maximum {
+    /// MPFR's error at the witness.
+    pub value: f64,
+    /// Among equal errors, the one with the smallest bits.
+    #[serde(flatten)]
+    pub witness: Witness,
+    /// Whether more than 2^16 inputs are within 2^-20 of the maximum, and the witness is just one of them.
+    pub plateau: bool,
+}
+
+/// The inputs with some kind of mismatch. A search counts only one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Occurrences {
+    pub count: u64,
+    /// In a sweep the smallest such input, and in a search the one with the most steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first: Option<Witness>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Figures {
+    /// The maximum of the goal, if its metric is defined for any input. In a record it is in ulps.
+    pub maximum: Option<Maximum>,
+    pub max_steps: Option<Maximum>,
+    /// By [`Mismatch`].
+    pub mismatches: [Occurrences; 3],
+    /// The inputs that MPFR could not decide. The other figures have only what is certain about them.
+    pub undecided: u64,
+    pub first_undecided: Option<Input>,
+    pub coverage: Coverage,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Coverage {
+    /// Every input was judged.
+    Exhaustive(Census),
+    /// Some were, so the figures are lower bounds.
+    Sampled(Sampling),
+}
+
+/// What only a sweep knows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Census {
+    pub inputs: u64,
+    pub misrounded: u64,
+    pub flushed_inputs: u64,
+    /// Whether the largest errors have the pattern of a flush to zero, in a subject that is not built to flush.
+    pub looks_flushed: bool,
+    /// The inputs with 0, 1, 2, 3 to 4, 5 to 8 ... steps, up to the last that has any. Two NaNs are 0 steps apart.
+    pub histogram: Vec<u64>,
+    /// The rows that the inputs touch. They have errors only if the goal is the plain error in ulps.
+    pub map: Vec<MapRow>,
+    /// How many times MPFR judged an output.
+    pub mpfr_calls: u64,
+}
+
+/// One sign and binade of x.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MapRow {
+    /// The sign and the exponent field of x.
+    pub row: usize,
+    /// The largest error, never too high, and too low by at most 2^-10 or 2^-20 of itself.
+    pub max_ulp: Option<f64>,
+    pub misrounded: u64,
+    pub digest: u64,
+}
+
+/// What only a search knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    pub seed: u64,
+    /// The points that were ranked. One may count several times.
+    pub samples: u64,
+    /// The combinations of special values that were judged.
+    pub specials: u64,
+    /// Those of them that are kept apart for a mismatch, by [`Mismatch`].
+    pub special_mismatches: [Occurrences; 3],
+}
+
+impl Figures {
+    pub fn mismatch(&self, kind: Mismatch) -> Occurrences {
+        self.mismatches[kind as usize]
+    }
+
+    /// That of a search is empty.
+    pub fn census(&self) -> &Census {
+        static EMPTY: std::sync::LazyLock<Census> = std::sync::LazyLock::new(Census::default);
+        match &self.coverage {
+            Coverage::Exhaustive(census) => census,
+            Coverage::Sampled(_) => &EMPTY,
+        }
+    }
+
+    pub fn sampling(&self) -> Option<&Sampling> {
+        match &self.coverage {
+            Coverage::Exhaustive(_) => None,
+            Coverage::Sampled(sampling) => Some(sampling),
+        }
+    }
+
+    /// Whether inputs that were not tried, or not decided, could raise the figures.
+    pub fn are_lower_bounds(&self) -> bool {
+        self.undecided > 0 || self.sampling().is_some()
+    }
+
+    pub fn witnesses(&self) -> impl Iterator<Item = Witness> + '_ {
+        let specials = self.sampling().into_iter().flat_map(|sampling| &sampling.special_mismatches);
+        let mismatches = self.mismatches.iter().chain(specials).filter_map(|occurrences| occurrences.first);
+        [self.maximum, self.max_steps].into_iter().flatten().map(|maximum| maximum.witness).chain(mismatches)
+    }
+}
+
+impl Census {
+    /// A hash of the digests of all rows.
+    pub fn digest(&self) -> String {
+        fingerprint(
+            &self
+                .map
+                .iter()
+                .flat_map(|row| [row.row as u64, row.digest])
+                .flat_map(u64::to_le_bytes)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Whether the counts and the map are those of some sweep of `inputs`.
+    pub fn fits(&self, inputs: &Inputs) -> bool {
+        let misrounded = self.map.iter().try_fold(0u64, |sum, row| sum.checked_add(row.misrounded));
+        self.inputs == inputs.count()
+            && misrounded == Some(self.misrounded)
+            && self.histogram.iter().chain([&self.misrounded, &self.flushed_inputs]).all(|&count| count <= self.inputs)
+    }
+}

@@ -1,0 +1,211 @@
+//! A record as JSON, in each version of the format. `docs/records.md` describes it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Census, Coverage, Figures, Identity, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling};
+use crate::device::Backend;
+use crate::error::{Error, Result};
+use crate::float::{Input, pow2};
+use crate::subject::Subject;
+
+/// The version of the format that is written, and the newest that is read.
+const FORMAT: u32 = 2;
+
+/// No two floats are this many ulps apart.
+const MAX_ULP: f64 = pow2(279);
+
+/// A 64-bit digest, written as 16 hex digits.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Digest(u64);
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        format!("{:016x}", digest.0)
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        u64::from_str_radix(&text, 16).map(Self)
+    }
+}
+
+/// The fields, in their order. Those of a sweep alone are absent from a search's record.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u32,
+    ulpmap: String,
+    #[serde(flatten)]
+    identity: Identity,
+    subject: Option<Recipe>,
+    code: Option<String>,
+    sample: Option<String>,
+    method: Method,
+    search: Option<Sampling>,
+    inputs: Option<u64>,
+    max_ulp: Option<Maximum>,
+    max_steps: Option<Maximum>,
+    max_abs: Option<Maximum>,
+    max_rel: Option<Maximum>,
+    misrounded: Option<u64>,
+    nan_mismatches: Occurrences,
+    inf_mismatches: Occurrences,
+    zero_sign_mismatches: Occurrences,
+    undecided: u64,
+    first_undecided: Option<Input>,
+    flushed_inputs: Option<u64>,
+    looks_flushed: Option<bool>,
+    histogram: Option<Vec<u64>>,
+    mpfr_calls: Option<u64>,
+    seconds: f64,
+    map_max_ulp: Option<Vec<Option<f64>>>,
+    map_misrounded: Option<Vec<u64>>,
+    map_digest: Option<Vec<Digest>>,
+}
+
+/// The fields that are written even if they are null.
+const NULLABLE: [&str; 4] = ["code", "max_ulp", "max_steps", "first_undecided"];
+
+impl Record {
+    /// The record as it is stored. It has a field on each line, so that a change shows well in a diff.
+    pub fn to_json(&self) -> String {
+        let (record, census) = (self.clone(), self.is_exhaustive().then(|| self.census()));
+        let [nan_mismatches, inf_mismatches, zero_sign_mismatches] = self.figures.mismatches;
+        let stored = Stored {
+            format: FORMAT,
+            ulpmap: record.ulpmap,
+            identity: record.identity,
+            subject: Some(record.recipe),
+            code: record.code,
+            sample: record.sample,
+            method: self.method,
+            search: self.figures.sampling().cloned(),
+            inputs: census.map(|census| census.inputs),
+            max_ulp: self.figures.maximum,
+            max_steps: self.figures.max_steps,
+            max_abs: self.max_abs,
+            max_rel: self.max_rel,
+            misrounded: self.misrounded(),
+            nan_mismatches,
+            inf_mismatches,
+            zero_sign_mismatches,
+            undecided: self.figures.undecided,
+            first_undecided: self.figures.first_undecided,
+            flushed_inputs: census.map(|census| census.flushed_inputs),
+            looks_flushed: census.map(|census| census.looks_flushed),
+            histogram: census.map(|census| census.histogram.clone()),
+            mpfr_calls: census.map(|census| census.mpfr_calls),
+            seconds: self.seconds,
+            map_max_ulp: census.map(|census| census.map.iter().map(|row| row.max_ulp).collect()),
+            map_misrounded: census.map(|census| census.map.iter().map(|row| row.misrounded).collect()),
+            map_digest: census.map(|census| census.map.iter().map(|row| Digest(row.digest)).collect()),
+        };
+        let fields = serde_json::to_value(stored).expect("a record is plain data");
+        let lines: Vec<String> = (fields.as_object().into_iter().flatten())
+            .filter(|(name, value)| !value.is_null() || NULLABLE.contains(&name.as_str()))
+            .map(|(name, value)| format!("\"{name}\": {value}"))
+            .collect();
+        format!("{{\n{}\n}}\n", lines.join(",\n"))
+    }
+
+    /// Reads a record of this or any earlier format. A damaged or a newer one is bad input.
+    pub fn from_json(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let stored = serde_json::from_str::<Stored>(text);
+        let format = match &stored {
+            Ok(stored) => stored.format,
+            Err(_) => serde_json::from_str(text).map_or(FORMAT, |Version { format }| format),
+        };
+        if format > FORMAT {
+            return Err(Error::input(format!(
+                "it has format {format}, and this ulpmap reads up to {FORMAT}; upgrade ulpmap"
+            )));
+        }
+        let mut stored = stored.map_err(|cause| Error::input(cause.to_string()))?;
+        let coverage = match (stored.method, stored.search.take()) {
+            (Method::Search, Some(sampling)) => Some(Coverage::Sampled(sampling)),
+            _ => stored.census().map(Coverage::Exhaustive),
+        };
+        let coverage = coverage.ok_or_else(|| Error::input("its error map does not match its totals"))?;
+        let mut errors =
+            stored.map_max_ulp.iter().flatten().flatten().chain(stored.max_ulp.as_ref().map(|max| &max.value));
+        if errors.any(|error| !(0.0..MAX_ULP).contains(error)) || stored.identity.further_spans.len() > 3 {
+            return Err(Error::input("it has a figure that no floats can have"));
+        }
+        Ok(Self {
+            ulpmap: stored.ulpmap,
+            recipe: stored.subject.unwrap_or_else(|| recipe_of_format_1(&stored.identity)),
+            identity: stored.identity,
+            code: stored.code,
+            sample: stored.sample,
+            method: stored.method,
+            figures: Figures {
+                maximum: stored.max_ulp,
+                max_steps: stored.max_steps,
+                mismatches: [stored.nan_mismatches, stored.inf_mismatches, stored.zero_sign_mismatches],
+                undecided: stored.undecided,
+                first_undecided: stored.first_undecided,
+                coverage,
+            },
+            max_abs: stored.max_abs,
+            max_rel: stored.max_rel,
+            seconds: stored.seconds,
+        })
+    }
+}
+
+impl Stored {
+    /// The figures of a sweep, if they are all there and agree.
+    fn census(&self) -> Option<Census> {
+        let (errors, counts, digests) =
+            (self.map_max_ulp.as_ref()?, self.map_misrounded.as_ref()?, self.map_digest.as_ref()?);
+        let rows: Vec<usize> = self.identity.spans.rows().collect();
+        if [errors.len(), counts.len(), digests.len()] != [rows.len(); 3] {
+            return None;
+        }
+        let map_row = |(i, &row): (usize, &usize)| MapRow {
+            row,
+            max_ulp: errors[i],
+            misrounded: counts[i],
+            digest: digests[i].0,
+        };
+        let census = Census {
+            inputs: self.inputs?,
+            misrounded: self.misrounded?,
+            flushed_inputs: self.flushed_inputs?,
+            looks_flushed: self.looks_flushed?,
+            histogram: self.histogram.clone()?,
+            map: rows.iter().enumerate().map(map_row).collect(),
+            mpfr_calls: self.mpfr_calls?,
+        };
+        census.fits(&self.identity.spans).then_some(census)
+    }
+}
+
+/// Format 1 does not say what the subject was, but each kind filled the other fields in its own way.
+fn recipe_of_format_1(identity: &Identity) -> Recipe {
+    let is_host = identity.platform.backend == Backend::Host;
+    match (&identity.platform.compiler, identity.files.is_empty()) {
+        (None, false) if is_host => Recipe::Library,
+        (None, false) => Recipe::Kernel,
+        (None, true) => Recipe::Catalogue { kernels: None },
+        (Some(_), true) if !is_host && identity.catalogued().is_some() => Recipe::Catalogue { kernels: None },
+        (Some(_), _) => Recipe::Expression,
+    }
+}
+
+impl Identity {
+    /// The subject of the catalogue that has this name and this reference, if there is one.
+    pub fn catalogued(&self) -> Option<Subject> {
+        Subject::named(&self.function).ok()?.into_iter().find(|subject| {
+            subject.name == self.function
+                && subject.reference_text(self.rounding).is_ok_and(|text| text == self.reference)
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! The parts of a C expression: their types, literals, operators and conversions.
+
+use super::Read;
+use crate::exact::{self, Number};
+use crate::float::{Rounding, hex_float};
+
+/// The type of a real expression. An operator gives the later type of its operands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Type {
+    Float,
+    /// A double in C, and perhaps a float in C++, whose functions are overloaded: the type of `exp(x)`.
+    Overloaded,
+    Double,
+}
+
+pub enum Term {
+    Integer(i32),
+    Real(Real),
+}
+
+pub struct Real {
+    /// Its formula in exact arithmetic.
+    pub text: String,
+    pub kind: Type,
+    /// The direction in which it rounds, if it is one call of a directed intrinsic.
+    pub direction: Option<Rounding>,
+}
+
+impl Term {
+    pub fn real(text: String, kind: Type) -> Self {
+        Self::Real(Real { text, kind, direction: None })
+    }
+
+    /// An `int`, `float` or `double` literal.
+    pub fn literal(word: &str) -> Option<Self> {
+        let lower = word.to_ascii_lowercase();
+        let (integer, is_real) = match lower.strip_prefix("0x") {
+            Some(digits) => (i32::from_str_radix(digits, 16), digits.contains('p')),
+            None => {
+                (i32::from_str_radix(&lower, if lower.starts_with('0') { 8 } else { 10 }), lower.contains(['.', 'e']))
+            }
+        };
+        if !is_real {
+            return integer.ok().map(Self::Integer);
+        }
+        let number = Number::parse(word).ok()?;
+        let double = number.double()?;
+        let text = if number.is(double) { word.into() } else { hex_float(double) };
+        Some(Self::real(text, if lower.ends_with('f') { Type::Float } else { Type::Double }))
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Integer(value) => value.to_string(),
+            Self::Real(real) => real.text.clone(),
+        }
+    }
+
+    /// The type, unless it is `int`.
+    pub fn kind(&self) -> Option<Type> {
+        if let Self::Real(real) = self { Some(real.kind) } else { None }
+    }
+
+    pub fn direction(&self) -> Option<Rounding> {
+        if let Self::Real(real) = self { real.direction } else { None }
+    }
+
+    /// The value, unless it depends on a variable.
+    fn constant(&self) -> Option<Number> {
+        let text = self.text();
+        let varies = exact::words(&text).any(|word| exact::variable(word).is_some());
+        if varies { None } else { Number::parse(&text).ok() }
+    }
+
+    /// Whether it is a constant that C converts to `int` without changing it.
+    pub fn is_integer(&self) -> bool {
+        let Some(constant) = self.constant() else { return false };
+        constant.double().is_some_and(|double| constant.is(f64::from(double as i32)))
+    }
+
+    pub fn negated(self) -> Read {
+        match self {
+            Self::Integer(value) => value.checked_neg().map(Self::Integer).ok_or(format!("-({value}) is not an int")),
+            Self::Real(Real { text, kind, .. }) => Ok(Self::real(format!("-{text}"), kind)),
+        }
+    }
+
+    /// `self operator other`, for one of `+ - * /`.
+    pub fn apply(self, operator: &str, other: Self, rounding: Rounding) -> Read {
+        let kind = match (&self, &other) {
+            (&Self::Integer(a), &Self::Integer(b)) => {
+                let value = match operator {
+                    "+" => a.checked_add(b),
+                    "-" => a.checked_sub(b),
+                    "*" => a.checked_mul(b),
+                    _ => a.checked_div(b),
+                };
+                return value.map(Self::Integer).ok_or(format!("{a} {operator} {b} is not an int"));
+            }
+            (Self::Real(a), Self::Real(b)) => a.kind.max(b.kind),
+            (Self::Real(real), _) | (_, Self::Real(real)) => real.kind,
+        };
+        let (a, b) = (self.converted(kind, rounding)?, other.converted(kind, rounding)?);
+        Ok(Self::real(format!("{} {operator} {}", a.text(), b.text()), kind))
+    }
+
+    /// The term as a `kind`. A constant that is no float becomes one. The rounding of anything else is part of the
+    /// error that is measured.
+    pub fn converted(self, kind: Type, rounding: Rounding) -> Read {
+        let mut text = self.text();
+        let narrows = self.kind().map_or(kind != Type::Double, |from| from > kind);
+        if narrows && let Some(constant) = self.constant() {
+            let float =
+                constant.round(Rounding::Nearest).map_err(|_| format!("it is in doubt which float {text} is"))?;
+            if !constant.is(float.into()) {
+                if kind == Type::Overloaded {
+                    return Err(format!("C++ may round {text} to a float here, and C does not"));
+                } else if rounding != Rounding::Nearest {
+                    return Err(format!("the compiler may round {text} to the nearest float, or by the rounding mode"));
+                }
+                text = if float.is_finite() { format!("{float:?}f") } else { hex_float(float.into()) };
+            }
+        }
+        Ok(Self::Real(Real { text, kind, direction: self.direction() }))
+    }
+}

@@ -1,0 +1,151 @@
+//! Finding the input with the largest error, in bounded memory.
+//!
+//! Let τ be the tolerance of a plateau. An input is set aside only if it is certainly below the maximum,
+//! or if more than [`PLATEAU`] others are kept whose lower bounds are within τ of its upper bound or above it. In the
+//! second case it can be the maximum only on a plateau. So in the end either a plateau is certain, or the true
+//! maximum is among those kept.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Judge;
+use crate::exact::{Accuracy, Bracket};
+use crate::float::pow2;
+
+/// With more inputs than this within the tolerance of the maximum, any of them may stand for it.
+pub const PLATEAU: usize = 1 << 16;
+
+/// An input that may have the largest error, or be within the tolerance of it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Candidate {
+    pub input: u32,
+    pub output: u32,
+    pub error: Bracket,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Candidates {
+    kept: Vec<Candidate>,
+    /// A lower bound on the maximum.
+    floor: f64,
+    /// If more than [`PLATEAU`] candidates have at least some lower bound, that bound.
+    cut: Option<f64>,
+    /// An upper bound on the inputs that were set aside because of the cut.
+    most_set_aside: f64,
+    /// How many times MPFR narrowed a candidate.
+    pub refinements: u64,
+}
+
+impl Candidates {
+    /// An empty set that sets aside what this one would. It can be merged back.
+    pub fn branch(&self) -> Self {
+        Self { floor: self.floor, cut: self.cut, ..Self::default() }
+    }
+
+    /// τ, or less: it grows with the maximum.
+    fn tolerance(&self, judge: Judge) -> f64 {
+        pow2(-20) * self.floor.clamp(judge.goal.unit(), f64::MAX)
+    }
+
+    /// The upper bound below which an input is of no interest.
+    pub fn threshold(&self, judge: Judge) -> f64 {
+        self.floor - self.tolerance(judge)
+    }
+
+    pub fn floor(&self) -> f64 {
+        self.floor
+    }
+
+    pub fn len(&self) -> usize {
+        self.kept.len()
+    }
+
+    /// Notes that some input has at least this error.
+    pub fn raise(&mut self, error: f64) {
+        self.floor = self.floor.max(error);
+    }
+
+    /// Sets aside inputs with this upper bound, if the cut allows it and the goal's limit does not depend on them.
+    pub fn set_aside(&mut self, judge: Judge, hi: f64) -> bool {
+        let allowed = self.cut.is_some_and(|cut| {
+            hi <= cut + self.tolerance(judge) && (hi <= judge.goal.ceiling() || cut > judge.goal.ceiling())
+        });
+        self.most_set_aside = self.most_set_aside.max(if allowed { hi } else { 0.0 });
+        allowed
+    }
+
+    pub fn offer(&mut self, judge: Judge, candidate: Candidate) {
+        let Bracket { lo, hi } = candidate.error;
+        if hi >= self.threshold(judge) && !(self.cut.is_some_and(|cut| lo <= cut) && self.set_aside(judge, hi)) {
+            self.raise(lo);
+            self.kept.push(candidate);
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.raise(other.floor);
+        self.most_set_aside = self.most_set_aside.max(other.most_set_aside);
+        self.refinements += other.refinements;
+        self.kept.extend(other.kept);
+    }
+
+    /// Bracket the number of candidates, and sets the cut if there are enough.
+    pub fn tidy(&mut self, judge: Judge) {
+        self.prune(judge);
+        if self.kept.len() <= PLATEAU {
+            return;
+        }
+        // After this, whatever is behind the cut can be set aside, or else a candidate that is kept exceeds the limit.
+        let (width, limit) = (self.tolerance(judge) / 2.0, judge.goal.ceiling());
+        self.refine(judge, |error| error.width() > width || (error.lo <= limit && limit < error.hi));
+        if self.kept.len() > PLATEAU {
+            let order = |a: &Candidate, b: &Candidate| b.error.lo.total_cmp(&a.error.lo).then(a.input.cmp(&b.input));
+            self.cut = Some(self.kept.select_nth_unstable_by(PLATEAU, order).1.error.lo);
+            self.most_set_aside =
+                self.kept.drain(PLATEAU + 1..).fold(self.most_set_aside, |most, behind| most.max(behind.error.hi));
+        }
+    }
+
+    fn prune(&mut self, judge: Judge) {
+        let threshold = self.threshold(judge);
+        self.kept.retain(|candidate| candidate.error.hi >= threshold);
+    }
+
+    /// Has MPFR find the exact error of each candidate that is `chosen`. One that it cannot decide keeps its bounds.
+    fn refine(&mut self, judge: Judge, chosen: impl Fn(Bracket) -> bool + Sync) {
+        let refine = |candidate: &mut Candidate| {
+            let [x, y] = [candidate.input, candidate.output].map(f32::from_bits);
+            let exact =
+                judge.reference.settle(x, y, judge.goal.rules, Accuracy::Exact).and_then(|judgement| judgement.error);
+            candidate.error = exact.map_or(candidate.error, |error| judge.goal.weigh_at(candidate.input, error));
+            candidate.error.lo
+        };
+        let wide =
+            self.kept.par_iter_mut().filter(|candidate| candidate.error.width() > 0.0 && chosen(candidate.error));
+        let errors: Vec<f64> = wide.map(refine).collect();
+        self.refinements += errors.len() as u64;
+        errors.into_iter().for_each(|error| self.raise(error));
+        self.prune(judge);
+    }
+
+    fn is_plateau(&self, judge: Judge) -> bool {
+        let ceiling = self.kept.iter().fold(self.most_set_aside, |most, candidate| most.max(candidate.error.hi));
+        let near = ceiling - self.tolerance(judge);
+        self.kept.iter().filter(|candidate| candidate.error.lo >= near).count() > PLATEAU
+    }
+
+    /// The candidate with the largest lower bound, and among equals the smallest input.
+    fn leader(&self) -> Option<Candidate> {
+        self.kept.iter().copied().max_by(|a, b| a.error.lo.total_cmp(&b.error.lo).then(b.input.cmp(&a.input)))
+    }
+
+    /// The input with the largest error, or one on its plateau, and whether it is a plateau.
+    pub fn decide(&mut self, judge: Judge) -> Option<(Candidate, bool)> {
+        self.tidy(judge);
+        if !self.is_plateau(judge) {
+            let floor = self.floor;
+            self.refine(judge, |error| error.hi >= floor);
+        }
+        Some((self.leader()?, self.is_plateau(judge)))
+    }
+}
