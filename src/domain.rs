@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::{Error, Result};
 use crate::exact::{VARIABLES, parse_range, variable};
-use crate::float::{Inputs, Point, Span};
+use crate::float::{Input, Inputs, Point, Span};
 
 /// The values that each argument of a subject takes.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +38,20 @@ impl Domain {
     /// The number of arguments.
     pub fn arity(&self) -> usize {
         self.0.len()
+    }
+
+    /// So many seeded inputs, from each span in turn.
+    pub(crate) fn sample(&self, count: usize) -> Vec<Input> {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut draw = |inputs: &Inputs, index: usize| {
+            let span = inputs.spans()[index % inputs.spans().len()];
+            random.u32(span.first..=span.last)
+        };
+        let input = |index| Input {
+            point: std::array::from_fn(|place| self.0.get(place).map_or(0, |inputs| draw(inputs, index))),
+            arity: self.arity(),
+        };
+        (0..count).map(input).collect()
     }
 
     /// The values of the first argument.

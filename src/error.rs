@@ -36,6 +36,11 @@ pub enum Remedy {
     GiveBounds,
     /// Name one of these entries of a file.
     NameEntry(Vec<String>),
+    /// Say how an entry is called, as in one of these examples.
+    StateCall(Vec<String>),
+    GiveLanes,
+    /// Type these words in place of the first.
+    Retype(String, Vec<String>),
     /// Sweep this subject.
     Sweep(String),
     Search,

@@ -58,7 +58,7 @@ impl Call {
             return Err(Error::input(format!("{} takes {arity} number{plural}, not {}", subject.name, typed.len())));
         }
         let floats: Vec<f32> = typed.iter().map(|number| number.round(Rounding::Nearest)).collect::<Result<_>>()?;
-        let swept = usize::from(arity > 1 && subject.entry().is_some_and(Entry::has_order));
+        let swept = usize::from(arity > 1 && subject.standard.is_some_and(Entry::has_order));
         let point = std::array::from_fn(|place| floats.get(place).map_or(0, |float| float.to_bits()));
         let slice = if arity == 1 { subject.clone() } else { subject.sliced(Slice::through(point, swept))? };
         let (reference_text, reference) = (subject.reference_text(rounding)?, slice.reference(rounding)?);
@@ -144,6 +144,8 @@ impl Call {
             let slice = self.subject.slice.unwrap_or_default();
             let mut arguments = slice.constants.map(f64::from);
             arguments[slice.swept..].iter_mut().zip(self.doubles()?).for_each(|(argument, double)| *argument = double);
+            let x = arguments[slice.swept];
+            (0..4).filter(|&place| slice.repeats[place]).for_each(|place| arguments[place] = x);
             side.double = device.double(entry, arguments)?.map(|output| self.judge_double(output)).transpose()?;
         }
         Ok(side)

@@ -1,7 +1,6 @@
-//! On the host: a sweep against the bare calls and against `--mpfr-only`, and what worker processes cost.
+//! On the host: a sweep against the bare calls and against `--mpfr-only`.
 
 use std::hint::black_box;
-use std::process::Command;
 
 use rayon::prelude::*;
 use ulpmap::internals::device::{BLOCK, Loaded};
@@ -12,7 +11,7 @@ use ulpmap::internals::report::describe;
 use ulpmap::internals::sweep::{Goal, Sweep, Tally, audit};
 use ulpmap::{Engine, Job, Metric, Place, Result, Setup, Subject};
 
-use crate::{Options, process, table, timed};
+use crate::{Options, table, timed};
 
 /// A seeded run of `length` inputs from each stretch of `every` times as many.
 fn sample(length: u32, every: u32) -> Inputs {
@@ -60,30 +59,4 @@ pub fn sweeps(options: &Options) -> Result<()> {
     println!("{}\n", describe(host.platform(), options.round));
     table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);
     Ok(())
-}
-
-/// A user's library runs in worker processes, and the catalogue's libm in ulpmap's own. Both call the same code here.
-pub fn library(options: &Options) {
-    let folder = tempfile::tempdir().expect("there is a temporary folder");
-    let subjects = if options.subjects.is_empty() { &["expf".into(), "fabsf".into()][..] } else { &options.subjects };
-    let row = |name: &String| {
-        let source = format!("#include <math.h>\nfloat user(float x) {{ return {name}(x); }}\n");
-        std::fs::write(folder.path().join("user.c"), source).expect("the folder is writable");
-        let flags = ["-O2", "-fno-builtin", "-shared", "-fPIC", "user.c", "-o", "user.so", "-lm"];
-        process(Command::new("cc").args(flags).current_dir(folder.path()));
-        let library = folder.path().join("user.so").display().to_string();
-        let user = ["--lib", &library, "--entry", "user", "--ref", &format!("{}(x)", name.trim_end_matches('f'))]
-            .map(String::from);
-        let time = |subject: &[String], range: &str| {
-            1e3 * options.run(
-                3,
-                &[&["sweep", "--on", "host", "--range", range].map(String::from), subject].concat(),
-                &[],
-            )
-        };
-        let both = |range| [time(std::slice::from_ref(name), range), time(&user, range)];
-        (name.clone(), ["1:1.00011909", "1e-9:80"].map(both).concat())
-    };
-    let columns = ["libm, 1,000 inputs", "--lib", "libm, 3e8 inputs", "--lib"];
-    table("ms", &columns, &subjects.iter().map(row).collect::<Vec<_>>());
 }

@@ -4,6 +4,7 @@ mod commands;
 mod compare;
 mod gpu;
 mod host;
+mod library;
 mod long;
 mod search;
 mod seeded;
@@ -122,7 +123,7 @@ fn main() -> Result<()> {
             Part::Long => long::run(&options),
             Part::Compare => compare::records(&options),
             Part::Host => host::sweeps(&options)?,
-            Part::Library => host::library(&options),
+            Part::Library => library::run(&options),
         }
     }
     Ok(())

@@ -9,7 +9,7 @@ use ulpmap::internals::device::{BLOCK, Device, Loaded, Probe};
 use ulpmap::internals::engine::Measurement;
 use ulpmap::internals::exact::parse_range;
 use ulpmap::internals::float::{INFINITY, Inputs, Span};
-use ulpmap::internals::subject::{Code, Expression, catalogue, implied_reference};
+use ulpmap::internals::subject::{Expression, catalogue, implied_reference};
 use ulpmap::internals::sweep::{Goal, Sweep, Tally};
 use ulpmap::{Engine, Event, Job, Metric, Mode, Result, Rounding, Subject};
 
@@ -28,8 +28,11 @@ fn named(name: &str) -> Result<Case> {
 }
 
 fn expression(text: &str, reference: &str) -> Result<Case> {
-    let code = Code::Expression(Expression::new(text, &[], "", None)?.into());
-    Ok((Subject::of_user(text, code, Some(reference))?, ["--expr", text, "--ref", reference].map(Into::into).into()))
+    let expression = Expression::new(text, &[], "", None)?;
+    Ok((
+        Subject::of_expression(expression, Some(reference))?,
+        ["--expr", text, "--ref", reference].map(Into::into).into(),
+    ))
 }
 
 fn constant(random: &mut Rng) -> String {

@@ -1,27 +1,44 @@
-// What a source that works on buffers needs around it. It runs twice, into buffers that start with different bits, so
-// an output that it leaves unwritten always shows.
+// What a source that works on buffers needs around it. Each stretch lies among the rest of its arrays there, from its
+// place in `homes` on. The source runs twice, into buffers that start with different bits, so an output that it leaves
+// unwritten always shows.
 #include "loop.cuh"
+#include "region.cuh"
 
 namespace ulpmap {
 
-extern "C" __global__ void ulpmap_spread(Stretch* stretches, u32* inputs, u32* outputs, u32* again) {
+// Writes each input's bits AND `mask`, OR `constant`.
+extern "C" __global__ void ulpmap_spread(Stretch* stretches, Homes homes, u32 mask, u32 constant, u32* values) {
   const Stretch stretch = stretches[blockIdx.x];
-  for (u32 i = threadIdx.x; i < stretch.count; i += THREADS) {
-    inputs[stretch.offset + i] = stretch.first + i, outputs[stretch.offset + i] = 0, again[stretch.offset + i] = ~0u;
+  const u32 first = stretch.first & ~(homes.array - 1), last = (stretch.first + stretch.count - 1) | (homes.array - 1);
+  values += homes.places[blockIdx.x];
+  for (u32 i = 4 * threadIdx.x; i <= last - first; i += 4 * THREADS) {
+    const auto value = [&](u32 k) { return ((first + i + k) & mask) | constant; };
+    *(uint4*)(values + i) = {value(0), value(1), value(2), value(3)};
   }
 }
 
 // Of the inputs whose two outputs differ, `faults[0]` becomes 2^32 less the smallest that was left unwritten, and
 // `faults[1]` the same for the others.
-extern "C" __global__ void ulpmap_collect(Stretch* stretches, Outline* outlines, u32* outputs, u32* again, u64* faults) {
-  outline(stretches, outlines, nullptr, [&](u32 input, u32 place) {
-    if (outputs[place] != again[place]) {
+extern "C" __global__ void ulpmap_collect(Stretch* stretches, Homes homes, u32* once, u32* again, Outline* outlines,
+                                          u32* outputs, u64* faults) {
+  const u32 shift = homes.places[blockIdx.x] - (stretches[blockIdx.x].first & ~(homes.array - 1));
+  outline(stretches, outlines, outputs, [&](u32 input) {
+    const u32 output = once[input + shift], other = again[input + shift];
+    if (output != other) {
       const u64 key = (1ull << 32) - input;
-      u64* fault = faults + (outputs[place] == 0 && again[place] == ~0u ? 0 : 1);
+      u64* fault = faults + (output == 0 && other == ~0u ? 0 : 1);
       if (key > *(volatile u64*)fault) atomicMax(fault, key);
     }
-    return outputs[place];
+    return output;
   });
+}
+
+// Writes the argument at `place` of each point of a search.
+extern "C" __global__ void ulpmap_scatter(Region* regions, Shares shares, u32 place, u32* values) {
+  const Region& region = regions[region_index(shares)];
+  const u32 first = first_point(shares);
+  values += (size_t)region_index(shares) * shares.count;
+  for (u32 i = first + threadIdx.x; i < first + shares.share; i += THREADS) values[i] = __float_as_uint(argument(region, place, i));
 }
 
 }  // namespace ulpmap

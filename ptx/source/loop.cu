@@ -26,7 +26,7 @@ __device__ __forceinline__ u32 output_at(const Arguments& with, u32 input) {
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     ulpmap_run(Stretch* stretches, Outline* outlines, u32* outputs, Arguments with) {
-  outline(stretches, outlines, outputs, [&](u32 input, u32) { return output_at(with, input); });
+  outline(stretches, outlines, outputs, [&](u32 input) { return output_at(with, input); });
 }
 
 }  // namespace ulpmap

@@ -19,14 +19,14 @@ __device__ inline float argument(const Arguments& with, int place, u32 input) {
 }
 
 // Adds the digest of the stretch's outputs to its zeroed outline, and notes whether one is not as expected.
-// `produce(input, place)` gives the bits of an output. They are stored unless `outputs` is null.
+// `produce(input)` gives the bits of an output. They are stored unless `outputs` is null.
 template <class Produce>
 __device__ inline void outline(const Stretch* stretches, Outline* outlines, u32* outputs, Produce produce) {
   const Stretch stretch = stretches[blockIdx.x];
   u64 sum = 0;
   u32 differs = 0;
   const auto take = [&](u32 i) {
-    const u32 input = stretch.first + i, output = produce(input, stretch.offset + i);
+    const u32 input = stretch.first + i, output = produce(input);
     sum += digest(input, canonical(output));
     differs |= canonical(output) ^ (stretch.output + i * stretch.stride);
     return output;

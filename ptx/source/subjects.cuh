@@ -3,6 +3,9 @@
 
 #define CUDA_RELEASE (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
 
+// The compiler knows this function, but its headers declare it only for some host libraries.
+extern "C" __device__ float powif(float, int);
+
 #define PTX1(instruction) ({ asm(instruction " %0, %1;" : "=f"(first) : "f"(x)); first; })
 #define PTX2(instruction) ({ asm(instruction " %0, %1, %2;" : "=f"(first) : "f"(x), "f"(y)); first; })
 

@@ -7,7 +7,7 @@ use crate::device::toolkit::{Release, Target};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::{self, words};
-use crate::float::Metric;
+use crate::float::{Inputs, Metric};
 use crate::subject::{Entry, Mode, Subject};
 use crate::sweep::Limit;
 
@@ -65,6 +65,8 @@ pub struct Row {
     pub modes: Vec<Mode>,
     pub builds: Vec<Condition>,
     pub document: String,
+    /// The exact function of a library's entry, or empty.
+    pub reference: String,
     /// The line of the file.
     pub line: u64,
     pub convention: Convention,
@@ -122,7 +124,7 @@ impl Row {
 
     /// The bound for `subject`, unless that is a slice whose constants are outside the domain.
     pub fn bound_for(&self, subject: &Subject) -> Result<Option<Bound>> {
-        let Some((entry, slice)) = subject.entry().zip(subject.slice) else {
+        let Some((entry, slice)) = subject.standard.zip(subject.slice) else {
             return self.bound(subject.arity()).map(Some);
         };
         let row = entry.integer.map_or(self.clone(), |place| self.for_order(slice.constants[place] as u32));
@@ -132,13 +134,16 @@ impl Row {
         // The row is about the whole function, and names its arguments. A range without a name is about the swept one.
         let named: Vec<&str> = row.domain.split(';').filter(|part| part.contains('=')).chain(["all"]).collect();
         let allowed = Domain::parse(&named.join(";"), entry.arity)?;
-        if !(0..entry.arity)
-            .all(|place| place == slice.swept || allowed.allows(place, slice.constants[place].to_bits()))
+        if !(0..entry.arity).all(|place| slice.has_x(place) || allowed.allows(place, slice.constants[place].to_bits()))
         {
             return Ok(None);
         }
         let bound = Row { domain: "all".into(), ..row.clone() }.bound(1)?;
-        let domain = Domain::parse(&row.domain, entry.arity)?.0.swap_remove(slice.swept).into();
+        let places = Domain::parse(&row.domain, entry.arity)?.0.into_iter().enumerate();
+        let domain = places
+            .filter(|(place, _)| slice.has_x(*place))
+            .fold(Inputs::all(), |all, (_, inputs)| all.intersect(&inputs))
+            .into();
         Ok(Some(Bound { row, domain, ..bound }))
     }
 }

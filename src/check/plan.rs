@@ -3,7 +3,7 @@
 use super::{Bound, Row, Table};
 use crate::device::{Device, Platform};
 use crate::error::{Error, Remedy, Result};
-use crate::subject::{Entry, Subject};
+use crate::subject::{Code, EACH, Entry, Exports, StatedCall, Subject};
 
 /// The orders at which a bound for every order is checked, unless the user names one.
 const ORDERS: [u32; 2] = [2, 10];
@@ -33,12 +33,15 @@ pub fn plan(table: &Table, named: &[Subject], device: &dyn Device, unbounded: bo
         |subject| device.platform_of(subject).map(|built| Platform { mode: built.mode.max(usual.mode), ..built });
     let named: Vec<(&Subject, Platform)> =
         named.iter().map(|subject| Ok((subject, platform(subject)?))).collect::<Result<_>>()?;
+    let has_user_code = named.iter().any(|(subject, _)| subject.entry().is_none());
     for row in table.rows.iter().filter(|row| unbounded || row.has_limit()) {
-        let in_file =
-            |error: Error| error.at(format_args!("{}: line {}", table.file.as_deref().unwrap_or("bounds"), row.line));
-        let about = named.iter().filter(|(subject, _)| is_about(row, subject));
+        let in_file = |error: Error| table.locate(row, error);
+        let about = named.iter().filter(|(subject, _)| is_about(table, row, subject));
         let subjects = match usual_subjects(row) {
-            Err(error) if table.file.is_some() && about.clone().next().is_none() => return Err(in_file(error)),
+            // A file may have rows for other code of the user's.
+            Err(error) if table.file.is_some() && !has_user_code && about.clone().next().is_none() => {
+                return Err(in_file(error));
+            }
             _ if !named.is_empty() => about
                 .filter(|(_, platform)| row.applies_to_build(platform))
                 .map(|&(subject, _)| subject.clone())
@@ -75,6 +78,39 @@ pub fn plan(table: &Table, named: &[Subject], device: &dyn Device, unbounded: bo
     Ok(cases)
 }
 
+impl Table {
+    fn locate(&self, row: &Row, error: Error) -> Error {
+        error.at(format_args!("{}: line {}", self.file.as_deref().unwrap_or("bounds"), row.line))
+    }
+
+    /// The subjects of a library that the rows are about. A file may name any entry, whose exact function is that of
+    /// its row, or else `reference`, or else what its name implies.
+    pub fn subjects_in(&self, exports: &Exports, reference: Option<&str>, unbounded: bool) -> Result<Vec<Subject>> {
+        let rows =
+            self.rows.iter().filter(|row| (unbounded || row.has_limit()) && row.applies_to_build(&Platform::default()));
+        let of_row = |row: &Row| {
+            let reference = Some(row.reference.as_str()).filter(|text| !text.is_empty()).or(reference);
+            let is_entry = exports.template == EACH && exports.library.symbol(Some(&row.function)).is_ok();
+            match usual_subjects(row) {
+                Ok(usual) if reference.is_none() || !is_entry => {
+                    usual.iter().map(|subject| exports.demand(subject)).collect()
+                }
+                _ => Ok(vec![exports.library.subject(Some(&row.function), exports.lanes, reference)?]),
+            }
+        };
+        let mut subjects = match self.file {
+            None => exports.among(&rows.flat_map(usual_subjects).flatten().collect::<Vec<_>>())?,
+            Some(_) => rows
+                .map(|row| of_row(row).map_err(|error| self.locate(row, error)))
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
+        };
+        let mut seen = std::collections::HashSet::new();
+        subjects.retain(|subject| seen.insert((subject.name.clone(), subject.written.clone())));
+        Ok(subjects)
+    }
+}
+
 /// Why a function of a built-in table is not measured.
 fn why_not(function: &str) -> &'static str {
     match function {
@@ -97,12 +133,27 @@ fn usual_subjects(row: &Row) -> Result<Vec<Subject>> {
     }
 }
 
-/// Whether a row is about `subject`, or about the function that it is a slice of or stands for.
-fn is_about(row: &Row, subject: &Subject) -> bool {
+/// Whether a row has the subject's name, or its expression or entry, with or without the call's arguments.
+fn names(row: &Row, subject: &Subject) -> bool {
+    let bare = |text: &str| text.split_whitespace().collect::<String>();
+    let is_entry = matches!(subject.code, Code::Library(_) | Code::Kernel(_)) && subject.standard.is_none();
+    let mut texts = [&subject.name].into_iter().chain(&subject.written);
+    texts.any(|text| bare(text) == bare(&row.function) || (is_entry && StatedCall::split(text).0 == row.function))
+}
+
+/// Whether a row is about `subject`, or about the function that it is a slice of or stands for. An entry of a library
+/// that has rows of its own is not held to those of the library's other functions.
+fn is_about(table: &Table, row: &Row, subject: &Subject) -> bool {
+    if matches!(subject.code, Code::Library(_))
+        && subject.standard.is_none()
+        && table.rows.iter().any(|row| names(row, subject))
+    {
+        return names(row, subject);
+    }
     let is_its_function = |entries: Vec<&Entry>| {
         subject.stands_for().is_some_and(|whole| entries.iter().any(|entry| entry.name == whole.name))
     };
-    row.function == subject.name
+    names(row, subject)
         || Entry::named(&row.function).is_ok_and(is_its_function)
         || usual_subjects(row).is_ok_and(|usual| usual.iter().any(|other| other.name == subject.name))
 }

@@ -24,7 +24,7 @@ pub struct Table {
     pub ignored: Vec<String>,
 }
 
-const COLUMNS: [&str; 7] = ["function", "metric", "bound", "domain", "modes", "builds", "document"];
+const COLUMNS: [&str; 8] = ["function", "metric", "bound", "domain", "modes", "builds", "document", "reference"];
 /// How many of those every table has.
 const REQUIRED: usize = 3;
 
@@ -91,8 +91,8 @@ fn read(path: &Path) -> Result<String> {
     }
 }
 
-fn read_row(cells: [&str; 7], line: u64, semicolons: bool, convention: Convention) -> Result<Row> {
-    let [function, metric, text, domain, modes, builds, document] = cells;
+fn read_row(cells: [&str; 8], line: u64, semicolons: bool, convention: Convention) -> Result<Row> {
+    let [function, metric, text, domain, modes, builds, document, reference] = cells;
     let text = text.to_lowercase().replace('\u{2212}', "-");
     let (metric, text) = match (metric.to_lowercase().replace([' ', '-'], "_").as_str(), text.as_str()) {
         _ if function.is_empty() => return Err(Error::input("the function is missing")),
@@ -132,6 +132,7 @@ fn read_row(cells: [&str; 7], line: u64, semicolons: bool, convention: Conventio
         modes,
         builds,
         document: document.into(),
+        reference: reference.into(),
         line,
         convention,
     };

@@ -52,13 +52,14 @@ fn cache() -> Option<PathBuf> {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let (named, table) = (self.subjects.named()?, Table::open(&self.bounds)?);
+        let table = Table::open(&self.bounds)?;
+        let named = self.subjects.to_check(&table, self.unbounded)?;
         let earlier = self.records.as_deref().map(Earlier::read).transpose()?;
         let mut engine = self.setup.engine();
         cache().inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
         let cases = plan(&table, &named, engine.device()?, self.unbounded)?;
         engine.admit_cases(&cases, earlier.as_ref())?;
-        self.output.heading(&engine, named.first(), "")?;
+        self.output.heading(&engine, &named.iter().collect::<Vec<_>>(), "")?;
         if !table.ignored.is_empty() {
             say(format_args!(
                 "note: these columns of {} are not used: {}",

@@ -57,7 +57,11 @@ impl Diff {
         let (first, second) = (self.first, Side::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
         let output = if given("format") { second.output } else { first.output };
         let (ranges, mpfr_only) = ([first.range, second.range].concat(), first.mpfr_only || second.mpfr_only);
-        let named = [first.subjects.of_one_argument()?, second.subjects.of_one_argument()?];
+        let sides = [first.subjects.clone(), second.subjects.following(&first.subjects)?];
+        let mut named = [sides[0].of_one_argument()?, sides[1].of_one_argument()?];
+        if sides[0].is_whole_library()? || sides[1].is_whole_library()? {
+            named = in_common(named)?;
+        }
         let is_catalogue = named.iter().all(Vec::is_empty);
         let [ours, theirs] = paired(named)?.map(|subjects| jobs(subjects, &ranges, |job| Job { mpfr_only, ..job }));
         let mut pairs: Vec<[Job; 2]> = ours?.into_iter().zip(theirs?).map(Into::into).collect();
@@ -81,6 +85,14 @@ impl Diff {
         }
         Ok(failure::status(&failures).max(rows.iter().any(|row| row.figures.differing.value > 0).into()))
     }
+}
+
+/// The functions that both sides have, where one is a whole library. A side that names none has the catalogue.
+fn in_common(sides: [Vec<Subject>; 2]) -> Result<[Vec<Subject>; 2]> {
+    let [first, second] = sides.map(|subjects| if subjects.is_empty() { Subject::of_one_argument() } else { subjects });
+    let pair = |ours: Subject| Some((second.iter().find(|theirs| theirs.name == ours.name)?.clone(), ours));
+    let (theirs, ours): (Vec<_>, Vec<_>) = first.into_iter().filter_map(pair).unzip();
+    if ours.is_empty() { Err(Error::input("the two sides have no function in common")) } else { Ok([ours, theirs]) }
 }
 
 /// The subjects of both sides, as many on each. A side that names none has those of the other.

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::setup::SetupOptions;
 use super::user_code::UserCode;
-use super::{Output, place};
+use super::{Output, meant, place};
 use crate::device::{Place, Setup};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Remedy, Result};
@@ -23,7 +23,7 @@ Examples:
   ulpmap eval x/y 1 3 --double --observed 0.3333333432674408
   ulpmap eval --expr 'x / (1.0f + expf(-x))' -20")]
 pub struct Eval {
-    /// A function or a slice; leave it out with --expr, --ptx or --lib
+    /// A function or a slice; leave it out where the options name your own code
     #[arg(allow_hyphen_values = true)]
     subject: String,
     /// The arguments: decimal, hex float (0x1.4p+1), bits (0x40200000), inf, nan or pi
@@ -64,18 +64,27 @@ fn devices(setup: Setup) -> Vec<(&'static str, Setup)> {
 
 impl Eval {
     fn call(&self, rounding: Rounding) -> Result<Call> {
-        let user_code = self.user_code.subject()?;
-        let first = user_code.as_ref().map(|_| &self.subject);
-        let words = first.into_iter().chain([&self.x, &self.y, &self.z, &self.w].into_iter().flatten());
-        let typed: Vec<Number> = words.map(|word| Number::parse(word)).collect::<Result<_>>()?;
-        let mut subjects = user_code.map_or_else(|| Subject::named(&self.subject), |subject| Ok(vec![subject]))?;
+        // With a whole library, the first word names the function.
+        let exports = self.user_code.exports()?.filter(|_| Number::parse(&self.subject).is_err());
+        let user_code = if exports.is_some() { None } else { self.user_code.subject()? };
+        let (name, mut words) = match (&user_code, meant::call_of_numbers(&self.subject)) {
+            (Some(_), _) => ("", vec![self.subject.as_str()]),
+            (None, call) => call.unwrap_or((&self.subject, vec![])),
+        };
+        words.extend([&self.x, &self.y, &self.z, &self.w].into_iter().flatten().map(String::as_str));
+        let typed: Vec<Number> = words.into_iter().map(Number::parse).collect::<Result<_>>()?;
+        let named = || Subject::named(name).map_err(|error| meant::explain(name, exports.as_ref(), error));
+        let mut subjects = user_code.map_or_else(named, |subject| Ok(vec![subject]))?;
+        if let Some(exports) = &exports {
+            subjects = subjects.iter().map(|subject| exports.demand(subject)).collect::<Result<_>>()?;
+        }
         if subjects.len() > 1 {
             return Err(Error::input(format!(
                 "{} has two results; name one, such as {}",
                 self.subject, subjects[0].name
             )));
         }
-        Call::new(subjects.remove(0).with_ftz(self.user_code.ftz), typed, rounding)
+        Call::new(self.user_code.apply(subjects)?.remove(0), typed, rounding)
     }
 
     pub fn run(self) -> Result<u8> {

@@ -19,6 +19,14 @@ fn hint(remedy: &Remedy) -> String {
                 entries.iter().map(String::as_str).take(LISTED).chain((entries.len() > LISTED).then_some("..."));
             shown.fold("give --entry one of these:".into(), |list, entry| format!("{list}\n  {entry}"))
         }
+        Remedy::StateCall(examples) => {
+            let quoted: Vec<_> = examples.iter().map(|call| shlex::try_quote(call).unwrap_or_default()).collect();
+            format!("say how it is called, with its arguments in their order, as in --entry {}", quoted.join(" or "))
+        }
+        Remedy::GiveLanes => {
+            "--lanes gives the floats in a vector: 4 for SSE and NEON, 8 for AVX, 16 for AVX-512".into()
+        }
+        Remedy::Retype(typed, words) => format!("run {}", super::meant::command(typed, words)),
         Remedy::Sweep(subject) => format!("use `ulpmap sweep {}`", shlex::try_quote(subject).unwrap_or_default()),
         Remedy::Search => "`ulpmap search` varies all the arguments".into(),
         Remedy::UseHost => "--on host measures on the host".into(),

@@ -6,6 +6,7 @@ mod diff;
 mod eval;
 mod failure;
 mod list;
+mod meant;
 mod merge;
 mod progress;
 mod report;
@@ -101,9 +102,9 @@ impl Output {
     }
 
     /// Says where the run is, and then `rest`. The user's code shows its build, and its reference.
-    fn heading(&self, engine: &Engine, first: Option<&Subject>, rest: &str) -> Result<()> {
-        self.remark(&(place(engine, first)? + rest))?;
-        match first.filter(|subject| subject.entry().is_none()) {
+    fn heading(&self, engine: &Engine, subjects: &[&Subject], rest: &str) -> Result<()> {
+        self.remark(&(place(engine, subjects.first().copied())? + rest))?;
+        match subjects.first().filter(|subject| subject.standard.is_none() && subjects.len() == 1) {
             Some(subject) => {
                 self.remark(&format!("Reference: {}", subject.reference_text(engine.setup().rounding)?.trim()))
             }

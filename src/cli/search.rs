@@ -28,7 +28,6 @@ Examples:
   ulpmap search --expr 'sqrtf(x*x + y*y)' --range 1e-9:1e9")]
 #[command(mut_arg("names", |names| names.help("Functions, such as powf, x/y or norm3df [default: all of several arguments]")))]
 #[command(mut_arg("expr", |expr| expr.help("A C expression in the floats x and y, and perhaps z and w")))]
-#[command(mut_arg("ptx", |arg| arg.hide(true)), mut_arg("lib", |arg| arg.hide(true)), mut_arg("entry", |arg| arg.hide(true)))]
 #[command(mut_arg("out", |out| out.help("The folder for the records and search.csv [default: results/<run>]")))]
 pub struct Search {
     #[command(flatten)]
@@ -65,7 +64,7 @@ fn seconds(text: &str) -> std::result::Result<Duration, String> {
 
 impl Search {
     pub fn run(self) -> Result<u8> {
-        let named = self.subjects.named()?;
+        let named = self.subjects.to_search()?;
         if let Some(subject) = named.iter().find(|subject| subject.arity() == 1) {
             let error = Error::input(format!("{} has one free argument, so every input can be measured", subject.name));
             return Err(error.with(Remedy::Sweep(subject.entry().map_or("...".into(), |_| subject.name.clone()))));
@@ -77,8 +76,12 @@ impl Search {
 
         let mut engine = self.setup.engine();
         let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
-        let folder = self.storage.open(&mut engine)?;
-        self.output.heading(&engine, jobs.first().map(|job| &job.subject), &format!("; seed {}", self.seed))?;
+        let folder = self.storage.open(&mut engine, &jobs)?;
+        self.output.heading(
+            &engine,
+            &jobs.iter().map(|job| &job.subject).collect::<Vec<_>>(),
+            &format!("; seed {}", self.seed),
+        )?;
         show(&engine.run_all(&jobs), Method::Search, &folder, &self.output, absent)
     }
 }

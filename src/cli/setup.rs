@@ -16,7 +16,7 @@ use crate::subject::Mode;
 #[command(next_help_heading = "Device and build")]
 pub struct SetupOptions {
     /// host, cuda or cuda:N [default: the GPU if the machine has one, else the host]
-    #[arg(long, value_name = "DEVICE", default_value_ifs([("lib", IsPresent, "host"), ("ptx", IsPresent, "cuda")]))]
+    #[arg(long, value_name = "DEVICE", default_value_ifs([("lib", IsPresent, "host"), ("lanes", IsPresent, "host"), ("ptx", IsPresent, "cuda")]))]
     on: Option<Place>,
     /// On a GPU: the flags that the subject was compiled with
     #[arg(long, value_enum, default_value_t, ignore_case = true)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Job};
 use crate::error::Result;
 use crate::store::{Folder, INTERVAL};
 
@@ -25,9 +25,12 @@ fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 impl Storage {
-    /// Gives the engine its folder, which is that of its run unless the user chose one.
-    pub fn open(self, engine: &mut Engine) -> Result<PathBuf> {
-        let folder = self.out.unwrap_or(Folder::usual(engine.device()?.platform()));
+    /// Gives the engine its folder, which is that of its run unless the user chose one. A library is a run of its own.
+    pub fn open(self, engine: &mut Engine, jobs: &[Job]) -> Result<PathBuf> {
+        let device = engine.device()?;
+        let platform = jobs.first().map(|job| device.platform_of(&job.subject)).transpose()?;
+        let of_library = platform.as_ref().filter(|platform| platform.library_hash.is_some());
+        let folder = self.out.unwrap_or(Folder::usual(of_library.unwrap_or(device.platform())));
         engine.store_in(&folder, self.checkpoint_every.unwrap_or(INTERVAL)).map(|()| folder)
     }
 }

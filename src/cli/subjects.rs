@@ -2,12 +2,14 @@
 
 use clap::Args;
 
+use super::meant;
 use super::user_code::UserCode;
+use crate::check::Table;
 use crate::engine::Job;
 use crate::error::{Error, Remedy, Result};
-use crate::subject::Subject;
+use crate::subject::{Exports, Subject};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Subjects {
     /// Functions, such as expf, __expf, ex2.approx.f32 or 1/x, or slices, such as 'powf(x,2.2)' [default: all]
     #[arg(value_name = "SUBJECT")]
@@ -17,36 +19,66 @@ pub struct Subjects {
 }
 
 impl Subjects {
-    /// The subjects that the user named, each once.
-    pub fn named(&self) -> Result<Vec<Subject>> {
-        let (mut subjects, ftz) = (Vec::from_iter(self.user_code.subject()?), self.user_code.ftz);
+    /// The subjects that the user named, each once. For a whole library, they are those that `whole` picks.
+    fn named_or(&self, whole: impl FnOnce(&Exports) -> Result<Vec<Subject>>) -> Result<Vec<Subject>> {
+        let (exports, mut subjects) = (self.user_code.exports()?, Vec::<Subject>::new());
+        match exports.as_ref().filter(|_| self.user_code.reference.is_none()) {
+            Some(exports) if self.names.is_empty() => subjects = whole(exports)?,
+            Some(_) => {}
+            None => subjects.extend(self.user_code.subject()?),
+        }
         if let Some(name) = self.names.first().filter(|_| !subjects.is_empty()) {
-            return Err(Error::input(format!(
-                "--expr, --ptx and --lib take the place of a SUBJECT; leave out '{name}'"
-            )));
-        } else if ftz && subjects.is_empty() && self.names.is_empty() {
-            return Err(Error::input(
-                "--ftz needs a subject; for the catalogue as nvcc builds it to flush, use --mode ftz",
-            ));
+            return Err(Error::input(format!("the options already say which code to measure; leave out '{name}'")));
         }
         for name in &self.names {
-            for subject in Subject::named(name)? {
+            for subject in Subject::named(name).map_err(|error| meant::explain(name, exports.as_ref(), error))? {
                 if subjects.iter().all(|known| known.name != subject.name) {
-                    subjects.push(subject.with_ftz(ftz));
+                    subjects.push(exports.as_ref().map_or(Ok(subject.clone()), |exports| exports.demand(&subject))?);
                 }
             }
         }
-        Ok(subjects)
+        self.user_code.apply(subjects)
     }
 
-    /// The same, for a command that takes only subjects of one argument.
+    /// The subjects of a search, or none for the whole catalogue.
+    pub fn to_search(&self) -> Result<Vec<Subject>> {
+        self.named_or(|exports| exports.among(&Subject::of_several_arguments()))
+    }
+
+    /// The same for a command that takes only subjects of one argument.
     pub fn of_one_argument(&self) -> Result<Vec<Subject>> {
-        let subjects = self.named()?;
+        let subjects = self.named_or(|exports| exports.among(&Subject::of_one_argument()))?;
         let Some(subject) = subjects.iter().find(|subject| subject.arity() > 1) else { return Ok(subjects) };
-        Err(match subject.entry() {
+        Err(match subject.standard {
             Some(entry) => entry.wants_slice().at(&entry.name),
-            None => Error::input("--expr and --ref may use only x here").with(Remedy::Search),
+            None => Error::input(format!("{} has several arguments; give numbers for all but x", subject.name))
+                .with(Remedy::Search),
         })
+    }
+
+    /// The same for a check, whose table may say which entries of a library are meant.
+    pub fn to_check(&self, table: &Table, unbounded: bool) -> Result<Vec<Subject>> {
+        let reference = self.user_code.reference.as_deref();
+        match self.user_code.exports()? {
+            Some(exports) if table.file.is_some() && self.names.is_empty() && exports.library.symbol(None).is_err() => {
+                self.user_code.apply(table.subjects_in(&exports, reference, unbounded)?)
+            }
+            _ => self.named_or(|exports| table.subjects_in(exports, None, unbounded)),
+        }
+    }
+
+    /// Whether they are all that a library has.
+    pub fn is_whole_library(&self) -> Result<bool> {
+        Ok(self.names.is_empty() && self.user_code.reference.is_none() && self.user_code.exports()?.is_some())
+    }
+
+    /// The second side of a diff. A library there gives its versions of the first side's functions.
+    pub fn following(self, first: &Self) -> Result<Self> {
+        let mut second = Self { user_code: self.user_code.following(&first.user_code, !self.names.is_empty()), ..self };
+        if second.is_whole_library()? {
+            second.names = first.names.clone();
+        }
+        Ok(second)
     }
 }
 

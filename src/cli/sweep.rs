@@ -76,8 +76,12 @@ impl Sweep {
         let mut engine = self.setup.engine();
         engine.prove_ahead(&jobs)?;
         let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
-        let folder = self.storage.open(&mut engine)?;
-        self.output.heading(&engine, jobs.first().map(|job| &job.subject), &format!("; {scope}"))?;
+        let folder = self.storage.open(&mut engine, &jobs)?;
+        self.output.heading(
+            &engine,
+            &jobs.iter().map(|job| &job.subject).collect::<Vec<_>>(),
+            &format!("; {scope}"),
+        )?;
         let Some(shard) = self.shard else {
             return show(&engine.run_all(&jobs), Method::Screen, &folder, &self.output, absent);
         };

@@ -2,61 +2,152 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::error::Result;
-use crate::subject::{Code, Elementwise, Expression, LibraryFunction, Subject};
+use super::meant;
+use crate::error::{Error, Result};
+use crate::subject::{EACH, Elementwise, Exports, Expression, Library, Subject};
 
 #[derive(Args, Clone)]
-#[command(next_help_heading = "Your own code, in place of SUBJECT (it is run)")]
-#[command(group = ArgGroup::new("code").args(["expr", "ptx", "lib"]), group = ArgGroup::new("file").args(["ptx", "lib"]))]
+#[command(next_help_heading = "Your own code (it is run)")]
 pub struct UserCode {
-    /// A C expression in the float x, for nvcc or the host's C compiler
-    #[arg(long, allow_hyphen_values = true)]
+    /// A C or C++ expression in the float x, or a call on arrays such as 'f(in, out, n)'
+    #[arg(long, allow_hyphen_values = true, group = "code")]
     expr: Option<String>,
     /// A file that --expr needs; may be repeated
-    #[arg(long, value_name = "FILE", requires = "expr")]
+    #[arg(long, value_name = "FILE")]
     include: Vec<PathBuf>,
     /// Flags for the compiler of --expr
-    #[arg(long, allow_hyphen_values = true, requires = "expr")]
+    #[arg(long, allow_hyphen_values = true)]
     flags: Option<String>,
     /// The nvcc for --expr [default: the first that suits the card and the driver]
-    #[arg(long, value_name = "PATH", requires = "expr")]
+    #[arg(long, value_name = "PATH")]
     nvcc: Option<PathBuf>,
-    /// PTX or a cubin with a kernel (const float *input, float *output, integer count)
-    #[arg(long, value_name = "FILE")]
+    /// PTX or a cubin with an elementwise kernel
+    #[arg(long, value_name = "FILE", group = "code")]
     ptx: Option<PathBuf>,
-    /// A shared library with a function float f(float)
-    #[arg(long, value_name = "FILE")]
+    /// A shared library. Without --entry and --ref: its versions of each SUBJECT, or all that it has
+    #[arg(long, value_name = "FILE", group = "code")]
     lib: Option<PathBuf>,
-    /// The kernel or the function, if the file has several
-    #[arg(long, value_name = "NAME", requires = "file")]
+    /// The function or the kernel: a name, a call such as 'f(out, in, n, 0.5f)', or for a whole library a pattern such as
+    /// 'Sleef_{}8_u10avx2', where {} is a name such as expf
+    #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// On the host: x is a vector of so many floats
+    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(["1", "4", "8", "16"]).try_map(|text| text.parse::<u32>()))]
+    lanes: Option<u32>,
     /// The exact function, such as 'exp(x)' [default: the formula of --expr, or the function that --entry names]
-    #[arg(long = "ref", value_name = "FORMULA", allow_hyphen_values = true, requires = "code")]
-    reference: Option<String>,
+    #[arg(long = "ref", value_name = "FORMULA", allow_hyphen_values = true)]
+    pub reference: Option<String>,
+    /// The name under which the subject is recorded and compared
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    label: Option<String>,
     /// Judge the subject as one that is built to flush subnormals
     #[arg(long)]
-    pub ftz: bool,
+    ftz: bool,
 }
 
 impl UserCode {
-    /// The subject that the options describe, if they do.
-    pub fn subject(&self) -> Result<Option<Subject>> {
-        let entry = self.entry.as_deref();
-        let (name, code) = if let Some(text) = &self.expr {
-            let expression =
-                Expression::new(text, &self.include, self.flags.as_deref().unwrap_or_default(), self.nvcc.clone())?;
-            (expression.text.clone(), Code::Expression(expression.into()))
-        } else if let Some(path) = &self.ptx {
-            let kernel = Elementwise::open(path, entry)?;
-            (entry.unwrap_or(&kernel.symbol).to_owned(), Code::Kernel(kernel.into()))
-        } else if let Some(path) = &self.lib {
-            let function = LibraryFunction::open(path, entry)?;
-            (entry.unwrap_or(&function.symbol).to_owned(), Code::Library(function.into()))
-        } else {
+    fn has_code(&self) -> bool {
+        self.expr.is_some() || self.ptx.is_some() || self.lib.is_some()
+    }
+
+    /// Refuses an option that nothing would use.
+    fn check(&self) -> Result<()> {
+        let (has_expr, has_lib) = (self.expr.is_some(), self.lib.is_some());
+        let needs = [
+            ("--include", !self.include.is_empty(), "--expr", has_expr),
+            ("--flags", self.flags.is_some(), "--expr", has_expr),
+            ("--nvcc", self.nvcc.is_some(), "--expr", has_expr),
+            ("--entry", self.entry.is_some(), "--lib or --ptx", has_lib || self.ptx.is_some()),
+            ("--lanes", self.lanes.is_some(), "--lib or --expr", has_lib || has_expr),
+            ("--ref", self.reference.is_some(), "--expr, --ptx or --lib", self.has_code()),
+        ];
+        match needs.into_iter().find(|&(_, is_given, _, is_met)| is_given && !is_met) {
+            Some((option, _, needed, _)) => Err(Error::input(format!("{option} needs {needed}"))),
+            None if self.reference.is_some() && self.is_pattern() => {
+                Err(Error::input("an --entry with {} names functions that have their own references; leave out --ref"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn is_pattern(&self) -> bool {
+        self.entry.as_ref().is_some_and(|entry| entry.contains(EACH))
+    }
+
+    /// The library, unless the options name one entry of it.
+    pub fn exports(&self) -> Result<Option<Exports>> {
+        self.check()?;
+        let Some(path) = self.lib.as_ref().filter(|_| self.entry.is_none() || self.is_pattern()) else {
             return Ok(None);
         };
-        Ok(Some(Subject::of_user(&name, code, self.reference.as_deref())?.with_ftz(self.ftz)))
+        Ok(Some(Exports {
+            library: Library::open(path)?,
+            template: self.entry.clone().unwrap_or(EACH.into()),
+            lanes: self.lanes,
+        }))
+    }
+
+    /// The one subject that the options describe, if they describe code. A file must then have only one entry, or
+    /// --entry must name it.
+    pub fn subject(&self) -> Result<Option<Subject>> {
+        self.check()?;
+        let (entry, reference) = (self.entry.as_deref(), self.reference.as_deref());
+        Ok(Some(if let Some(text) = &self.expr {
+            meant::check_expression(text)?;
+            let expression =
+                Expression::new(text, &self.include, self.flags.as_deref().unwrap_or_default(), self.nvcc.clone())?;
+            Subject::of_expression(Expression { lanes: self.lanes.unwrap_or(1), ..expression }, reference)?
+        } else if let Some(path) = &self.ptx {
+            Elementwise::subject(path, entry, reference)?
+        } else if let Some(path) = &self.lib {
+            Library::open(path)?.subject(entry, self.lanes, reference)?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// The subjects with the options that apply to any code.
+    pub fn apply(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        if self.label.is_some() && subjects.len() != 1 {
+            return Err(Error::input("--label names one subject; give exactly one"));
+        } else if self.ftz && subjects.is_empty() {
+            return Err(Error::input(
+                "--ftz needs a subject; for the catalogue as nvcc builds it to flush, use --mode ftz",
+            ));
+        }
+        let label = |subject: Subject| self.label.iter().fold(subject, |subject, label| subject.labelled(label));
+        Ok(subjects.into_iter().map(|subject| label(subject.with_ftz(self.ftz))).collect())
+    }
+
+    /// Takes from `first` each option that was left out here and suits this side's code. A side that `names_subjects`
+    /// of the catalogue has the first side's code only if it says more about that.
+    pub fn following(mut self, first: &Self, names_subjects: bool) -> Self {
+        let says_more = self.entry.is_some() || self.flags.is_some() || self.nvcc.is_some() || !self.include.is_empty();
+        let is_same_code = !self.has_code() && (says_more || self.lanes.is_some() || !names_subjects);
+        if is_same_code {
+            (self.expr, self.ptx, self.lib) = (first.expr.clone(), first.ptx.clone(), first.lib.clone());
+            self.ftz |= first.ftz;
+        }
+        if self.expr.is_some() && first.expr.is_some() {
+            self.include = if self.include.is_empty() { first.include.clone() } else { self.include };
+            (self.flags, self.nvcc) = (self.flags.or(first.flags.clone()), self.nvcc.or(first.nvcc.clone()));
+        }
+        // Another library has a pattern of its own.
+        let is_same_kind = (self.lib.is_some(), self.ptx.is_some()) == (first.lib.is_some(), first.ptx.is_some());
+        if self.entry.is_none() && is_same_kind && if first.is_pattern() { is_same_code } else { !names_subjects } {
+            self.entry = first.entry.clone();
+        }
+        let is_vector_name = self.entry.as_ref().is_some_and(|entry| entry.starts_with("_ZGV"));
+        let is_same_call = is_same_kind && self.entry == first.entry;
+        if self.has_code() && (is_same_code || is_same_call) && !is_vector_name {
+            self.lanes = self.lanes.or(first.lanes);
+        }
+        if self.has_code() && !self.is_pattern() && !names_subjects {
+            self.reference = self.reference.or(first.reference.clone());
+        }
+        self
     }
 }

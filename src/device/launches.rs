@@ -56,6 +56,8 @@ abi! {
     struct Outline { digest: u64, differs: u32 }
     /// Argument i is the input's bits AND `masks[i]`, OR `constants[i]`.
     struct Arguments { masks: [u32; 4], constants: [u32; 4] }
+    /// Where the arrays that hold each stretch start in a source's buffers, and their length.
+    struct Homes { places: Pointer<u32>, array: u32 }
     struct BlockOrder { piece: u32, floor: f64 }
     /// `hi` is negative if the metric is defined nowhere in the block.
     struct BlockResult { lo: f64, hi: f64, misrounded: u32, flagged: u32 }
@@ -80,12 +82,13 @@ abi! {
         stretches: Pointer<Stretch>, outlines: Pointer<Outline>, outputs: Pointer<u32>, with: Arguments
     }
     kernel ulpmap_spread = SpreadLaunch {
-        stretches: Pointer<Stretch>, inputs: Pointer<u32>, outputs: Pointer<u32>, again: Pointer<u32>
+        stretches: Pointer<Stretch>, homes: Homes, mask: u32, constant: u32, values: Pointer<u32>
     }
     kernel ulpmap_collect = CollectLaunch {
-        stretches: Pointer<Stretch>, outlines: Pointer<Outline>, outputs: Pointer<u32>, again: Pointer<u32>,
-        faults: Pointer<u64>
+        stretches: Pointer<Stretch>, homes: Homes, once: Pointer<u32>, again: Pointer<u32>, outlines: Pointer<Outline>,
+        outputs: Pointer<u32>, faults: Pointer<u64>
     }
+    kernel ulpmap_scatter = ScatterLaunch { regions: Pointer<Region>, shares: Shares, place: u32, values: Pointer<u32> }
     kernel ulpmap_skim = SkimLaunch {
         blocks: Pointer<WholeBlock>, pieces: Pointer<Piece>, skims: Pointer<SkimResult>, tails: Pointer<u32>,
         with: Arguments

@@ -1,8 +1,10 @@
 //! Devices: they run a subject into buffers, and screen those where they are.
 
+mod binding;
 mod counts;
 #[cfg(feature = "cuda")]
 pub mod cuda;
+mod dependence;
 mod differences;
 pub mod host;
 pub mod launches;
@@ -14,12 +16,15 @@ mod setup;
 #[cfg_attr(not(feature = "internals"), allow(dead_code))]
 pub mod toolkit;
 
+pub use binding::Binding;
 pub use counts::{BUCKETS, Counts, First};
+pub use dependence::Dependence;
 pub use differences::{Closer, Differences, Pair};
 pub use platform::{Backend, Platform};
 pub use screen::{BLOCK, Block, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
 pub use setup::{Place, Setup};
 
+use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::Expr;
 use crate::float::{Input, Rules, Span, canonical};
@@ -51,6 +56,7 @@ pub trait Device: Send + Sync {
 }
 
 /// A subject that is ready to run.
+#[cfg_attr(feature = "cuda", expect(clippy::large_enum_variant, reason = "a job has one"))]
 pub enum Loaded<'a> {
     Host(host::HostSubject<'a>),
     #[cfg(feature = "cuda")]
@@ -82,24 +88,51 @@ impl Loaded<'_> {
         on_its_device!(self, |subject| subject.outputs(spans))
     }
 
-    /// The outputs at some inputs.
+    pub fn binding(&self) -> Binding {
+        on_its_device!(self, |subject| subject.binding)
+    }
+
+    /// The outputs at some inputs, each among the neighbours that it has in a sweep.
     pub fn outputs_at(&self, inputs: &[Input]) -> Result<Vec<f32>> {
-        on_its_device!(self, |subject| subject.outputs_at(inputs))
+        if self.binding().array > 1 { self.replay(inputs) } else { self.side_by_side(inputs) }
+    }
+
+    fn side_by_side(&self, inputs: &[Input]) -> Result<Vec<f32>> {
+        on_its_device!(self, |subject| subject.side_by_side(inputs))
     }
 
     /// The same, from two runs that must agree. This serves every call whose output no screen sees, so that a subject
     /// cannot go wrong there unnoticed.
     pub fn replay(&self, inputs: &[Input]) -> Result<Vec<f32>> {
-        let mut outputs = Vec::with_capacity(inputs.len());
-        for inputs in inputs.chunks(BLOCK as usize / 2) {
-            let both = self.outputs_at(&[inputs, inputs].concat())?;
-            let (first, second) = both.split_at(inputs.len());
-            if let Some(index) = (0..inputs.len()).find(|&index| canonical(first[index]) != canonical(second[index])) {
-                return Err(Error::not_repeatable(inputs[index]));
+        let (binding, mut outputs) = (self.binding(), Vec::with_capacity(inputs.len()));
+        for inputs in inputs.chunks((BLOCK / 2 / binding.array) as usize) {
+            let arrays: Vec<Input> = inputs.iter().flat_map(|&input| binding.array_of(input)).collect();
+            let both = self.side_by_side(&arrays.repeat(2))?;
+            let (first, second) = both.split_at(arrays.len());
+            if let Some(index) = first_difference(first, second) {
+                return Err(Error::not_repeatable(arrays[index]));
             }
-            outputs.extend(first);
+            let pick = |(input, array): (&Input, &[f32])| array[(input.x().0 % binding.array) as usize];
+            outputs.extend(inputs.iter().zip(first.chunks(binding.array as usize)).map(pick));
         }
         Ok(outputs)
+    }
+
+    /// What a trial shows an output to depend on, besides its input. A GPU tries only inputs of `domain`, since a fault
+    /// there would end all its work.
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    pub fn dependence(&self, domain: &Domain) -> Result<Vec<Dependence>> {
+        match self {
+            Self::Host(subject) => Ok(subject.dependence.clone()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(subject) if subject.binding.array > 1 => {
+                let trial = dependence::Trial::new(subject.binding, domain);
+                let [usual, mixed] = [&trial.usual, &trial.mixed].map(|inputs| subject.side_by_side(inputs));
+                Ok(Vec::from_iter(trial.shows_neighbours(&usual?, &mixed?).then_some(Dependence::Neighbours)))
+            }
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => Ok(Vec::new()),
+        }
     }
 
     /// What judges its outputs in a sweep.
@@ -111,4 +144,9 @@ impl Loaded<'_> {
     pub fn ranker(&self, reference: &Expr, rules: Rules) -> Result<Box<dyn rank::Ranker + '_>> {
         on_its_device!(self, |subject| Ok(Box::new(subject.ranker(reference, rules)?)))
     }
+}
+
+/// The first place at which two runs gave other outputs. All NaNs are equal.
+fn first_difference(ours: &[f32], theirs: &[f32]) -> Option<usize> {
+    ours.iter().zip(theirs).position(|(&ours, &theirs)| canonical(ours) != canonical(theirs))
 }

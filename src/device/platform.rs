@@ -29,8 +29,10 @@ pub struct Platform {
     pub device: String,
     /// Which of the two it is.
     pub backend: Backend,
-    /// The release of CUDA, such as `13.0`, or the libm, such as `glibc 2.36`.
+    /// The release of CUDA, such as `13.0`, or the libraries that ran, such as `glibc 2.36`.
     pub toolkit: String,
+    /// A hash of those libraries, unless there is only the system's libm.
+    pub library_hash: Option<String>,
     /// The compiler, if it is known.
     pub compiler: Option<String>,
     /// The PTX target, or the CPU's architecture.
@@ -76,6 +78,13 @@ impl Platform {
         Error::input(format!("{library} has no {function}")).with(Remedy::ListFunctions)
     }
 
+    pub(crate) fn toolkit_and_hash(&self) -> String {
+        match &self.library_hash {
+            Some(hash) => format!("{} ({hash:.8})", self.toolkit),
+            None => self.toolkit.clone(),
+        }
+    }
+
     /// Whether both are one run: the same device, toolkit, target and mode.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         (&self.device, &self.toolkit, &self.arch, self.mode) == (&other.device, &other.toolkit, &other.arch, other.mode)
@@ -89,6 +98,8 @@ struct StoredPlatform {
     capability: Option<Release>,
     driver: Option<String>,
     toolkit: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    library_hash: Option<String>,
     compiler: Option<String>,
     arch: String,
     mode: Mode,
@@ -96,21 +107,21 @@ struct StoredPlatform {
 }
 
 impl From<Platform> for StoredPlatform {
-    fn from(Platform { device, backend, toolkit, compiler, arch, mode, flags }: Platform) -> Self {
+    fn from(Platform { device, backend, toolkit, library_hash, compiler, arch, mode, flags }: Platform) -> Self {
         let (capability, driver) = match backend {
             Backend::Host => (None, None),
             Backend::Cuda { card, driver } => (Some(Release(card.0 / 10, card.0 % 10)), driver),
         };
-        Self { device, capability, driver, toolkit, compiler, arch, mode, flags }
+        Self { device, capability, driver, toolkit, library_hash, compiler, arch, mode, flags }
     }
 }
 
 impl From<StoredPlatform> for Platform {
     fn from(
-        StoredPlatform { device, capability, driver, toolkit, compiler, arch, mode, flags }: StoredPlatform,
+        StoredPlatform { device, capability, driver, toolkit, library_hash, compiler, arch, mode, flags }: StoredPlatform,
     ) -> Self {
         let card = capability.map(|Release(major, minor)| Target(major.saturating_mul(10).saturating_add(minor)));
         let backend = card.map_or(Backend::Host, |card| Backend::Cuda { card, driver });
-        Self { device, backend, toolkit, compiler, arch, mode, flags }
+        Self { device, backend, toolkit, library_hash, compiler, arch, mode, flags }
     }
 }

@@ -54,7 +54,10 @@ impl Engine {
                 Case::Measured(subject, bound) => {
                     let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
                     let evidence = measurement.evidence(bound, earlier, samples)?;
-                    measurement.sample().map(|_| Finding::new(&subject.name, bound, &evidence))
+                    let mut finding = measurement.sample().map(|_| Finding::new(&subject.name, bound, &evidence))?;
+                    let notes = [finding.note].into_iter().chain(crate::report::dependence(&measurement.recipe()?));
+                    finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
+                    Ok(finding)
                 }
             });
         let mut batch = Batch::default();

@@ -5,9 +5,9 @@ use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::Reference;
 use crate::float::Metric;
-use crate::record::{Identity, Method, Recipe};
+use crate::record::{Identity, Method};
 use crate::search::{Budget, Space};
-use crate::subject::{Code, Subject};
+use crate::subject::Subject;
 
 /// One measurement: a subject, its inputs, and the figures that are wanted.
 #[derive(Clone)]
@@ -79,6 +79,8 @@ impl Engine {
         };
         let identity = Identity {
             function: subject.name.clone(),
+            entry: subject.written.clone(),
+            lanes: Some(subject.lanes()).filter(|&lanes| lanes > 1),
             files: subject.files(),
             reference: reference.text().into(),
             further_spans: spans.split_off(1),
@@ -88,18 +90,6 @@ impl Engine {
             platform: device.platform_of(subject)?,
         };
         Ok((identity, reference))
-    }
-
-    pub(super) fn recipe(&self, subject: &Subject) -> Recipe {
-        match subject.code {
-            Code::Catalogue(_) => {
-                Recipe::Catalogue { kernels: self.setup.kernels.as_ref().map(|path| path.display().to_string()) }
-            }
-            Code::Expression(_) => Recipe::Expression,
-            Code::Kernel(_) => Recipe::Kernel,
-            Code::Library(_) => Recipe::Library,
-            Code::Source(_) => Recipe::Source,
-        }
     }
 
     pub(super) fn budget(&self, job: &Job) -> Result<Budget> {

@@ -10,14 +10,17 @@ use crate::device::{Backend, Loaded};
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
 use crate::exact::{Accuracy, Reference};
-use crate::float::{Input, Inputs, Metric, Rules, canonical, fingerprint};
-use crate::record::{Coverage, Figures, Identity, Method, Recipe, Record};
+use crate::float::{Input, Metric, Rules, canonical, fingerprint};
+use crate::record::{Coverage, Figures, Identity, Kind, Method, Recipe, Record};
 use crate::search::{Effort, Search, Space, State};
 use crate::store::Provenance;
+use crate::subject::Code;
 use crate::sweep::{Goal, Pace, Shard, Sweep, Tally, audit};
 
 /// The most inputs in the seeded sample that shows whether a subject is still the same.
 const SAMPLE: u64 = 4096;
+/// The same where each input brings its whole array.
+const SAMPLE_OF_ARRAYS: u64 = 512;
 
 /// The sample for the forecast has one input in this many, up to a limit that keeps it below a millisecond.
 const SPARSENESS: u64 = 1024;
@@ -84,8 +87,7 @@ impl<'a> Measurement<'a> {
                 earlier += pass.earlier;
             }
         }
-        let (recipe, code, sample) =
-            (self.engine.recipe(&self.job.subject), self.subject.fingerprint(), self.sample()?);
+        let (recipe, code, sample) = (self.recipe()?, self.subject.fingerprint(), self.sample()?);
         Ok(assemble(
             self.identity.clone(),
             recipe,
@@ -96,29 +98,39 @@ impl<'a> Measurement<'a> {
         ))
     }
 
+    pub(super) fn recipe(&self) -> Result<Recipe> {
+        let kind = match self.job.subject.code {
+            Code::Catalogue(_) => Kind::Catalogue,
+            Code::Expression(_) => Kind::Expression,
+            Code::Kernel(_) => Kind::Kernel,
+            Code::Library(_) => Kind::Library,
+            Code::Source(_) => Kind::Source,
+        };
+        let kernels = self.engine.setup.kernels.as_ref().filter(|_| kind == Kind::Catalogue);
+        Ok(Recipe {
+            kind,
+            kernels: kernels.map(|path| path.display().to_string()),
+            array: Some(self.subject.binding().array).filter(|&length| length > 1),
+            depends_on: self.subject.dependence(&self.identity.domain())?,
+        })
+    }
+
     /// A hash of the outputs for a seeded sample of the inputs.
     pub(super) fn sample(&self) -> Result<String> {
         self.sample.get_or_init(|| self.take_sample()).clone()
     }
 
     fn take_sample(&self) -> Result<String> {
-        let (domain, mut random) = (self.identity.domain(), fastrand::Rng::with_seed(0));
-        let count = domain.0.iter().fold(1, |count: u64, inputs| (count * inputs.count()).min(SAMPLE));
-        let mut draw = |inputs: &Inputs, index: usize| {
-            let span = inputs.spans()[index % inputs.spans().len()];
-            random.u32(span.first..=span.last)
-        };
-        let input = |index| Input {
-            point: std::array::from_fn(|place| domain.0.get(place).map_or(0, |inputs| draw(inputs, index))),
-            arity: domain.arity(),
-        };
-        let outputs = self.subject.replay(&(0..count as usize).map(input).collect::<Vec<_>>())?;
+        let domain = self.identity.domain();
+        let most = if self.subject.binding().array > 1 { SAMPLE_OF_ARRAYS } else { SAMPLE };
+        let count = domain.0.iter().fold(1, |count: u64, inputs| (count * inputs.count()).min(most));
+        let outputs = self.subject.replay(&domain.sample(count as usize))?;
         let bytes: Vec<u8> = outputs.into_iter().flat_map(|output| canonical(output).to_le_bytes()).collect();
         Ok(fingerprint(&bytes))
     }
 
     pub(super) fn provenance(&self) -> Result<Provenance> {
-        let (recipe, code) = (self.engine.recipe(&self.job.subject), self.subject.fingerprint());
+        let (recipe, code) = (self.recipe()?, self.subject.fingerprint());
         Ok(Provenance::new(self.identity.clone(), recipe, self.job.method(), code, self.sample()?))
     }
 

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Census, Coverage, Figures, Identity, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling};
+use super::{
+    Census, Coverage, Figures, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling,
+};
 use crate::device::Backend;
 use crate::error::{Error, Result};
 use crate::float::{Input, pow2};
@@ -191,13 +193,14 @@ impl Stored {
 /// Format 1 does not say what the subject was, but each kind filled the other fields in its own way.
 fn recipe_of_format_1(identity: &Identity) -> Recipe {
     let is_host = identity.platform.backend == Backend::Host;
-    match (&identity.platform.compiler, identity.files.is_empty()) {
-        (None, false) if is_host => Recipe::Library,
-        (None, false) => Recipe::Kernel,
-        (None, true) => Recipe::Catalogue { kernels: None },
-        (Some(_), true) if !is_host && identity.catalogued().is_some() => Recipe::Catalogue { kernels: None },
-        (Some(_), _) => Recipe::Expression,
-    }
+    let kind = match (&identity.platform.compiler, identity.files.is_empty()) {
+        (None, false) if is_host => Kind::Library,
+        (None, false) => Kind::Kernel,
+        (None, true) => Kind::Catalogue,
+        (Some(_), true) if !is_host && identity.catalogued().is_some() => Kind::Catalogue,
+        (Some(_), _) => Kind::Expression,
+    };
+    Recipe { kind, ..Recipe::default() }
 }
 
 impl Identity {

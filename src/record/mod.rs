@@ -7,14 +7,20 @@ use serde::{Deserialize, Serialize};
 
 pub use figures::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Sampling, Witness};
 
-use crate::device::{Backend, Platform};
+use crate::device::{Backend, Dependence, Platform};
 use crate::domain::Domain;
 use crate::float::{Inputs, Rounding};
 
-/// What was measured. A record replaces another only if all of this is equal, the driver aside.
+/// What was measured. A record replaces another only if all of this is equal, as [`Identity::lasting`] has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub function: String,
+    /// The expression, the entry or the function of the catalogue, if that is not `function`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
+    /// The floats in a vector, if the code takes vectors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lanes: Option<u32>,
     /// The user's files that the code came from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
@@ -35,9 +41,11 @@ impl Identity {
         Domain([&self.spans].into_iter().chain(&self.further_spans).cloned().collect())
     }
 
-    /// The identity without the driver's version, so that a run after an update of the driver replaces the old one.
+    /// The identity without the driver's version and the libraries' hash, so that a run after an update of either
+    /// replaces the old one.
     pub fn lasting(&self) -> Self {
         let mut identity = self.clone();
+        identity.platform.library_hash = None;
         if let Backend::Cuda { driver, .. } = &mut identity.platform.backend {
             *driver = None;
         }
@@ -45,15 +53,25 @@ impl Identity {
     }
 }
 
-/// The kind of code that the subject was. With the identity, it says how to run it again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Recipe {
-    Catalogue {
-        /// The folder of kernels, unless they were the embedded ones.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        kernels: Option<String>,
-    },
+/// What the subject was. With the identity, it says how to run it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub kind: Kind,
+    /// The catalogue's folder of kernels, unless they were the embedded ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<String>,
+    /// The length of the arrays that it ran on, if it takes several inputs at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub array: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<Dependence>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Catalogue,
     Expression,
     Kernel,
     Library,

@@ -18,7 +18,7 @@ pub(super) fn with_platform<'a, T>(
     sheet
         .column(&name("device"), rows, |row| Cell::text(&of(row).device))
         .column(&name("capability"), rows, |row| of(row).backend.capability().map(Cell::text))
-        .column(&name("toolkit"), rows, |row| Cell::text(&of(row).toolkit))
+        .column(&name("toolkit"), rows, |row| Cell::text(of(row).toolkit_and_hash()))
         .column(&name("arch"), rows, |row| Cell::text(&of(row).arch))
         .column(&name("mode"), rows, |row| Cell::text(of(row).mode))
 }

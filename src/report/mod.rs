@@ -18,7 +18,7 @@ pub use document::{Document, TITLE};
 pub use eval::{evaluation, evaluation_notes};
 pub use search::{INPUTS, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
-pub use summary::{describe, notes, summary};
+pub use summary::{dependence, describe, notes, summary};
 pub use terminal::error_map;
 
 /// What to say below a table that has a subject that flushes.

@@ -1,13 +1,13 @@
 //! The table of a sweep: a row for each record.
 
 use super::{Cell, Format, Sheet, grouped};
-use crate::device::{Backend, Platform};
+use crate::device::{Backend, Dependence, Platform};
 use crate::float::{Bits, Mismatch, Rounding};
-use crate::record::{Maximum, Record, Witness};
+use crate::record::{Maximum, Recipe, Record, Witness};
 
 /// The device and the build, in a line. The card and the target are stated apart.
 pub fn describe(platform: &Platform, rounding: Rounding) -> String {
-    let Platform { device, toolkit, arch, mode, .. } = platform;
+    let (Platform { device, arch, mode, .. }, toolkit) = (platform, platform.toolkit_and_hash());
     match &platform.backend {
         Backend::Cuda { card, .. } => {
             let build = match platform.compiler {
@@ -19,6 +19,18 @@ pub fn describe(platform: &Platform, rounding: Rounding) -> String {
         Backend::Host if rounding == Rounding::Nearest => format!("Host: {device} ({arch}), {toolkit}"),
         Backend::Host => format!("Host: {device} ({arch}), {toolkit}, rounding {rounding}"),
     }
+}
+
+/// What else than its input an output depends on, if a trial showed anything.
+pub fn dependence(Recipe { array, depends_on, .. }: &Recipe) -> Option<String> {
+    let name = |cause: &Dependence| match cause {
+        Dependence::Neighbours => "its neighbours",
+        Dependence::Length => "the array's length",
+    };
+    let (causes, length) = (depends_on.iter().map(name).collect::<Vec<_>>().join(" and "), (*array)?);
+    (!depends_on.is_empty()).then(|| {
+        format!("an output depends on {causes}; the figures are for aligned arrays of {length} consecutive inputs")
+    })
 }
 
 /// A figure of a record, marked if inputs that are undecided or were not tried could raise it.
@@ -122,6 +134,7 @@ pub fn notes(record: &Record) -> Vec<String> {
             false => "the largest errors are at subnormal inputs, which give what zero gives".into(),
         });
     }
+    notes.extend(dependence(&record.recipe));
     if let Some(input) = figures.first_undecided {
         notes.push(format!(
             "MPFR could not decide some inputs, the first at {input}; the figures count only what is certain"

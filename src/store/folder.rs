@@ -24,7 +24,8 @@ impl Folder {
     }
 
     /// The usual folder of a run on this platform, such as `results/h100-80gb-hbm3-cuda-13.0-sm_90-default`.
-    pub fn usual(Platform { device, backend, toolkit, arch, mode, .. }: &Platform) -> PathBuf {
+    pub fn usual(platform: &Platform) -> PathBuf {
+        let (Platform { device, backend, arch, mode, .. }, toolkit) = (platform, platform.toolkit_and_hash());
         Path::new("results").join(slug(&match backend {
             Backend::Cuda { .. } => format!("{} cuda {toolkit} {arch} {mode}", device.trim_start_matches("NVIDIA ")),
             Backend::Host => format!("{device} {toolkit} {arch}"),

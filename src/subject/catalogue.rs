@@ -20,6 +20,8 @@ pub enum Signature {
     Returned,
     /// `f(x, float *first, float *second)`: the result that is stored at this index. `f` may ignore the second.
     Stored(usize),
+    /// `Floats` on vectors of four equal lanes, of which the last is the result. Only a trial calls so.
+    Vectors,
 }
 
 /// The host's version of a function.
@@ -172,6 +174,7 @@ fn library() -> Vec<Entry> {
         entry("ldexpf", "ldexpf(x, (int)y)", "x * 2^y").on_host("ldexpf", Exponent).with_integer(1),
         entry("scalbnf", "scalbnf(x, (int)y)", "x * 2^y").on_host("scalbnf", Exponent).with_integer(1),
         entry("scalblnf", "scalblnf(x, (long)y)", "x * 2^y").on_host("scalblnf", LongExponent).with_integer(1),
+        entry("powif", "powif(x, (int)y)", "pow(x, y)").with_integer(1),
         entry("1/sqrtf", "1.0f / sqrtf(x)", "rsqrt(x)"),
     ]);
     entries.extend(named("atan2f hypotf rhypotf fmodf remainderf fdimf fminf fmaxf copysignf nextafterf", "x, y"));

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Mode;
+use super::call::{Shape, StatedCall};
+use super::{Mode, arity_of};
 use crate::error::{Error, Result};
 use crate::exact::VARIABLES;
 
@@ -15,6 +16,8 @@ pub struct Expression {
     pub flags: Vec<String>,
     /// The compiler for a GPU, if the user chose one.
     pub nvcc: Option<PathBuf>,
+    /// The floats in each variable.
+    pub lanes: u32,
 }
 
 impl Expression {
@@ -34,7 +37,21 @@ impl Expression {
             flags: shlex::split(flags)
                 .ok_or_else(|| Error::input("the compiler's flags have a quotation mark that is not closed"))?,
             nvcc,
+            lanes: 1,
         })
+    }
+
+    /// The call, if the expression is one that writes its outputs to `out`, `inout` or `&out`.
+    pub fn stated_call(&self) -> Option<StatedCall> {
+        StatedCall::parse(&self.text).ok().flatten().filter(|call| call.shape() != Shape::Returned)
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.stated_call().map_or(Shape::Returned, |call| call.shape())
+    }
+
+    pub(super) fn arity(&self) -> usize {
+        self.stated_call().map_or(arity_of(&self.text), |call| call.arity())
     }
 
     /// The flags of `mode`, and then the user's.
@@ -68,10 +85,35 @@ impl Expression {
         }
     }
 
-    /// The includes and the definition of `ulpmap_subject`. The compiler's messages name the `--expr` as their place.
-    pub fn source(&self, qualifiers: &str, parameters: usize) -> String {
-        let includes: String = self.includes.iter().map(|path| format!("#include \"{path}\"\n")).collect();
-        let head = format!("{qualifiers} float ulpmap_subject(float {})", VARIABLES[..parameters].join(", float "));
-        format!("#include <math.h>\n{includes}{head} {{ return (\n#line 1 \"--expr\"\n{}\n); }}\n", self.text)
+    /// The lines that include the user's files.
+    pub fn included(&self) -> String {
+        self.includes.iter().map(|path| format!("#include \"{path}\"\n")).collect()
+    }
+
+    /// The expression in parentheses. The compiler's messages name the `--expr` as its place.
+    pub fn placed(&self) -> String {
+        format!("(\n#line 1 \"--expr\"\n{}\n)", self.text)
+    }
+
+    /// CUDA C++ with the includes and, unless the expression calls a kernel, the definition of `ulpmap_subject`.
+    pub fn cuda_source(&self) -> String {
+        // The headers take longer to compile than all else, so these lines come only where they may be needed.
+        let files = self.includes.iter().filter_map(|path| std::fs::read(path).ok());
+        let all = files.fold(self.text.clone(), |all, file| all + &String::from_utf8_lossy(&file));
+        let headers = [
+            ("half", "#include <cuda_fp16.h>\n"),
+            ("bfloat16", "#include <cuda_bf16.h>\n"),
+            ("powif", "extern \"C\" __device__ float powif(float, int);\n"),
+        ];
+        let headers: String =
+            headers.into_iter().filter(|(word, _)| all.contains(word)).map(|(_, line)| line).collect();
+        let body = match self.shape() {
+            Shape::Returned => format!("return {};", self.placed()),
+            Shape::Stored => format!("float out = 0, unused; {}; return out;", self.placed()),
+            Shape::Arrays => return format!("#include <math.h>\n{headers}{}", self.included()),
+        };
+        let unbound = VARIABLES.map(|name| format!("#undef {name}\n")).concat();
+        let head = "static __device__ __forceinline__ float ulpmap_subject(float x, float y, float z, float w)";
+        format!("#include <math.h>\n{headers}{}{unbound}{head} {{ {body} }}\n", self.included())
     }
 }

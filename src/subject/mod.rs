@@ -1,19 +1,26 @@
 //! Subjects: the code under test, with its reference.
 
-mod binary;
+mod call;
 mod catalogue;
+mod declared;
 mod expression;
 mod formula;
+mod kernel;
+mod library;
 mod name;
+mod symbols;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use binary::{Elementwise, LibraryFunction};
+pub use call::{ARRAYS, Argument, Shape, StatedCall};
 pub use catalogue::{Double, Entry, Flush, Native, Signature, catalogue, place_in_catalogue};
+pub use declared::{Declaration, VectorName};
 pub use expression::Expression;
 pub use formula::implied_reference;
+pub use kernel::Elementwise;
+pub use library::{Calling, EACH, Exports, Library, LibraryFunction};
 
 use crate::error::{Error, Remedy, Result};
 use crate::exact::{self, Reference};
@@ -87,7 +94,9 @@ pub enum Code {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Slice {
     pub swept: usize,
-    /// Zero in the place that is swept.
+    /// The later places that have x too, as in `x/x`.
+    pub repeats: [bool; 4],
+    /// Zero in the places that have x.
     pub constants: [f32; 4],
 }
 
@@ -99,14 +108,18 @@ enum Formula {
     /// The text for a function of C, whose `rint` and `nearbyint` follow the rounding mode.
     Standard(String),
     /// What the C expression means.
-    Implied(Arc<Expression>),
+    Implied(String),
 }
 
 /// The code under test, a function of one to four floats, with its exact reference.
 #[derive(Clone)]
 pub struct Subject {
     pub(crate) name: String,
+    /// The expression, the entry or the function as the user gave it, if that is not the name.
+    pub(crate) written: Option<String>,
     pub(crate) code: Code,
+    /// The function of the catalogue whose name, arguments and reference it has, whatever its code.
+    pub(crate) standard: Option<&'static Entry>,
     /// How many arguments the code takes.
     pub(crate) parameters: usize,
     /// If there is one, the subject has the one argument x.
@@ -120,6 +133,10 @@ fn arity_of(text: &str) -> usize {
     exact::words(text).filter_map(exact::variable).max().map_or(1, |last| last + 1)
 }
 
+fn wants_reference(name: &str) -> Error {
+    Error::input(format!("the name {name} does not say what it computes")).with(Remedy::GiveReference)
+}
+
 impl Subject {
     /// A closure or another source, against a `reference` such as `exp(x)`. Its arguments are x, y, z and w, up to
     /// the last that the reference names.
@@ -128,33 +145,37 @@ impl Subject {
         Self::with_formula(name, Code::Source(Arc::new(source)), arity_of(reference), formula)
     }
 
-    /// The user's expression, kernel or library function. Without a `reference`, the code or its name must imply one.
+    /// The user's expression. Without a `reference`, it must imply one.
     #[doc(hidden)]
-    pub fn of_user(name: &str, code: Code, reference: Option<&str>) -> Result<Self> {
-        // Only C's name for a float function says what a symbol computes: `exp` would take a double.
-        let standard = catalogue().iter().find(|entry| entry.name == name && entry.arity == 1);
-        let (parameters, formula) = match (&code, reference, standard) {
-            (Code::Expression(_), Some(text), _) => (arity_of(name).max(arity_of(text)), Formula::Given(text.into())),
-            (Code::Expression(expression), None, _) => (arity_of(name), Formula::Implied(expression.clone())),
-            (_, Some(text), _) => (1, Formula::Given(text.into())),
-            (_, None, Some(entry)) => (1, Formula::Standard(entry.reference.clone())),
-            (_, None, None) => {
-                return Err(
-                    Error::input(format!("the name {name} does not say what it computes")).with(Remedy::GiveReference)
-                );
-            }
-        };
-        Self::with_formula(name, code, parameters, formula)
+    pub fn of_expression(expression: Expression, reference: Option<&str>) -> Result<Self> {
+        let (text, arity) = (expression.text.clone(), expression.arity().max(reference.map_or(1, arity_of)));
+        let formula = reference.map_or(Formula::Implied(text.clone()), |given| Formula::Given(given.into()));
+        Self::with_formula(&text, Code::Expression(expression.into()), arity, formula)
     }
 
     fn with_formula(name: &str, code: Code, parameters: usize, formula: Formula) -> Result<Self> {
-        let subject = Self { name: name.into(), code, parameters, slice: None, formula, ftz: false };
+        let subject = Self {
+            name: name.into(),
+            written: None,
+            code,
+            standard: None,
+            parameters,
+            slice: None,
+            formula,
+            ftz: false,
+        };
         subject.reference(Rounding::Nearest).map(|_| subject)
     }
 
     /// The same code, judged as code that is built to flush subnormals if `ftz` is true.
     pub fn with_ftz(self, ftz: bool) -> Self {
         Self { ftz, ..self }
+    }
+
+    /// The same subject, recorded and compared under another name.
+    pub fn labelled(self, name: &str) -> Self {
+        let written = self.written.clone().or(Some(self.name.clone())).filter(|written| written != name);
+        Self { name: name.into(), written, ..self }
     }
 
     /// The name under which it is recorded.
@@ -177,7 +198,16 @@ impl Subject {
 
     /// The place of an argument that varies and is truncated to an integer.
     pub(crate) fn integer(&self) -> Option<usize> {
-        self.entry().filter(|_| self.slice.is_none())?.integer
+        self.standard.filter(|_| self.slice.is_none())?.integer
+    }
+
+    /// The floats in each of the code's arguments.
+    pub(crate) fn lanes(&self) -> u32 {
+        match &self.code {
+            Code::Expression(expression) => expression.lanes,
+            Code::Library(function) => function.lanes,
+            Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) => 1,
+        }
     }
 
     /// The user's files that the code comes from.
@@ -186,7 +216,7 @@ impl Subject {
             Code::Catalogue(_) | Code::Source(_) => vec![],
             Code::Expression(expression) => expression.includes.clone(),
             Code::Kernel(kernel) => vec![kernel.path.display().to_string()],
-            Code::Library(function) => vec![function.path.display().to_string()],
+            Code::Library(function) => vec![function.library.path.display().to_string()],
         }
     }
 
@@ -194,7 +224,7 @@ impl Subject {
     pub(crate) fn reference_text(&self, rounding: Rounding) -> Result<String> {
         let text = match &self.formula {
             Formula::Given(text) => text.clone(),
-            Formula::Implied(expression) => implied_reference(&expression.text, rounding)?.text,
+            Formula::Implied(text) => implied_reference(text, rounding)?.text,
             Formula::Standard(text)
                 if rounding != Rounding::Nearest && ["rint(x)", "nearbyint(x)"].contains(&&**text) =>
             {
@@ -214,7 +244,7 @@ impl Subject {
 
     /// The function of the catalogue that the subject is, or else the first with its reference.
     pub(crate) fn stands_for(&self) -> Option<&'static Entry> {
-        self.entry().or_else(|| {
+        self.standard.or_else(|| {
             let reference = self.reference(Rounding::Nearest).ok()?;
             let is_same = |other: Reference| other.expr(Rounding::Nearest) == reference.expr(Rounding::Nearest);
             let mut alike = catalogue().iter().filter(|entry| entry.arity == self.arity() && entry.integer.is_none());
@@ -254,13 +284,15 @@ impl Slice {
     pub fn through(point: Point, swept: usize) -> Self {
         let mut constants = point.map(f32::from_bits);
         constants[swept] = 0.0;
-        Self { swept, constants }
+        Self { swept, constants, ..Self::default() }
     }
 
     /// All the arguments of the call at x.
     pub fn point(self, x: u32) -> Point {
-        let mut point = self.constants.map(f32::to_bits);
-        point[self.swept] = x;
-        point
+        std::array::from_fn(|place| if self.has_x(place) { x } else { self.constants[place].to_bits() })
+    }
+
+    pub fn has_x(self, place: usize) -> bool {
+        place == self.swept || self.repeats[place]
     }
 }

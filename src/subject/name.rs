@@ -36,13 +36,22 @@ impl Subject {
 
     fn of(entry: &'static Entry) -> Self {
         let (name, formula) = (entry.name.clone(), Formula::Standard(entry.reference.clone()));
-        Self { name, code: Code::Catalogue(entry), parameters: entry.arity, slice: None, formula, ftz: false }
+        Self {
+            name,
+            written: None,
+            code: Code::Catalogue(entry),
+            standard: Some(entry),
+            parameters: entry.arity,
+            slice: None,
+            formula,
+            ftz: false,
+        }
     }
 
     /// The same code with all arguments but one fixed.
     #[doc(hidden)]
     pub fn sliced(&self, slice: Slice) -> Result<Self> {
-        let Some(entry) = self.entry() else { return Ok(Self { slice: Some(slice), ..self.clone() }) };
+        let Some(entry) = self.standard else { return Ok(Self { slice: Some(slice), ..self.clone() }) };
         let integer = entry.integer.map(|place| slice.constants[place]);
         if integer.is_some_and(|n| n.fract() != 0.0 || n.abs() >= 16_777_216.0) {
             let example = entry.example();
@@ -55,7 +64,7 @@ impl Subject {
 
     /// Refuses a subject that no job can measure in this mode.
     pub(crate) fn check_arguments(&self, mode: Mode) -> Result<()> {
-        if let Some(entry) = self.entry().filter(|entry| entry.has_order() && self.slice.is_none()) {
+        if let Some(entry) = self.standard.filter(|entry| entry.has_order() && self.slice.is_none()) {
             let message = format!("{} is measured for one order at a time", entry.name);
             return Err(Error::input(message).with(Remedy::Sweep(entry.example())));
         }
@@ -75,8 +84,9 @@ fn split_call(text: &str) -> (String, Option<Vec<&str>>) {
     if let Some((name, arguments)) = text.strip_suffix(')').and_then(|call| call.split_once('(')) {
         return (name.into(), Some(arguments.split(',').collect()));
     }
-    let is_constant =
-        |text: &&str| exact::words(text.trim_start_matches('-')).count() == 1 && Number::parse(text).is_ok();
+    let is_constant = |text: &&str| {
+        *text == "x" || (exact::words(text.trim_start_matches('-')).count() == 1 && Number::parse(text).is_ok())
+    };
     let operation = OPERATORS.into_iter().find_map(|operator| {
         let after = text.strip_prefix('x').and_then(|rest| rest.strip_prefix(operator)).filter(is_constant);
         let before = text.strip_suffix('x').and_then(|rest| rest.strip_suffix(operator)).filter(is_constant);
@@ -90,7 +100,7 @@ impl Entry {
     /// The entry with this name, in any letter case and with or without C's suffix `f`; or each result of a function
     /// that has two.
     pub fn named(name: &str) -> Result<Vec<&'static Self>> {
-        let name = name.to_lowercase();
+        let (typed, name) = (name, name.to_lowercase());
         let matching = |wanted: String| {
             let is_part = |entry: &Self| entry.name.strip_prefix(&wanted).is_some_and(|part| part.starts_with('.'));
             let found: Vec<_> = catalogue()
@@ -101,12 +111,19 @@ impl Entry {
         };
         let with_suffix = name.split_once('.').map_or(format!("{name}f"), |(stem, part)| format!("{stem}f.{part}"));
         matching(name.clone()).or_else(|| matching(with_suffix)).ok_or_else(|| {
-            let likeness = |entry: &&Self| strsim::normalized_damerau_levenshtein(&entry.name, &name);
-            let nearest = catalogue().iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            let guess =
-                nearest.filter(|entry| likeness(entry) >= 0.6).map(|entry| format!("; did you mean {}?", entry.name));
-            Error::input(format!("unknown function '{name}'{}", guess.unwrap_or_default())).with(Remedy::ListFunctions)
+            let guess = Self::nearest(&name).map(|entry| format!("; did you mean {}?", entry.name));
+            Error::input(format!("unknown function '{typed}'{}", guess.unwrap_or_default())).with(Remedy::ListFunctions)
         })
+    }
+
+    /// The entry that `name` may be a slip for.
+    pub fn nearest(name: &str) -> Option<&'static Self> {
+        let likeness = |entry: &&Self| strsim::normalized_damerau_levenshtein(&entry.name, &name.to_lowercase());
+        catalogue()
+            .iter()
+            .rev()
+            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+            .filter(|entry| likeness(entry) >= 0.6)
     }
 
     /// The name of a call with these arguments.
@@ -120,7 +137,7 @@ impl Entry {
 
     /// A slice to show in a message.
     pub fn example(&self) -> String {
-        let slice = Slice { swept: usize::from(self.has_order()), constants: [3.0; 4] };
+        let slice = Slice { swept: usize::from(self.has_order()), constants: [3.0; 4], ..Slice::default() };
         self.call(&slice.arguments(short_text)[..self.arity])
     }
 
@@ -136,20 +153,21 @@ fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
     let places: Vec<usize> = (0..texts.len()).filter(|&place| texts[place] == "x").collect();
     let swept = match places[..] {
         _ if entry.arity == 1 => return Err(Error::input(format!("it takes just x; write {}", entry.name))),
-        [swept] if texts.len() == entry.arity && entry.integer != Some(swept) => swept,
+        [swept, ..] if texts.len() == entry.arity && entry.integer.is_none_or(|place| texts[place] != "x") => swept,
         _ => return Err(entry.wants_slice()),
     };
     let mut constants = [0.0; 4];
-    for (place, text) in texts.iter().enumerate().filter(|(place, _)| *place != swept) {
+    for (place, text) in texts.iter().enumerate().filter(|(place, _)| !places.contains(place)) {
         constants[place] = Number::parse(text)?.round(Rounding::Nearest)?;
     }
-    Subject::of(entry).sliced(Slice { swept, constants })
+    let repeats = std::array::from_fn(|place| places[1..].contains(&place));
+    Subject::of(entry).sliced(Slice { swept, repeats, constants })
 }
 
 impl Slice {
     /// x, and the constants as `write` has them.
     fn arguments(self, write: fn(f32) -> String) -> [String; 4] {
-        std::array::from_fn(|place| if place == self.swept { "x".into() } else { write(self.constants[place]) })
+        std::array::from_fn(|place| if self.has_x(place) { "x".into() } else { write(self.constants[place]) })
     }
 
     /// A formula in all the arguments, as one in x.

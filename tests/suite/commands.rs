@@ -53,7 +53,8 @@ fn bad_usage_names_the_cause_and_the_fix_and_writes_nothing() {
     let scratch = Scratch::new();
     scratch.write("file", "");
     for (arguments, words) in [
-        ("expf epxf", ["unknown function 'epxf'", "ulpmap list"]),
+        ("logf epxf", ["unknown function 'epxf'", "ulpmap sweep --on host logf expf"]),
+        ("Quux", ["unknown function 'Quux'", "ulpmap list"]),
         ("expf --range 2:1", ["wrong order", "1:2"]),
         ("expf --range 0.1:0.1", ["no float", "0.1f"]),
         ("expf --range 1", ["bad range", "LO:HI"]),

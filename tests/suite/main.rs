@@ -3,6 +3,7 @@
 mod agreement;
 mod bounds;
 mod builds;
+mod calls;
 mod commands;
 mod common;
 mod compare;
@@ -14,6 +15,8 @@ mod files;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod implied;
+#[cfg(target_arch = "x86_64")]
+mod libraries;
 mod library;
 mod manual;
 mod misbehaving;

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ulpmap::internals::subject::{Code, LibraryFunction};
-use ulpmap::{Engine, ErrorKind, Job, Place, Setup, Subject};
+use ulpmap::internals::subject::Library;
+use ulpmap::{Engine, ErrorKind, Job, Place, Setup};
 
 use crate::common::Scratch;
 
@@ -131,8 +131,8 @@ fn the_calling_program_lives_on_and_its_signals_are_left_alone() {
     let (scratch, engine, before) =
         (built(""), Engine::new(Setup { on: Some(Place::Host), ..Setup::default() }), handlers());
     let run = |entry| {
-        let code = Code::Library(LibraryFunction::open(&scratch.path().join("own.so"), Some(entry)).unwrap().into());
-        engine.run(&Job::new(Subject::of_user(entry, code, Some("x")).unwrap()).on("1:1.02").unwrap())
+        let subject = Library::open(&scratch.path().join("own.so")).unwrap().subject(Some(entry), None, Some("x"));
+        engine.run(&Job::new(subject.unwrap()).on("1:1.02").unwrap())
     };
     assert_eq!([run("crashes"), run("leaves")].map(|result| result.unwrap_err().kind()), [ErrorKind::Subject; 2]);
     assert_eq!((run("sound").unwrap().misrounded(), handlers()), (Some(0), before));

@@ -45,7 +45,7 @@ fn a_library_is_measured_for_its_own_symbols_alone() {
         "float expf(float x) { return 2; } float twice(float x) { return 2 * expf(x); } float other(float x) { return logf(x); }",
         "-fno-builtin",
     );
-    assert_eq!(scratch.rows("eval --lib own.so --entry twice --ref '2*exp(x)' 1", 0)[0]["output"], "0x40800000");
+    assert_eq!(scratch.rows("eval --lib own.so --entry 'twice(x)' --ref '2*exp(x)' 1", 0)[0]["output"], "0x40800000");
     assert_eq!(scratch.rows("eval --lib own.so --entry expf 0", 0)[0]["correctly_rounded"], "0x3f800000");
     scratch.refuses("sweep --lib own.so --entry logf", 2, &["no entry 'logf'", "twice"]);
     scratch.refuses("sweep --lib own.so --entry twice", 2, &["--ref"]);
@@ -92,7 +92,7 @@ fn mistakes_in_own_code_are_explained() {
     scratch.refuses("sweep --on host --expr 'missing(x)' --ref x", 2, &["--expr:1", "missing"]);
     scratch.refuses("sweep --on host --expr 'x > 0 ? x : 0'", 2, &["'>'", "--ref"]);
     scratch.refuses("sweep --on host --expr x --ref 'exp(x'", 2, &["column 6"]);
-    scratch.refuses("sweep --on host --expr 'x * y'", 2, &["only x"]);
+    scratch.refuses("sweep --on host --expr 'x * y'", 2, &["all but x"]);
     scratch.refuses("sweep --on host --expr x expf", 2, &["take the place"]);
     scratch.write(
         "two.ptx",

@@ -37,7 +37,7 @@ pub fn each_slice(
         let mut constants = [(); 4].map(|()| CONSTANTS[random.usize(..8)]);
         (constants[swept], constants[(swept + 1) % entry.arity]) = (0.0, constant);
         constants[entry.arity..].fill(0.0);
-        let subject = named(&entry.name).sliced(Slice { swept, constants }).unwrap();
+        let subject = named(&entry.name).sliced(Slice { swept, constants, ..Slice::default() }).unwrap();
         let flush = subject.flushes(device.platform().mode);
         if !(flush && constants.iter().any(|constant| constant.is_subnormal())) {
             let rules = nearest(&subject).rules(entry.rounding.unwrap_or(rounding), flush);

@@ -1,86 +1,175 @@
-//! Sources on the GPU, which run between the two kernels of `ptx/source/buffered.cu`.
+//! Sources on the GPU, which run between the kernels of `ptx/source/buffered.cu`.
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::stream::Stream;
 
 use super::buffer::Buffer;
+use super::layout::Layout;
 use super::module::Module;
 use crate::abi::Pointer;
-use crate::device::launches::{CollectLaunch, RunLaunch, SpreadLaunch};
+use crate::device::Binding;
+use crate::device::launches::{CollectLaunch, DrawLaunch, Homes, RunLaunch, ScatterLaunch, SpreadLaunch};
 use crate::device::toolkit::generated;
 use crate::error::{Error, Result};
-use crate::float::Bits;
+use crate::float::{Bits, Input, Span};
 
-/// Code that turns a buffer of inputs into a buffer of outputs, in the GPU's memory.
+/// Code that turns buffers of arguments into a buffer of outputs, in the GPU's memory.
 pub trait GpuSource: Send + Sync {
-    /// The number of floats that it works on must be a multiple of this.
-    fn granule(&self) -> usize;
+    /// The floats that each buffer must hold for work on `count` of them.
+    fn room(&self, count: usize) -> usize;
 
-    /// Starts the work in `stream`. Both buffers hold `count` floats.
-    fn run(&self, stream: &Stream, inputs: Pointer<u32>, outputs: Pointer<u32>, count: usize) -> Result<()>;
+    /// Starts the work in `stream`.
+    fn run(&self, stream: &Stream, arguments: &[Pointer<u32>], outputs: Pointer<u32>, count: usize) -> Result<()>;
+
+    /// The failure for an output that it did not write.
+    fn unwritten(&self, input: Input) -> Error;
 }
 
-/// A source with its buffers of inputs. It runs twice on each, so that an output that it leaves unwritten shows.
+/// What the outputs of the two runs start as.
+const BEFORE: [u32; 2] = [0, !0];
+
+/// A source with its buffers. It runs twice on each, so that an output that it leaves unwritten shows.
 pub struct Buffered {
     source: Box<dyn GpuSource>,
+    binding: Binding,
     helpers: Module,
     buffers: Mutex<Buffers>,
 }
 
 #[derive(Default)]
 struct Buffers {
-    /// The inputs and the second outputs of each lane.
-    lanes: [[Buffer<u32>; 2]; 2],
+    lanes: [Lane; 2],
+    /// Where the arrays of each stretch start in its lane, and where they end.
+    homes: Buffer<u32>,
+    ends: Vec<usize>,
     faults: Buffer<u64>,
+}
+
+#[derive(Default)]
+struct Lane {
+    arguments: [Buffer<u32>; 4],
+    outputs: [Buffer<u32>; 2],
 }
 
 // SAFETY: the driver lets any thread use device memory, and a mutex guards it.
 unsafe impl Send for Buffers {}
 
 impl Buffered {
-    pub fn new(source: Box<dyn GpuSource>) -> Result<Self> {
-        Ok(Self { source, helpers: Module::load(generated!("buffered.ptx"))?, buffers: Mutex::default() })
+    pub fn new(source: Box<dyn GpuSource>, binding: Binding) -> Result<Self> {
+        Ok(Self { source, binding, helpers: Module::load(generated!("buffered.ptx"))?, buffers: Mutex::default() })
     }
 
     fn buffers(&self) -> MutexGuard<'_, Buffers> {
         self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Makes room for chunks of `count` outputs, and gives the room that their outputs need.
-    pub fn prepare(&self, lanes: usize, count: usize) -> Result<usize> {
-        let (mut buffers, room) = (self.buffers(), count.next_multiple_of(self.source.granule()));
-        buffers.lanes.iter_mut().take(lanes).flatten().try_for_each(|buffer| buffer.clear(room))?;
-        buffers.faults.clear(2).map(|()| room)
+    fn arguments(&self, lane: &Lane) -> Vec<Pointer<u32>> {
+        lane.arguments[..self.binding.parameters].iter().map(|buffer| buffer.at(0)).collect()
     }
 
-    /// Does what `ulpmap_run` would, for so many `stretches` that end at output `count`.
-    pub fn run(&self, stream: &Stream, lane: usize, launch: RunLaunch, blocks: usize, count: usize) -> Result<()> {
-        let (RunLaunch { stretches, outlines, outputs, .. }, buffers) = (launch, self.buffers());
-        let ([inputs, again], faults) =
-            (buffers.lanes[lane].each_ref().map(|buffer| buffer.at(0)), buffers.faults.at(0));
-        // SAFETY: `prepare` made room.
-        unsafe { self.helpers.kernel()?.launch(stream, blocks, SpreadLaunch { stretches, inputs, outputs, again }) }?;
-        for outputs in [outputs, again] {
-            self.source.run(stream, inputs, outputs, count.next_multiple_of(self.source.granule()))?;
+    /// Makes room in so many lanes for work on `count` floats, and gives that room. What lies past them is zero.
+    pub fn reserve(&self, lanes: usize, count: usize) -> Result<usize> {
+        let room = self.source.room(count);
+        for Lane { arguments, outputs } in self.buffers().lanes.iter_mut().take(lanes) {
+            arguments[..self.binding.parameters].iter_mut().try_for_each(|buffer| buffer.clear(room))?;
+            outputs.iter_mut().try_for_each(|buffer| buffer.reserve(room))?;
         }
+        Ok(room)
+    }
+
+    /// Gives each stretch its home.
+    pub fn prepare(&self, layout: &Layout) -> Result<()> {
+        let (mut homes, mut ends) = (Vec::new(), Vec::new());
+        for chunk in &layout.chunks {
+            let mut used = 0;
+            for stretch in &layout.stretches[chunk.clone()] {
+                homes.push(used as u32);
+                used += self.binding.widened(Span::new(stretch.first, stretch.first + (stretch.count - 1))).count()
+                    as usize;
+                ends.push(used);
+            }
+        }
+        self.reserve(layout.chunks.len(), ends.iter().copied().max().unwrap_or(0))?;
+        let mut buffers = self.buffers();
+        buffers.ends = ends;
+        buffers.homes.write(&homes).and_then(|()| buffers.faults.clear(2))
+    }
+
+    /// Does what `ulpmap_run` would, for a `chunk` of the layout that was prepared.
+    pub fn run(&self, stream: &Stream, lane: usize, launch: RunLaunch, chunk: &Range<usize>) -> Result<()> {
+        let (RunLaunch { stretches, outlines, outputs, with }, buffers) = (launch, self.buffers());
+        let (arguments, runs) =
+            (self.arguments(&buffers.lanes[lane]), buffers.lanes[lane].outputs.each_ref().map(|buffer| buffer.at(0)));
+        let homes = Homes { places: buffers.homes.at(chunk.start), array: self.binding.array };
+        let spread = |mask, constant, values| {
+            // SAFETY: `prepare` made room.
+            unsafe {
+                self.helpers.kernel()?.launch(
+                    stream,
+                    chunk.len(),
+                    SpreadLaunch { stretches, homes, mask, constant, values },
+                )
+            }
+        };
+        for (outputs, before) in runs.into_iter().zip(BEFORE) {
+            // A source may write over its arguments.
+            for (place, &values) in arguments.iter().enumerate() {
+                spread(with.masks[place], with.constants[place], values)?;
+            }
+            spread(0, before, outputs)?;
+            self.source.run(stream, &arguments, outputs, buffers.ends[chunk.end - 1])?;
+        }
+        let ([once, again], faults) = (runs, buffers.faults.at(0));
         // SAFETY: as above.
         unsafe {
-            self.helpers.kernel()?.launch(stream, blocks, CollectLaunch { stretches, outlines, outputs, again, faults })
+            self.helpers.kernel()?.launch(
+                stream,
+                chunk.len(),
+                CollectLaunch { stretches, homes, once, again, outlines, outputs, faults },
+            )
         }
     }
 
     /// Fails if an output since [`Buffered::prepare`] was left unwritten, or was not the same twice.
     pub fn confirm(&self) -> Result<()> {
-        let input = |fault: u64| Bits(((1 << 32) - fault) as u32);
+        let input = |fault: u64| ((1 << 32) - fault) as u32;
         match self.buffers().faults.read(2)?[..] {
             [0, 0] => Ok(()),
-            [0, changed] => Err(Error::not_repeatable(input(changed))),
-            ref faults => Err(Error::input(format!(
-                "the kernel left the output for input {} unwritten; it must set output[i] from input[i] alone for every i \
-                 below the count",
-                input(faults[0])
-            ))),
+            [0, changed] => Err(Error::not_repeatable(Bits(input(changed)))),
+            ref faults => Err(self.source.unwritten(input(faults[0]).into())),
+        }
+    }
+
+    /// Does what `ulpmap_draw` would, for `count` points in a lane that has been reserved.
+    pub fn draw(&self, stream: &Stream, lane: usize, launch: DrawLaunch, blocks: usize) -> Result<()> {
+        let (DrawLaunch { regions, shares, outputs }, arguments) =
+            (launch, self.arguments(&self.buffers().lanes[lane]));
+        for (&values, place) in arguments.iter().zip(0..) {
+            // SAFETY: there is room for each point.
+            unsafe { self.helpers.kernel()?.launch(stream, blocks, ScatterLaunch { regions, shares, place, values }) }?;
+        }
+        self.source.run(stream, &arguments, outputs, blocks * shares.share as usize)
+    }
+
+    /// The outputs for inputs that lie in this order.
+    pub fn side_by_side(&self, stream: &Stream, inputs: &[Input]) -> Result<Vec<f32>> {
+        self.reserve(1, inputs.len())?;
+        let (lane, arguments) = (&mut self.buffers().lanes[0], self.binding.buffers(inputs));
+        let mut run = |before: u32| {
+            for (buffer, values) in lane.arguments.iter_mut().zip(&arguments) {
+                buffer.write(bytemuck::cast_slice(values))?;
+            }
+            lane.outputs[0].write(&vec![before; inputs.len()])?;
+            self.source.run(stream, &self.arguments(lane), lane.outputs[0].at(0), inputs.len())?;
+            lane.outputs[0].read(inputs.len())
+        };
+        let (once, again) = (run(BEFORE[0])?, run(BEFORE[1])?);
+        match (0..inputs.len()).find(|&index| once[index] != again[index]) {
+            None => Ok(once.into_iter().map(f32::from_bits).collect()),
+            Some(index) if [once[index], again[index]] == BEFORE => Err(self.source.unwritten(inputs[index])),
+            Some(index) => Err(Error::not_repeatable(inputs[index])),
         }
     }
 }

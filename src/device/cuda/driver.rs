@@ -66,6 +66,7 @@ forwarded! {
     cuMemAlloc_v2(address: *mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
     cuMemcpyHtoD_v2(to: u64, from: *const c_void, bytes: usize);
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
     cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
     cuMemsetD8_v2(to: u64, value: u8, bytes: usize);
     cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int);

@@ -6,14 +6,17 @@ use cust::stream::{Stream, StreamFlags};
 
 use super::buffer::Buffer;
 use super::buffered::GpuSource;
+use super::driver::{check, cuMemcpyDtoDAsync_v2};
 use super::module::Module;
 use super::subject::faulted;
 use crate::abi::Pointer;
+use crate::device::Binding;
 use crate::device::launches::THREADS;
-use crate::error::{Error, Result};
-use crate::subject::Elementwise;
+use crate::error::{Error, Remedy, Result};
+use crate::float::Input;
+use crate::subject::{Argument, Elementwise};
 
-/// The elements that one block is offered to learn how many it takes: twice the most that Triton allows.
+/// The elements that a trial offers: twice the most that Triton allows a block.
 const TRIAL: usize = 1 << 21;
 const UNTOUCHED: u32 = 0x7fa5_c3e1;
 
@@ -23,45 +26,103 @@ pub struct ElementwiseSource {
     threads: u32,
     /// The elements that a block handles.
     per_block: usize,
+    /// For a kernel whose size is a constant: that size, and the distance from one launch to the next.
+    fixed: Option<(usize, usize)>,
 }
 
 impl ElementwiseSource {
-    /// A trial with one block shows how many elements a block takes. If it takes all, it strides over the grid.
-    pub fn new(kernel: Arc<Elementwise>) -> Result<Self> {
+    /// A trial with one block shows how many elements a block takes. If it takes all, it strides over the grid. A
+    /// trial with enough blocks then shows whether the kernel stops at a size of its own.
+    pub fn new(kernel: Arc<Elementwise>, binding: Binding) -> Result<Self> {
         let module = Module::load(&kernel.image).map_err(|error| Error::input(error.to_string()))?;
-        let source = Self { threads: kernel.threads.unwrap_or(THREADS), kernel, module, per_block: TRIAL };
+        let threads = kernel.threads.unwrap_or(THREADS);
+        let mut source = Self { kernel, module, threads, per_block: threads as usize, fixed: None };
+        // More blocks than are needed do no harm to a kernel that heeds the count, and too few show as unwritten.
+        let by_one =
+            source.reach(1, binding).map_err(faulted)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
+        source.per_block = by_one.unwrap_or(source.per_block);
+        let blocks = TRIAL / source.per_block;
+        let has_count = source.kernel.arguments.iter().any(|argument| matches!(argument, Argument::Count(_)));
+        match source.reach(blocks, binding).map_err(faulted)? {
+            Some(0) => return Err(source.unwritten(0.into())),
+            Some(size) if size < blocks * source.per_block || !has_count => {
+                let whole_arrays = size - size % binding.array as usize;
+                source.fixed = Some((size, if whole_arrays > 0 { whole_arrays } else { size }));
+            }
+            _ => {}
+        }
+        Ok(source)
+    }
+
+    /// How many elements so many blocks write, if those are the first ones.
+    fn reach(&self, blocks: usize, binding: Binding) -> Result<Option<usize>> {
         let (stream, mut inputs, mut outputs) =
             (Stream::new(StreamFlags::DEFAULT, None)?, Buffer::default(), Buffer::default());
+        // A kernel that works in place shows only where it changes a value, and few functions keep this one.
+        let is_in_place = self.kernel.arguments.contains(&Argument::InOut);
+        let before = if is_in_place { (-0.7f32).to_bits() } else { UNTOUCHED };
         inputs.clear(TRIAL)?;
-        outputs.write(&vec![UNTOUCHED; TRIAL])?;
-        let trial = source
-            .run(&stream, inputs.at(0), outputs.at(0), TRIAL)
-            .and_then(|()| outputs.read(TRIAL))
-            .map_err(faulted)?;
-        let (written, threads) = (trial.iter().filter(|&&output| output != UNTOUCHED).count(), source.threads as usize);
-        let reach = trial.iter().rposition(|&output| output != UNTOUCHED).map_or(0, |last| last + 1);
-        // More blocks than are needed do no harm to a kernel that heeds the count, and too few show as unwritten.
-        Ok(Self {
-            per_block: if written == reach && (threads..TRIAL).contains(&written) { written } else { threads },
-            ..source
-        })
+        outputs.write(&vec![before; TRIAL])?;
+        self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), TRIAL, blocks)?;
+        let outputs = outputs.read(TRIAL)?;
+        let reach = outputs.iter().rposition(|&output| output != before).map_or(0, |last| last + 1);
+        Ok((!outputs[..reach].contains(&before)).then_some(reach))
+    }
+
+    fn launch(
+        &self,
+        stream: &Stream,
+        inputs: &[Pointer<u32>],
+        outputs: Pointer<u32>,
+        count: usize,
+        blocks: usize,
+    ) -> Result<()> {
+        // A parameter of four bytes is the low half of its value. Triton's scratch pointers are null where it needs none.
+        let value = |place: usize| match self.kernel.arguments.get(place) {
+            Some(&Argument::Input(place)) => inputs[place].0,
+            Some(Argument::Out | Argument::InOut) => outputs.0,
+            Some(&Argument::Count(scale)) => count as u64 * u64::from(scale),
+            Some(&Argument::Integer(value)) => value as u64,
+            Some(Argument::Float(value)) => value.to_bits().into(),
+            Some(Argument::Double(value)) => value.to_bits(),
+            Some(Argument::Stored | Argument::Unused) | None => 0,
+        };
+        let mut values: Vec<u64> = (0..self.kernel.parameters.len()).map(value).collect();
+        let mut parameters: Vec<_> = values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
+        let kernel = self.module.kernel_named::<()>(&self.kernel.symbol)?;
+        // SAFETY: the sizes of the parameters were checked, and the buffers hold the count. The rest is the user's
+        // code, which cannot reach the host's memory.
+        unsafe { kernel.launch_untyped(stream, blocks, self.threads, &mut parameters) }
     }
 }
 
 impl GpuSource for ElementwiseSource {
-    fn granule(&self) -> usize {
-        self.per_block
+    fn room(&self, count: usize) -> usize {
+        match self.fixed {
+            None => count.next_multiple_of(self.per_block),
+            Some((size, _)) => count + size.next_multiple_of(self.per_block),
+        }
     }
 
-    fn run(&self, stream: &Stream, inputs: Pointer<u32>, outputs: Pointer<u32>, count: usize) -> Result<()> {
-        // A count of four bytes is the low half of this one. Triton's scratch pointers are null where it needs none.
-        let mut values = [inputs.0, outputs.0, count as u64, 0];
-        let values = values.as_mut_ptr();
-        let mut parameters: Vec<_> =
-            (0..self.kernel.parameters.len()).map(|index| values.wrapping_add(index.min(3)).cast()).collect();
-        let kernel = self.module.kernel_named::<()>(&self.kernel.symbol)?;
-        // SAFETY: the sizes of the parameters were checked, and both buffers hold the count. The rest is the user's
-        // code, which cannot reach the host's memory.
-        unsafe { kernel.launch_untyped(stream, count / self.per_block, self.threads, &mut parameters) }
+    fn run(&self, stream: &Stream, inputs: &[Pointer<u32>], outputs: Pointer<u32>, count: usize) -> Result<()> {
+        let (size, step) = self.fixed.unwrap_or((self.room(count), count.max(1)));
+        for start in (0..count).step_by(step) {
+            let from = |buffer: &Pointer<u32>| Pointer(buffer.0 + (start * size_of::<f32>()) as u64, buffer.1);
+            let (inputs, outputs): (Vec<_>, _) = (inputs.iter().map(from).collect(), from(&outputs));
+            if self.kernel.arguments.contains(&Argument::InOut) {
+                // SAFETY: both buffers have the room.
+                check(unsafe {
+                    cuMemcpyDtoDAsync_v2(outputs.0, inputs[0].0, size * size_of::<f32>(), stream.as_inner().cast())
+                })?;
+            }
+            self.launch(stream, &inputs, outputs, size, size.div_ceil(self.per_block))?;
+        }
+        Ok(())
+    }
+
+    fn unwritten(&self, input: Input) -> Error {
+        let message =
+            format!("the kernel left the output for input {input} unwritten; it must set out[i] for every i below n");
+        Error::input(message).with(Remedy::StateCall(vec![format!("{}(out, in, n)", self.kernel.symbol)]))
     }
 }

@@ -14,8 +14,8 @@ mod subject;
 mod workspace;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cust::context::{Context, CurrentContext};
 use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
@@ -29,10 +29,10 @@ use self::subject::Producer;
 use self::workspace::Workspace;
 use super::launches::DoubleLaunch;
 use super::toolkit::{Build, Choice, Kernels, Nvcc, Release, Target, doubles, generated};
-use super::{BLOCK, Backend, Device, Loaded, Platform};
+use super::{BLOCK, Backend, Binding, Device, Loaded, Platform};
 use crate::error::{Error, Remedy, Result};
 use crate::float::fingerprint;
-use crate::subject::{Code, Entry, Expression, Mode, Subject};
+use crate::subject::{Code, Elementwise, Entry, Expression, Mode, Shape, Subject};
 
 /// The sizes of a GPU's buffers. Tests shrink them.
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +88,7 @@ impl Gpu {
             device: device.name()?,
             backend: Backend::Cuda { card, driver: Some(driver) },
             toolkit: build.toolkit.to_string(),
+            library_hash: None,
             compiler: Some(format!("nvcc {}", build.compiler)),
             arch: build.arch.to_string(),
             mode,
@@ -188,11 +189,14 @@ impl Device for Gpu {
             Code::Library(_) | Code::Source(_) => {
                 Some(Error::input("this is code for the host, and this run is on a GPU").with(Remedy::UseHost))
             }
-            _ if self.lacks(subject) => Some(self.platform.lacks(&subject.name)),
+            Code::Expression(_) if subject.lanes() > 1 => {
+                Some(Error::input("vectors of floats are for the host, and this run is on a GPU").with(Remedy::UseHost))
+            }
+            Code::Catalogue(_) if self.lacks(subject) => Some(self.platform.lacks(&subject.name)),
             Code::Catalogue(_) if subject.arity() > 1 && self.build.cubins.is_some() => {
                 Some(Error::input("kernels that are machine code cannot be searched").with(Remedy::UseExpression))
             }
-            _ => None,
+            Code::Catalogue(_) | Code::Expression(_) | Code::Kernel(_) => None,
         }
     }
 
@@ -202,7 +206,23 @@ impl Device for Gpu {
         }
         self.enter()?;
         let is_searched = subject.arity() > 1;
+        let launched = |kernel: Arc<Elementwise>| -> Result<_> {
+            let (binding, hash) = (Binding::in_arrays(subject), fingerprint(&kernel.image));
+            Ok((
+                Producer::Buffered(Buffered::new(Box::new(ElementwiseSource::new(kernel, binding)?), binding)?.into()),
+                hash,
+            ))
+        };
         let (producer, hash) = match &subject.code {
+            Code::Expression(expression) if expression.shape() == Shape::Arrays => {
+                let image = self.nvcc(expression)?.cubin(expression, None, self.card, self.platform.mode)?;
+                let kernel = Elementwise::find(
+                    image,
+                    Path::new("the included code, compiled for the GPU,"),
+                    Some(&expression.text),
+                );
+                launched(kernel.map_err(|error| error.with(Remedy::UseHost))?.into())?
+            }
             Code::Catalogue(entry) => {
                 let (image, hash) = match is_searched {
                     true => self.kernels.joined(&self.build, &entry.name, generated!("draw.ptx"))?,
@@ -212,13 +232,10 @@ impl Device for Gpu {
             }
             Code::Expression(expression) => {
                 let kernels = if is_searched { "draw.cu" } else { "loop.cu" };
-                let image = self.nvcc(expression)?.cubin(expression, kernels, self.card, self.platform.mode)?;
+                let image = self.nvcc(expression)?.cubin(expression, Some(kernels), self.card, self.platform.mode)?;
                 (Producer::Inlined(Module::load(&image)?), fingerprint(&image))
             }
-            Code::Kernel(kernel) => {
-                let source = Box::new(ElementwiseSource::new(kernel.clone())?);
-                (Producer::Buffered(Buffered::new(source)?), fingerprint(&kernel.image))
-            }
+            Code::Kernel(kernel) => launched(kernel.clone())?,
             Code::Library(_) | Code::Source(_) => unreachable!("that is an obstacle"),
         };
         Ok(Loaded::Cuda(GpuSubject::new(self, subject, producer, hash).into()))

@@ -7,7 +7,7 @@ use super::subject::Producer;
 use super::workspace::Workspace;
 use crate::device::launches::{DrawLaunch, Floors, RankLaunch, Shares};
 use crate::device::rank::{MARKS, Marks, Ranker, Region, Round};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::exact::Expr;
 use crate::float::{Input, Rules};
 
@@ -41,16 +41,24 @@ impl GpuSubject<'_> {
         [count, chunk]: [usize; 2],
         then: impl Fn(&Workspace, usize, usize, (DrawLaunch, usize)) -> Result<()>,
     ) -> Result<()> {
-        let Producer::Inlined(module) = &self.producer else { return Err(Error::input("a kernel has one argument")) };
-        workspace.buffers.outputs.iter_mut().try_for_each(|outputs| outputs.reserve(chunk * count))?;
+        let room = match &self.producer {
+            Producer::Inlined(_) => chunk * count,
+            Producer::Buffered(buffered) => buffered.reserve(2, chunk.min(regions.len()) * count)?,
+        };
+        workspace.buffers.outputs.iter_mut().try_for_each(|outputs| outputs.reserve(room))?;
         workspace.buffers.regions.write(regions)?;
         let (buffers, shares) = (&workspace.buffers, Shares { count: count as u32, share: SHARE.min(count as u32) });
         for (first, lane) in (0..regions.len()).step_by(chunk).zip([0, 1].into_iter().cycle()) {
             let blocks = chunk.min(regions.len() - first) * (shares.count / shares.share) as usize;
             let launch =
                 || DrawLaunch { regions: buffers.regions.at(first), shares, outputs: buffers.outputs[lane].at(0) };
-            // SAFETY: there is room for an output at each point.
-            unsafe { module.kernel()?.launch(&workspace.streams[lane], blocks, launch()) }?;
+            match &self.producer {
+                // SAFETY: there is room for an output at each point.
+                Producer::Inlined(module) => {
+                    unsafe { module.kernel()?.launch(&workspace.streams[lane], blocks, launch()) }?
+                }
+                Producer::Buffered(buffered) => buffered.draw(&workspace.streams[lane], lane, launch(), blocks)?,
+            }
             then(workspace, first, lane, (launch(), blocks))?;
         }
         Ok(())

@@ -10,18 +10,18 @@ use super::module::{LazyModule, Module};
 use super::workspace::Workspace;
 use super::{Gpu, Sizes};
 use crate::abi::Pointer;
-use crate::device::BLOCK;
 use crate::device::launches::{Arguments, RunLaunch};
+use crate::device::{BLOCK, Binding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{Input, Span};
-use crate::subject::{Slice, Subject};
+use crate::subject::Subject;
 
 /// What fills the buffers.
 pub enum Producer {
     /// Code that is compiled into `ptx/source/loop.cu` or `draw.cu`. It needs no buffer of inputs.
     Inlined(Module),
     /// Any source.
-    Buffered(Buffered),
+    Buffered(Box<Buffered>),
 }
 
 pub struct GpuSubject<'a> {
@@ -29,6 +29,7 @@ pub struct GpuSubject<'a> {
     pub(super) subject: Subject,
     pub(super) producer: Producer,
     pub(super) arguments: Arguments,
+    pub(in crate::device) binding: Binding,
     /// A function of the catalogue in one kernel with the skim.
     pub(super) skim: LazyModule,
     pub(super) sizes: Sizes,
@@ -45,15 +46,19 @@ impl Drop for GpuSubject<'_> {
 
 impl<'a> GpuSubject<'a> {
     pub(super) fn new(gpu: &'a Gpu, subject: &Subject, producer: Producer, fingerprint: String) -> Self {
-        let Slice { swept, constants } = subject.slice.unwrap_or_default();
-        let masks = std::array::from_fn(|place| if place == swept { u32::MAX } else { 0 });
-        // A source has three buffers for each chunk.
-        let shrink = if matches!(producer, Producer::Inlined(_)) { 1 } else { 4 };
+        let slice = subject.slice.unwrap_or_default();
+        let masks = std::array::from_fn(|place| if slice.has_x(place) { u32::MAX } else { 0 });
+        // A source has four or more buffers for each chunk.
+        let (shrink, binding) = match producer {
+            Producer::Inlined(_) => (1, Binding::singly(subject)),
+            Producer::Buffered(_) => (4, Binding::in_arrays(subject)),
+        };
         Self {
             gpu,
             subject: subject.clone(),
             producer,
-            arguments: Arguments { masks, constants: constants.map(f32::to_bits) },
+            arguments: Arguments { masks, constants: slice.constants.map(f32::to_bits) },
+            binding,
             skim: LazyModule::default(),
             sizes: Sizes { chunk: (gpu.sizes.chunk / shrink).max(BLOCK as usize), ..gpu.sizes },
             fingerprint: Some(fingerprint),
@@ -75,11 +80,10 @@ impl<'a> GpuSubject<'a> {
         mut then: impl FnMut(&Workspace, &Range<usize>, usize) -> Result<()>,
     ) -> Result<()> {
         let (buffers, lanes) = (&mut workspace.buffers, layout.chunks.len());
-        let room = match &self.producer {
-            Producer::Inlined(_) => layout.room,
-            Producer::Buffered(buffered) => buffered.prepare(lanes, layout.room)?,
-        };
-        buffers.outputs.iter_mut().take(lanes).try_for_each(|outputs| outputs.reserve(room))?;
+        if let Producer::Buffered(buffered) = &self.producer {
+            buffered.prepare(layout)?;
+        }
+        buffers.outputs.iter_mut().take(lanes).try_for_each(|outputs| outputs.reserve(layout.room))?;
         buffers.stretches.write(&layout.stretches)?;
         buffers.outlines.clear(layout.stretches.len())?;
         for (chunk, lane) in layout.chunks.iter().zip([0, 1].into_iter().cycle()) {
@@ -87,13 +91,13 @@ impl<'a> GpuSubject<'a> {
             let launch = RunLaunch {
                 stretches: buffers.stretches.at(chunk.start),
                 outlines: buffers.outlines.at(chunk.start),
-                outputs: if room > 0 { buffers.outputs[lane].at(0) } else { Pointer(0, PhantomData) },
+                outputs: if layout.room > 0 { buffers.outputs[lane].at(0) } else { Pointer(0, PhantomData) },
                 with: self.arguments,
             };
             match &self.producer {
                 // SAFETY: there is room for each stretch's outline and outputs, which outlive the hold.
                 Producer::Inlined(module) => unsafe { module.kernel()?.launch(stream, chunk.len(), launch) }?,
-                Producer::Buffered(buffered) => buffered.run(stream, lane, launch, chunk.len(), layout.end(chunk))?,
+                Producer::Buffered(buffered) => buffered.run(stream, lane, launch, chunk)?,
             }
             then(workspace, chunk, lane)?;
         }
@@ -119,11 +123,16 @@ impl<'a> GpuSubject<'a> {
         Ok(outputs)
     }
 
-    pub(in crate::device) fn outputs_at(&self, inputs: &[Input]) -> Result<Vec<f32>> {
-        match self.subject.arity() {
+    pub(in crate::device) fn side_by_side(&self, inputs: &[Input]) -> Result<Vec<f32>> {
+        match (&self.producer, self.subject.arity()) {
             _ if inputs.is_empty() => Ok(Vec::new()),
-            1 => self.outputs(&inputs.iter().map(|input| Span::single(input.x().0)).collect::<Vec<_>>()),
-            _ => self.outputs_at_points(inputs),
+            (Producer::Buffered(buffered), _) => {
+                self.hold(|workspace| buffered.side_by_side(&workspace.streams[0], inputs))
+            }
+            (Producer::Inlined(_), 1) => {
+                self.outputs(&inputs.iter().map(|input| Span::single(input.x().0)).collect::<Vec<_>>())
+            }
+            (Producer::Inlined(_), _) => self.outputs_at_points(inputs),
         }
     }
 }

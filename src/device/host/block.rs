@@ -66,6 +66,12 @@ vectorised! {
 }
 
 vectorised! {
+    pub fn contains(outputs: &[f32], bits: u32) -> bool {
+        outputs.iter().fold(false, |found, output| found | (output.to_bits() == bits))
+    }
+}
+
+vectorised! {
     /// v for the aligned tile from `first`.
     fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE], scratch: &mut [f64; TILE]) {
         piece.values::<TILE, LANES>(first, tables, values, scratch);

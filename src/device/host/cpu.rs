@@ -1,4 +1,6 @@
-//! The name of the host's CPU.
+//! The host's CPU: its name, and its vectors.
+
+use crate::error::Error;
 
 /// The model, from `/proc/cpuinfo`.
 pub fn name() -> String {
@@ -38,6 +40,36 @@ fn from_info(info: &str) -> Option<String> {
     };
     let known = ARM_CORES.iter().find(|core| (core.0, core.1) == (maker, part));
     Some(known.map_or(format!("Arm implementer {maker} part {part}"), |core| core.2.into()))
+}
+
+/// Why this CPU cannot take vectors of so many floats, if it cannot. `isa` is the letter in a name of the vector ABI.
+pub fn obstacle(lanes: u32, isa: Option<char>) -> Option<Error> {
+    #[cfg(target_arch = "x86_64")]
+    let (needed, is_here) = match (lanes, isa) {
+        (_, Some('n')) => ("NEON", false),
+        (8, Some('d')) => ("AVX2", is_x86_feature_detected!("avx2")),
+        (8, _) => ("AVX", is_x86_feature_detected!("avx")),
+        (16, _) => ("AVX-512", is_x86_feature_detected!("avx512f")),
+        _ => ("SSE", true),
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let (needed, is_here) = match (lanes, isa) {
+        (4, None | Some('n')) => ("NEON", cfg!(target_arch = "aarch64")),
+        _ => ("SSE or AVX", lanes == 1),
+    };
+    (!is_here).then(|| {
+        Error::input(format!("this code takes vectors of {lanes} floats and needs {needed}, which this CPU lacks"))
+    })
+}
+
+/// The compiler's flag for intrinsics on vectors of so many floats, where it needs one.
+pub fn flag_for(lanes: u32) -> Option<&'static str> {
+    match lanes {
+        8 if obstacle(8, Some('d')).is_none() => Some("-mavx2"),
+        8 => Some("-mavx"),
+        16 => Some("-mavx512f"),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -26,6 +26,14 @@ pub fn hash_file(path: &str) -> String {
 
 pub type Address = unsafe extern "C" fn();
 
+/// Four floats in a register.
+#[cfg(target_arch = "x86_64")]
+type Vector = std::arch::x86_64::__m128;
+#[cfg(target_arch = "aarch64")]
+type Vector = std::arch::aarch64::float32x4_t;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+type Vector = [f32; 4];
+
 /// The system's libm, whose functions run in one environment.
 pub struct Libm {
     library: Library,
@@ -145,7 +153,7 @@ impl Source for Function {
         let n: Vec<c_int> = match self.signature {
             Signature::Order => truncated(x),
             Signature::Exponent | Signature::LongExponent => truncated(last),
-            Signature::Floats | Signature::Returned | Signature::Stored(_) => Vec::new(),
+            Signature::Floats | Signature::Returned | Signature::Stored(_) | Signature::Vectors => Vec::new(),
         };
         self.environment.run(|| match (self.signature, arguments) {
             (Signature::Floats, [_]) => each(x, x, outputs, |x, _| typed!(f32 => f32)(x)),
@@ -159,6 +167,15 @@ impl Source for Function {
                 }
             }
             (Signature::Floats, []) => unreachable!("a subject has an argument"),
+            (Signature::Vectors, _) => {
+                for (i, output) in outputs.iter_mut().enumerate() {
+                    let [x, y, z, w] =
+                        std::array::from_fn(|place| bytemuck::cast([arguments[place % arguments.len()][i]; 4]));
+                    #[allow(improper_ctypes_definitions)]
+                    let lanes = typed!(Vector, Vector, Vector, Vector => Vector)(x, y, z, w);
+                    *output = bytemuck::cast::<_, [f32; 4]>(lanes)[3];
+                }
+            }
             (Signature::Order, _) => each(&n, last, outputs, |n, x| typed!(c_int, f32 => f32)(n, x)),
             (Signature::Exponent, _) => each(x, &n, outputs, |x, n| typed!(f32, c_int => f32)(x, n)),
             (Signature::LongExponent, _) => each(x, &n, outputs, |x, n| typed!(f32, c_long => f32)(x, n.into())),

@@ -1,10 +1,13 @@
 //! The host: its libm, the user's code or any source, on all cores.
 
 mod block;
+mod compiler;
 mod cpu;
 mod double;
 mod environment;
 mod libm;
+mod likeness;
+mod looped;
 pub mod quick;
 mod search;
 mod subject;
@@ -16,26 +19,33 @@ pub use double::in_double;
 pub use libm::{LIBM, hash_file};
 pub use subject::HostSubject;
 
+use self::compiler::Compiler;
 use self::environment::Environment;
 use self::libm::Libm;
 use self::subject::Process;
-use super::{Device, Loaded, Platform};
+use super::{Binding, Device, Loaded, Platform};
 use crate::error::{Error, Remedy, Result};
 use crate::float::Rounding;
-use crate::subject::{Code, Entry, Subject};
+use crate::subject::{Code, EACH, Entry, Subject, VectorName};
 
 /// The host, with its libm and one rounding mode.
 pub struct Host {
     libm: Libm,
     rounding: Rounding,
     platform: Platform,
+    compiler: Compiler,
 }
 
 impl Host {
     pub fn new(rounding: Rounding) -> Result<Self> {
         let libm = Libm::open(Environment::current().rounding(rounding)?)?;
         let (device, arch) = (cpu::name(), std::env::consts::ARCH.into());
-        Ok(Self { platform: Platform { device, toolkit: libm.name(), arch, ..Platform::default() }, libm, rounding })
+        Ok(Self {
+            platform: Platform { device, toolkit: libm.name(), arch, ..Platform::default() },
+            libm,
+            rounding,
+            compiler: Compiler::default(),
+        })
     }
 
     pub fn has(&self, entry: &Entry) -> bool {
@@ -52,12 +62,12 @@ impl Device for Host {
         let mut platform = self.platform.clone();
         match &subject.code {
             Code::Library(function) => {
-                platform.toolkit = function.path.file_name().unwrap_or_default().to_string_lossy().into();
+                let template = subject.written.iter().filter(|entry| entry.contains(EACH) && *entry != EACH);
+                platform.toolkit = template
+                    .fold(user_code::file_name(&function.library.path), |name, entry| format!("{name} {entry}"));
+                platform.library_hash = Some(function.library.hash.clone());
             }
-            Code::Expression(expression) => {
-                (platform.compiler, platform.flags) =
-                    (user_code::compiler_version(), user_code::flags(expression, self.rounding));
-            }
+            Code::Expression(expression) => self.describe_expression(expression, subject, &mut platform)?,
             Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) => {}
         }
         Ok(platform)
@@ -75,7 +85,12 @@ impl Device for Host {
             Code::Source(_) if self.rounding != Rounding::Nearest => {
                 Some(Error::input("Rust code always rounds to nearest, and cannot run in another mode"))
             }
-            _ => self.lacks(subject).then(|| self.platform.lacks(&subject.name)),
+            Code::Source(_) => None,
+            Code::Catalogue(_) => self.lacks(subject).then(|| self.platform.lacks(&subject.name)),
+            Code::Expression(_) => cpu::obstacle(subject.lanes(), None),
+            Code::Library(ref function) => {
+                cpu::obstacle(function.lanes, VectorName::parse(&function.symbol).map(|name| name.isa))
+            }
         }
     }
 
@@ -83,16 +98,14 @@ impl Device for Host {
         if let Some(error) = self.obstacle(subject) {
             return Err(error);
         }
-        let (process, fingerprint) = match &subject.code {
-            Code::Catalogue(entry) => {
-                (Process::This(self.libm.source(entry).expect("it is not lacking")), Some(LIBM.clone()))
-            }
-            Code::Source(source) => (Process::This(source.clone()), None),
-            Code::Library(function) => user_code::library(function, self.rounding, subject)?,
-            Code::Expression(expression) => user_code::expression(expression, self.rounding, subject)?,
+        let here = |source, hash| HostSubject::running(Process::This(source), Binding::singly(subject), hash);
+        Ok(Loaded::Host(match &subject.code {
+            Code::Catalogue(entry) => here(self.libm.source(entry).expect("it is not lacking"), Some(LIBM.clone())),
+            Code::Source(source) => here(source.clone(), None),
+            Code::Library(function) => self.load_library(function, subject)?,
+            Code::Expression(expression) => self.load_expression(expression, subject)?,
             Code::Kernel(_) => unreachable!("that is an obstacle"),
-        };
-        Ok(Loaded::Host(HostSubject::running(process, subject.into(), fingerprint)))
+        }))
     }
 
     fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>> {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::HostSubject;
 use super::double::in_double;
+use crate::device::first_difference;
 use crate::device::rank::{ERROR, MARKS, Marks, Ranker, Region, Round, STEPS};
 use crate::error::{Error, Result};
 use crate::exact::Expr;
@@ -72,18 +73,23 @@ impl Ranker for HostRanker<'_> {
         let rank = |region| self.rank_region(region, count, floors);
         let best: Vec<_> = regions.par_iter().with_max_len(1).map(rank).collect::<Result<_>>()?;
 
-        // An output that stood out must come again.
         let arity = self.subject.binding.parameters;
-        let (inputs, seen): (Vec<Input>, Vec<f32>) = (regions.iter().zip(&best))
-            .flat_map(|(region, best)| {
-                best.iter().flatten().map(|&(index, y)| (Input { point: region.point(index), arity }, y))
-            })
-            .unzip();
-        // It runs twice, since the first call may be the first in another worker.
-        let again = self.subject.outputs_at(&inputs.repeat(2))?;
-        match (0..again.len()).find(|&index| canonical(seen[index % seen.len()]) != canonical(again[index])) {
-            Some(index) => Err(Error::not_repeatable(inputs[index % seen.len()])),
-            None => Ok(best.iter().map(|best| best.map(|found| found.map(|(index, _)| index))).collect()),
+        let stood_out = |(region, best): (&Region, &[Option<(u32, f32)>; MARKS])| {
+            best.map(|found| found.map(|(index, y)| (Input { point: region.point(index), arity }, y)))
+        };
+        let (inputs, seen): (Vec<Input>, Vec<f32>) = regions.iter().zip(&best).flat_map(stood_out).flatten().unzip();
+
+        // An output that stood out must come again. It runs twice, since the first call may be the first in another
+        // worker. Where its neighbours count, only its whole region can give it again.
+        let (again, seen) = (self.subject.side_by_side(&inputs.repeat(2))?, seen.repeat(2));
+        if let Some(index) = first_difference(&seen, &again).filter(|_| self.subject.dependence.is_empty()) {
+            let bits =
+                |best: &[Option<(u32, f32)>; MARKS]| best.map(|found| found.map(|(index, y)| (index, canonical(y))));
+            let repeats = |(region, best)| rank(region).is_ok_and(|again| bits(&again) == bits(best));
+            if self.subject.binding.array == 1 || !regions.iter().zip(&best).all(repeats) {
+                return Err(Error::not_repeatable(inputs[index % inputs.len()]));
+            }
         }
+        Ok(best.iter().map(|best| best.map(|found| found.map(|(index, _)| index))).collect())
     }
 }

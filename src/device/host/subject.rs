@@ -7,11 +7,11 @@ use rayon::prelude::*;
 
 use super::block::{self, BlockScreen};
 use super::worker::Workers;
-use crate::device::{BLOCK, Block, Probe, Probed, Screen, Screened};
+use crate::device::{BLOCK, Binding, Block, Dependence, Probe, Probed, Screen, Screened};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
-use crate::float::{Input, Point, Rules, Span};
-use crate::subject::{Slice, Source, Subject};
+use crate::float::{Input, Rules, Span};
+use crate::subject::Source;
 
 /// The outputs that a source computes at a time: enough to hide the change of environment, and still in the cache.
 pub const BUFFER: u32 = 8192;
@@ -20,36 +20,17 @@ const BATCH: usize = 128;
 /// Once a batch has this many flagged outputs, it starts no further block.
 const MAX_FLAGGED: usize = 1 << 20;
 
-/// How the inputs of a subject become the arguments of its code.
-#[derive(Clone, Copy)]
-pub struct Binding {
-    pub parameters: usize,
-    pub slice: Option<Slice>,
-}
-
-impl From<&Subject> for Binding {
-    fn from(subject: &Subject) -> Self {
-        Self { parameters: subject.parameters, slice: subject.slice }
-    }
-}
-
 impl Binding {
-    fn point(self, input: Input) -> Point {
-        self.slice.map_or(input.point, |slice| slice.point(input.x().0))
-    }
-
-    /// A buffer for each argument.
-    pub fn buffers(self, inputs: &[Input]) -> Vec<Vec<f32>> {
-        let buffer = |place: usize| inputs.iter().map(|&input| f32::from_bits(self.point(input)[place])).collect();
-        (0..self.parameters).map(buffer).collect()
-    }
-
     /// Passes each part of `span` to `run`, with a buffer for each argument.
     pub fn each_part(self, span: Span, mut run: impl FnMut(Span, &[&[f32]]) -> Result<()>) -> Result<()> {
         let (slice, length) = (self.slice.unwrap_or_default(), span.count().min(BUFFER.into()) as usize);
         let mut buffers: Vec<Vec<f32>> = slice.constants[..self.parameters].iter().map(|&c| vec![c; length]).collect();
         span.cut(BUFFER).try_for_each(|part| {
-            block::count_up(part.first, &mut buffers[slice.swept]);
+            for (place, buffer) in buffers.iter_mut().enumerate() {
+                if slice.has_x(place) {
+                    block::count_up(part.first, buffer);
+                }
+            }
             run(part, &buffers.iter().map(|buffer| &buffer[..part.count() as usize]).collect::<Vec<_>>())
         })
     }
@@ -64,24 +45,29 @@ pub enum Process<'a> {
 
 pub struct HostSubject<'a> {
     process: Process<'a>,
-    pub(super) binding: Binding,
+    pub(in crate::device) binding: Binding,
+    pub(in crate::device) dependence: Vec<Dependence>,
     pub(in crate::device) fingerprint: Option<String>,
     pub max_flagged: usize,
 }
 
 impl<'a> HostSubject<'a> {
     pub fn new(source: impl Source + 'a, arity: usize) -> Self {
-        Self::running(Process::This(Arc::new(source)), Binding { parameters: arity, slice: None }, None)
+        Self::running(Process::This(Arc::new(source)), Binding { parameters: arity, slice: None, array: 1 }, None)
     }
 
     pub(super) fn running(process: Process<'a>, binding: Binding, fingerprint: Option<String>) -> Self {
-        Self { process, binding, fingerprint, max_flagged: MAX_FLAGGED }
+        Self { process, binding, dependence: Vec::new(), fingerprint, max_flagged: MAX_FLAGGED }
     }
 
     /// Passes the outputs of a span within a block to `visit`, part by part, each with its first input.
     pub fn each_buffer(&self, span: Span, mut visit: impl FnMut(u32, &[f32])) -> Result<()> {
         match &self.process {
-            Process::Workers(workers) => workers.run_span(span, |outputs| visit(span.first, outputs)),
+            Process::Workers(workers) => {
+                let arrays = self.binding.widened(span);
+                let wanted = (span.first - arrays.first) as usize..=(span.last - arrays.first) as usize;
+                workers.run_span(arrays, |outputs| visit(span.first, &outputs[wanted]))
+            }
             Process::This(source) => {
                 let mut buffer = [0.0; BUFFER as usize];
                 self.binding.each_part(span, |part, arguments| {
@@ -109,7 +95,7 @@ impl<'a> HostSubject<'a> {
     }
 
     /// Up to a block of inputs run in one process, one after another.
-    pub(in crate::device) fn outputs_at(&self, inputs: &[Input]) -> Result<Vec<f32>> {
+    pub(in crate::device) fn side_by_side(&self, inputs: &[Input]) -> Result<Vec<f32>> {
         let mut outputs = vec![0.0; inputs.len()];
         for (inputs, outputs) in inputs.chunks(BLOCK as usize).zip(outputs.chunks_mut(BLOCK as usize)) {
             self.run(&self.binding.buffers(inputs).iter().map(Vec::as_slice).collect::<Vec<_>>(), outputs)?;

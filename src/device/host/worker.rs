@@ -11,9 +11,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use super::subject::Binding;
-use crate::device::BLOCK;
+use crate::device::{BLOCK, Binding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{Input, Span};
 use crate::subject::Source;
@@ -27,8 +27,24 @@ type Buffers = [[f32; BLOCK as usize]; 5];
 /// The number of inputs, whether they are consecutive, and then the first of them.
 type Request = [u32; 3];
 
+pub const ILLEGAL: &str = "the subject crashed on an instruction that this CPU lacks, or on a trap (SIGILL)";
+
 /// What starts an answer that is an error. Any other is one line.
 const FAILED: char = '!';
+
+/// The outputs for each batch of inputs, of at most a block, from quiet workers that serve nothing else. A trial may
+/// give the code inputs that it is not made for, so a batch may crash it, and fails if it takes longer than `patience`.
+pub fn try_out(load: &Loader, binding: Binding, batches: &[&[Input]], patience: Duration) -> Vec<Result<Vec<f32>>> {
+    let mut spare = None;
+    let mut run = |inputs: &[Input]| {
+        let mut worker =
+            spare.take().map_or_else(|| Worker::start(load, binding, true).map(|started| started.0), Ok)?;
+        _ = worker.socket.get_ref().set_read_timeout(Some(patience));
+        worker.run(&binding.buffers(inputs).iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        Ok(spare.insert(worker).memory.buffers()[0][..inputs.len()].to_vec())
+    };
+    batches.iter().map(|inputs| run(inputs)).collect()
+}
 
 /// The workers of one subject. There are as many as threads have needed at once.
 pub struct Workers {
@@ -137,7 +153,7 @@ impl Worker {
         }
         drop(theirs);
         let mut worker = Self { pid: Some(pid), socket: BufReader::new(ours), memory };
-        let loaded = worker.answer(ErrorKind::Input)?;
+        let loaded = worker.answer()?;
         Ok((worker, loaded))
     }
 
@@ -151,20 +167,23 @@ impl Worker {
     fn ask(&mut self, request: Request) -> Result<()> {
         // A worker that is gone shows when its answer is read.
         _ = self.socket.get_ref().write_all(bytemuck::bytes_of(&request));
-        self.answer(ErrorKind::Subject).map(drop)
+        self.answer().map(drop)
     }
 
-    /// The worker's line. An error that it reports is of this `kind`.
-    fn answer(&mut self, kind: ErrorKind) -> Result<String> {
+    /// The worker's line. An error that it reports says that the code cannot be loaded or called so.
+    fn answer(&mut self) -> Result<String> {
         let mut text = String::new();
-        _ = self.socket.read_line(&mut text);
+        let is_late =
+            self.socket.read_line(&mut text).is_err_and(|cause| cause.kind() == std::io::ErrorKind::WouldBlock);
         if text.starts_with(FAILED) {
             _ = self.socket.read_to_string(&mut text);
-            return Err(Error::new(kind, &text[1..]));
+            return Err(Error::input(&text[1..]));
         } else if text.pop() == Some('\n') {
             return Ok(text);
         }
         let message = match self.stop() {
+            _ if is_late => "the subject did not return".into(),
+            Some(status) if status.signal() == Some(libc::SIGILL) => ILLEGAL.into(),
             Some(status) if status.signal().is_some() => format!("the subject crashed ({status})"),
             _ => "the subject ended its process".into(),
         };

@@ -112,10 +112,10 @@ impl Nvcc {
         std::fs::read(output).map_err(failed)
     }
 
-    /// Machine code of the user's expression, in the kernels of the file `kernels`.
-    pub fn cubin(&self, expression: &Expression, kernels: &str, card: Target, mode: Mode) -> Result<Vec<u8>> {
-        let definition = expression.source("static __device__ __forceinline__", 4);
-        let source = format!("#define ULPMAP_EXPRESSION\n#include \"{kernels}\"\n{definition}");
+    /// Machine code of the user's expression, in the kernels of the file `kernels` unless it calls one of its own.
+    pub fn cubin(&self, expression: &Expression, kernels: Option<&str>, card: Target, mode: Mode) -> Result<Vec<u8>> {
+        let ours = kernels.map(|file| format!("#define ULPMAP_EXPRESSION\n#include \"{file}\"\n"));
+        let source = ours.unwrap_or_default() + &expression.cuda_source();
         // Internal names hold a hash of the source's path. With a fixed one, the same code has the same fingerprint.
         let flags = ["-cubin", "-std=c++17", "-Xcicc", "--orig_src_path_name=subject.cu"];
         self.compile(&source, card, flags.map(String::from).into_iter().chain(expression.cuda_flags(mode)))

@@ -3,8 +3,8 @@
 use crate::device::Backend;
 use crate::device::toolkit::Kernels;
 use crate::float::{Mismatch, Rounding};
-use crate::record::{Identity, Recipe, Record};
-use crate::subject::Mode;
+use crate::record::{Identity, Kind, Record};
+use crate::subject::{EACH, Mode, Subject};
 
 fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     let words: Vec<String> = words.into_iter().map(|word| word.replace(char::is_control, " ")).collect();
@@ -33,7 +33,9 @@ pub fn commands(record: &Record, runs: &str) -> String {
 
 /// The words before the input, those after it, and what the reader must still supply.
 fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str)> {
-    let Identity { function, reference, rounding, platform, files, flushes, .. } = &record.identity;
+    let Identity { function, entry, lanes, reference, rounding, platform, files, flushes, .. } = &record.identity;
+    let (written, kind) = (entry.as_ref().unwrap_or(function), record.recipe.kind);
+    let is_of_catalogue = kind == Kind::Catalogue || (kind == Kind::Library && written.contains(EACH));
     let (is_host, mut options, mut hint) = (platform.backend == Backend::Host, Vec::new(), "");
     let mut add = |option: &str, value: &dyn ToString| options.extend([option.to_owned(), value.to_string()]);
     add("--on", &if is_host { "host" } else { "cuda" });
@@ -43,19 +45,24 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
     if is_host && *rounding != Rounding::Nearest {
         add("--round", rounding);
     }
-    let subject = match &record.recipe {
-        Recipe::Source => return None,
-        Recipe::Kernel => vec!["--ptx", files.first()?, "--entry", function],
-        Recipe::Library => vec!["--lib", files.first()?, "--entry", function],
-        Recipe::Expression => {
+    if let Some(lanes) = lanes {
+        add("--lanes", lanes);
+    }
+    let subject = match kind {
+        Kind::Source => return None,
+        Kind::Kernel => vec!["--ptx", files.first()?, "--entry", written],
+        Kind::Library if is_of_catalogue => vec!["--lib", files.first()?, "--entry", written, function],
+        Kind::Library => vec!["--lib", files.first()?, "--entry", written],
+        Kind::Expression => {
             if !platform.flags.is_empty() {
                 add("--flags", &quoted(&platform.flags));
             }
             files.iter().for_each(|file| add("--include", file));
-            vec!["--expr", function]
+            vec!["--expr", written]
         }
-        Recipe::Catalogue { .. } if is_host => vec![function.as_str()],
-        Recipe::Catalogue { kernels } => {
+        Kind::Catalogue if is_host => vec![written.as_str()],
+        Kind::Catalogue => {
+            let kernels = &record.recipe.kernels;
             add("--toolkit", &platform.toolkit);
             add("--arch", &platform.arch);
             let is_embedded = Kernels::embedded()
@@ -67,14 +74,13 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
                 hint =
                     ": --kernels names what scripts/build-ptx --nvcc PATH --cubin --out DIR wrote, with this toolkit";
             }
-            vec![function.as_str()]
+            vec![written.as_str()]
         }
     };
-    let is_catalogue = matches!(record.recipe, Recipe::Catalogue { .. });
-    if !is_catalogue {
+    if !is_of_catalogue {
         add("--ref", reference);
     }
-    if *flushes && !(is_catalogue && record.identity.catalogued()?.flushes(platform.mode)) {
+    if *flushes && !(kind == Kind::Catalogue && Subject::named(written).ok()?.first()?.flushes(platform.mode)) {
         options.push("--ftz".into());
     }
     Some((subject.into_iter().map(String::from).collect(), options, hint))

@@ -1,5 +1,6 @@
 //! What needs an NVIDIA GPU. The tests of the user's code need nvcc too. `scripts/test` runs them where there is one.
 
+mod calls;
 mod diff;
 mod search;
 mod sweeps;
@@ -8,7 +9,7 @@ mod verdicts;
 use ulpmap::internals::device::BLOCK;
 use ulpmap::internals::device::cuda::{Gpu, Sizes};
 use ulpmap::internals::device::toolkit::Choice;
-use ulpmap::internals::subject::{Code, Expression};
+use ulpmap::internals::subject::Expression;
 use ulpmap::{Mode, Subject};
 
 /// Small buffers make every sweep take many chunks, and overflow the room for flagged outputs.
@@ -19,5 +20,5 @@ fn gpu(mode: Mode, sizes: Sizes) -> Gpu {
 }
 
 fn expression(text: &str, reference: Option<&str>) -> Subject {
-    Subject::of_user(text, Code::Expression(Expression::new(text, &[], "", None).unwrap().into()), reference).unwrap()
+    Subject::of_expression(Expression::new(text, &[], "", None).unwrap(), reference).unwrap()
 }
