@@ -18,6 +18,8 @@ pub const EACH: &str = "{}";
 #[derive(Debug)]
 pub struct Library {
     pub path: PathBuf,
+    /// As records name it: its path, or its mere name if the system has it.
+    pub file: String,
     pub hash: String,
     /// The functions that it defines itself, in order.
     symbols: Vec<String>,
@@ -50,19 +52,20 @@ pub struct Exports {
     pub lanes: Option<u32>,
 }
 
-/// The file, or for a mere name such as `libm.so.6` that is not here, the one that the system has.
-fn locate(path: &Path) -> PathBuf {
+/// The system's file for a mere name, such as `libm.so.6`, that is not here.
+fn in_system(path: &Path) -> Option<PathBuf> {
     let listed = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let by_cpu = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
     let usual = ["/usr/local/lib", &by_cpu, "/usr/lib64", "/usr/lib"].map(PathBuf::from);
     let is_name = !path.exists() && path.components().count() == 1;
     let mut places = std::env::split_paths(&listed).chain(usual).map(|folder| folder.join(path));
-    places.find(|place| is_name && place.is_file()).unwrap_or(path.into())
+    places.find(|place| is_name && place.is_file())
 }
 
 impl Library {
-    pub fn open(path: &Path) -> Result<Arc<Self>> {
-        let path = locate(path);
+    pub fn open(given: &Path) -> Result<Arc<Self>> {
+        let found = in_system(given);
+        let path = found.clone().unwrap_or(given.into());
         let bytes = read(&path)?;
         let file = object::File::parse(&*bytes)
             .map_err(|cause| Error::input(format!("{} is not a shared library: {cause}", path.display())))?;
@@ -72,7 +75,8 @@ impl Library {
         symbols.sort_unstable();
         symbols.dedup();
         let path = std::path::absolute(&path).map_err(|cause| Error::file("find", &path, cause))?;
-        Ok(Arc::new(Self { path, hash: fingerprint(&bytes), symbols }))
+        let file = if found.is_some() { given } else { &path }.display().to_string();
+        Ok(Arc::new(Self { path, file, hash: fingerprint(&bytes), symbols }))
     }
 
     /// The symbol that an entry names, or the only one.

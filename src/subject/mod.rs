@@ -216,7 +216,7 @@ impl Subject {
             Code::Catalogue(_) | Code::Source(_) => vec![],
             Code::Expression(expression) => expression.includes.clone(),
             Code::Kernel(kernel) => vec![kernel.path.display().to_string()],
-            Code::Library(function) => vec![function.library.path.display().to_string()],
+            Code::Library(function) => vec![function.library.file.clone()],
         }
     }
 
