@@ -4,3 +4,7 @@ float quick_rsqrt(float x) {
   guess.bits = 0x5f3759df - (guess.bits >> 1);
   return guess.value * (1.5f - 0.5f * x * guess.value * guess.value);
 }
+
+void quick_rsqrt_all(float *out, const float *in, int n) {
+  for (int i = 0; i < n; i++) out[i] = quick_rsqrt(in[i]);
+}

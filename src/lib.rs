@@ -26,7 +26,7 @@
 // Much of what describes and compiles code for a GPU is used only with one.
 #![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
 
-// Each module uses only those above it. `docs/development.md` says what each is for.
+// Each module uses only those above it.
 mod abi;
 mod error;
 mod memory;

@@ -55,7 +55,7 @@ impl Engine {
                     let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
                     let evidence = measurement.evidence(bound, earlier, samples)?;
                     let mut finding = measurement.sample().map(|_| Finding::new(&subject.name, bound, &evidence))?;
-                    let notes = [finding.note].into_iter().chain(crate::report::dependence(&measurement.recipe()?));
+                    let notes = [finding.note].into_iter().chain(measurement.recipe()?.note());
                     finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
                     Ok(finding)
                 }

@@ -26,6 +26,10 @@ impl Engine {
                 theirs.function, ours.reference
             ));
         }
+        for (subject, name) in loaded.iter().zip([&ours.function, &theirs.function]) {
+            let note = crate::report::dependence(&subject.dependence(&first.domain)?, subject.binding().array);
+            note.inspect(|note| self.remark(format_args!("{name}: {note}")));
+        }
         Ok(DiffRow {
             names: [ours.function, theirs.function],
             platforms: [ours.platform, theirs.platform],

@@ -85,6 +85,6 @@ pub fn search_notes(record: &Record) -> Vec<String> {
             notes.push(format!("{kind} mismatch in the search; {}", gives(witness)));
         }
     }
-    notes.extend(super::dependence(&record.recipe));
+    notes.extend(record.recipe.note());
     notes.into_iter().map(|note| format!("{}: {note}", record.function())).collect()
 }

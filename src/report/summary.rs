@@ -22,15 +22,21 @@ pub fn describe(platform: &Platform, rounding: Rounding) -> String {
 }
 
 /// What else than its input an output depends on, if a trial showed anything.
-pub fn dependence(Recipe { array, depends_on, .. }: &Recipe) -> Option<String> {
+pub fn dependence(depends_on: &[Dependence], array: u32) -> Option<String> {
     let name = |cause: &Dependence| match cause {
         Dependence::Neighbours => "its neighbours",
         Dependence::Length => "the array's length",
     };
-    let (causes, length) = (depends_on.iter().map(name).collect::<Vec<_>>().join(" and "), (*array)?);
-    (!depends_on.is_empty()).then(|| {
-        format!("an output depends on {causes}; the figures are for aligned arrays of {length} consecutive inputs")
+    let causes = depends_on.iter().map(name).collect::<Vec<_>>().join(" and ");
+    (!causes.is_empty()).then(|| {
+        format!("an output depends on {causes}; the figures are for aligned arrays of {array} consecutive inputs")
     })
+}
+
+impl Recipe {
+    pub fn note(&self) -> Option<String> {
+        dependence(&self.depends_on, self.array?)
+    }
 }
 
 /// A figure of a record, marked if inputs that are undecided or were not tried could raise it.
@@ -134,7 +140,7 @@ pub fn notes(record: &Record) -> Vec<String> {
             false => "the largest errors are at subnormal inputs, which give what zero gives".into(),
         });
     }
-    notes.extend(dependence(&record.recipe));
+    notes.extend(record.recipe.note());
     if let Some(input) = figures.first_undecided {
         notes.push(format!(
             "MPFR could not decide some inputs, the first at {input}; the figures count only what is certain"

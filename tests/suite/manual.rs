@@ -9,7 +9,7 @@ use crate::common::Scratch;
 pub fn run_examples(on_gpu: bool) -> usize {
     let (scratch, mut count) = (Scratch::new(), 0);
     std::os::unix::fs::symlink(std::path::absolute("examples").unwrap(), scratch.path().join("examples")).unwrap();
-    let blocks = include_str!("../../docs/own-code.md")
+    let blocks = concat!(include_str!("../../docs/own-code.md"), include_str!("../../docs/libraries.md"))
         .split("```console")
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap());

@@ -113,11 +113,10 @@ impl Buffered {
                 )
             }
         };
+        for (place, &values) in arguments.iter().enumerate() {
+            spread(with.masks[place], with.constants[place], values)?;
+        }
         for (outputs, before) in runs.into_iter().zip(BEFORE) {
-            // A source may write over its arguments.
-            for (place, &values) in arguments.iter().enumerate() {
-                spread(with.masks[place], with.constants[place], values)?;
-            }
             spread(0, before, outputs)?;
             self.source.run(stream, &arguments, outputs, buffers.ends[chunk.end - 1])?;
         }
