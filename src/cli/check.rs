@@ -23,8 +23,6 @@ Examples:
   ulpmap check expf logf --on host --bounds opencl
   ulpmap check --bounds my-bounds.csv --format csv")]
 pub struct Check {
-    #[command(flatten)]
-    subjects: Subjects,
     /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain
     #[arg(long, default_value = "cuda", value_name = "TABLE")]
     bounds: PathBuf,
@@ -40,6 +38,8 @@ pub struct Check {
     mpfr_only: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    subjects: Subjects,
     #[command(flatten)]
     setup: SetupOptions,
 }

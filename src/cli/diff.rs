@@ -36,8 +36,6 @@ pub struct Diff {
 #[derive(Parser)]
 #[command(name = "ulpmap diff ... --against", no_binary_name = true, about = None, long_about = None)]
 struct Side {
-    #[command(flatten)]
-    subjects: Subjects,
     /// Only the floats from LO to HI, inclusive, on both sides; repeat it for several ranges [default: all 2^32 inputs]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
@@ -46,6 +44,8 @@ struct Side {
     mpfr_only: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    subjects: Subjects,
     #[command(flatten)]
     setup: SetupOptions,
 }
@@ -59,7 +59,7 @@ impl Diff {
         let (ranges, mpfr_only) = ([first.range, second.range].concat(), first.mpfr_only || second.mpfr_only);
         let sides = [first.subjects.clone(), second.subjects.following(&first.subjects)?];
         let mut named = [sides[0].of_one_argument()?, sides[1].of_one_argument()?];
-        if sides[0].is_whole_library()? || sides[1].is_whole_library()? {
+        if (sides[0].is_whole_library()? || sides[1].is_whole_library()?) && named.each_ref().map(Vec::len) != [1, 1] {
             named = in_common(named)?;
         }
         let is_catalogue = named.iter().all(Vec::is_empty);

@@ -22,6 +22,9 @@ const ACTIVATIONS: [(&str, &str); 12] = [
     ("sinc", "sinf(x) / x"),
 ];
 
+/// The options that a subject may follow directly.
+const SWITCHES: [&str; 5] = ["--against", "--double", "--ftz", "--mpfr-only", "--unbounded"];
+
 fn retype(error: Error, typed: &str, words: &[&str]) -> Error {
     error.with(Remedy::Retype(typed.into(), words.iter().map(|&word| word.into()).collect()))
 }
@@ -111,18 +114,19 @@ fn operand<'a>(words: impl Iterator<Item = &'a String>, opening: &str) -> Option
 
 /// This process's command, with `words` in the place of `typed`.
 pub fn command(typed: &str, words: &[String]) -> String {
-    let mut arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
-    arguments[0] = Path::new(&arguments[0]).file_name().unwrap_or_default().to_string_lossy().into();
-    // The user's code is the only subject of its command.
-    let end = arguments.iter().position(|word| word.starts_with("--")).unwrap_or(arguments.len());
-    if words[0].starts_with("--") && arguments[1] != "eval" && arguments[2..end].iter().any(|word| word == typed) {
-        arguments.splice(2..end, [typed.to_owned()]);
+    let given: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
+    let mut arguments =
+        vec![Path::new(&given[0]).file_name().unwrap_or_default().to_string_lossy().into(), given[1].clone()];
+    // The user's code is the only subject of its command, or of its side of a diff.
+    let is_alone = words[0].starts_with("--") && !["eval", "diff"].contains(&given[1].as_str());
+    for (before, word) in given[1..].iter().zip(&given[2..]) {
+        let is_value = before.starts_with("--") && !before.contains('=') && !SWITCHES.contains(&before.as_str());
+        match word.strip_suffix(typed) {
+            Some("") if !is_value || before == "--expr" => arguments.extend_from_slice(words),
+            Some("--expr=") => arguments.extend([&["--expr".to_owned()], words].concat()),
+            _ if is_alone && !is_value && !word.starts_with("--") => {}
+            _ => arguments.push(word.clone()),
+        }
     }
-    let replaced = |argument: String| match argument.strip_suffix(typed) {
-        Some("") => words.to_vec(),
-        Some("--expr=") => [&["--expr".to_owned()], words].concat(),
-        _ => vec![argument],
-    };
-    let arguments: Vec<String> = arguments.into_iter().flat_map(replaced).collect();
     shlex::try_join(arguments.iter().map(String::as_str)).expect("an argument has no zero byte")
 }

@@ -30,8 +30,6 @@ Examples:
 #[command(mut_arg("expr", |expr| expr.help("A C expression in the floats x and y, and perhaps z and w")))]
 #[command(mut_arg("out", |out| out.help("The folder for the records and search.csv [default: results/<run>]")))]
 pub struct Search {
-    #[command(flatten)]
-    subjects: Subjects,
     /// Only these values of the argument x, y, z or w, or of all without a name; repeat it for several ranges
     #[arg(long, value_name = "[x=]LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
@@ -48,6 +46,8 @@ pub struct Search {
     storage: Storage,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    subjects: Subjects,
     #[command(flatten)]
     setup: SetupOptions,
 }

@@ -28,8 +28,6 @@ Examples:
 
 After an interruption, the same command goes on from its last checkpoint.")]
 pub struct Sweep {
-    #[command(flatten)]
-    subjects: Subjects,
     /// Only the floats from LO to HI, inclusive; repeat it for several ranges [default: all 2^32 inputs]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
@@ -46,6 +44,8 @@ pub struct Sweep {
     storage: Storage,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    subjects: Subjects,
     #[command(flatten)]
     setup: SetupOptions,
 }

@@ -129,7 +129,7 @@ impl UserCode {
         let is_same_code = !self.has_code() && (says_more || self.lanes.is_some() || !names_subjects);
         if is_same_code {
             (self.expr, self.ptx, self.lib) = (first.expr.clone(), first.ptx.clone(), first.lib.clone());
-            self.ftz |= first.ftz;
+            self.ftz |= first.ftz && first.has_code();
         }
         if self.expr.is_some() && first.expr.is_some() {
             self.include = if self.include.is_empty() { first.include.clone() } else { self.include };

@@ -6,7 +6,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags};
 
 use super::call::{Argument, Shape, StatedCall};
 use super::symbols::{choose, read};
-use super::{Code, Declaration, Formula, Subject, arity_of};
+use super::{Code, Formula, Subject, arity_of};
 use crate::error::{Error, Remedy, Result};
 
 /// A parameter of a kernel.
@@ -39,21 +39,18 @@ impl Elementwise {
         let kernel = Self::find(read(path)?, path, entry)?;
         let text = entry.unwrap_or(&kernel.symbol).trim().to_owned();
         let call = StatedCall { name: StatedCall::split(&text).0.into(), arguments: kernel.arguments.clone() };
-        let formula = match (reference, Declaration::of(&call.name)) {
+        let name = call.recorded_name(&text);
+        let known = super::catalogue().iter().find(|entry| entry.name == name && entry.integer.is_none());
+        let formula = match (reference, known.filter(|entry| entry.arity == call.arity())) {
             (Some(given), _) if arity_of(given) > call.arity() => {
                 let error = Error::input(format!("the reference has more arguments than {text} takes"));
                 return Err(error.with(Remedy::StateCall(vec![format!("{}(in, in2, out, n)", call.name)])));
             }
             (Some(given), _) => Formula::Given(given.into()),
-            (None, Some(Declaration { entry, .. }))
-                if entry.name == call.recorded_name(&text) && entry.arity == call.arity() =>
-            {
-                Formula::Standard(entry.reference.clone())
-            }
-            (None, _) => return Err(super::wants_reference(&text)),
+            (None, Some(entry)) => Formula::Standard(entry.reference.clone()),
+            (None, None) => return Err(super::wants_reference(&text)),
         };
-        Ok(Subject::with_formula(&text, Code::Kernel(kernel.into()), call.arity(), formula)?
-            .labelled(call.recorded_name(&text)))
+        Ok(Subject::with_formula(&text, Code::Kernel(kernel.into()), call.arity(), formula)?.labelled(name))
     }
 
     /// The kernel of `image`, which is from the file `path`. A bare name takes `(in, out, n)`.

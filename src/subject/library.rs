@@ -5,15 +5,12 @@ use std::sync::Arc;
 
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::call::{Shape, StatedCall};
+use super::call::{Argument, Shape, StatedCall};
 use super::declared::{Declaration, VectorName};
 use super::symbols::{choose, read};
 use super::{Code, Entry, Formula, Signature, Subject, arity_of, implied_reference};
 use crate::error::{Error, Remedy, Result};
 use crate::float::{Rounding, fingerprint};
-
-/// In an entry, this stands for C's name of each function of the catalogue.
-pub const EACH: &str = "{}";
 
 #[derive(Debug)]
 pub struct Library {
@@ -22,7 +19,7 @@ pub struct Library {
     pub file: String,
     pub hash: String,
     /// The functions that it defines itself, in order.
-    symbols: Vec<String>,
+    pub(super) symbols: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,14 +39,6 @@ pub struct LibraryFunction {
     pub lanes: u32,
     /// Whether neither the user nor the name says how it is called, so that a trial must bear that out.
     pub is_assumed: bool,
-}
-
-/// A library's versions of the catalogue's functions.
-pub struct Exports {
-    pub library: Arc<Library>,
-    /// An entry with [`EACH`] in it.
-    pub template: String,
-    pub lanes: Option<u32>,
 }
 
 /// The system's file for a mere name, such as `libm.so.6`, that is not here.
@@ -97,7 +86,7 @@ impl Library {
         let symbol = self.symbol(entry)?;
         let text = entry.unwrap_or(symbol).trim();
         let (stated, scalar) = (StatedCall::parse(text)?, VectorName::parse(symbol).map_or(symbol, |name| name.scalar));
-        let known = part(text).or(Declaration::of(scalar).map(|declared| declared.entry));
+        let known = named(text).or(Declaration::of(scalar).map(|declared| declared.entry));
         let (function, parameters) = self.function(text, lanes, reference.map_or(1, arity_of))?;
         let formula = match (reference, known, &stated) {
             (Some(given), ..) => Formula::Given(given.into()),
@@ -121,7 +110,12 @@ impl Library {
 
     /// The function for an entry, and how many arguments it takes. A bare name that says nothing is taken to have
     /// `assumed` of them.
-    fn function(self: &Arc<Self>, text: &str, lanes: Option<u32>, assumed: usize) -> Result<(LibraryFunction, usize)> {
+    pub(super) fn function(
+        self: &Arc<Self>,
+        text: &str,
+        lanes: Option<u32>,
+        assumed: usize,
+    ) -> Result<(LibraryFunction, usize)> {
         let symbol = self.symbol(Some(text))?;
         let (stated, declared, vector) = (StatedCall::parse(text)?, Declaration::of(symbol), VectorName::parse(symbol));
         let refuse = |why: &str| Err(Error::input(format!("{text}: {why}")));
@@ -144,32 +138,40 @@ impl Library {
         } else if arity.is_some() && call.shape() == Shape::Arrays {
             return refuse(&format!("{symbol} takes no arrays"));
         }
-        let calling = match (declared, part(text).and_then(Entry::in_c)) {
-            (_, Some((_, signature))) => Calling::Direct(signature),
-            (Some(declared), _) if stated.is_none() && declared.entry.name.contains('.') => {
-                let example = if pointers == 2 { "&out, &unused" } else { "&unused" };
-                return Err(Error::input(format!("{symbol} has two results"))
-                    .with(Remedy::StateCall(vec![format!("{symbol}(x, {example})")])));
-            }
-            (Some(declared), _) if stated.is_none() && declared.real == "float" => {
-                Calling::Direct(declared.signature())
-            }
-            (Some(_), _) if stated.is_none() && pointers > 0 => {
-                let arguments = [call.arguments.clone(), vec![super::Argument::Unused]].concat();
-                Calling::Looped(StatedCall { arguments, ..call.clone() }, declared)
-            }
-            (None, _) if lanes == 1 && call == StatedCall::plain(&call.name, call.arity()) => {
+        let calling = match (part(text).and_then(Entry::in_c), declared) {
+            (Some((_, signature)), _) => Calling::Direct(signature),
+            (None, Some(declared)) if stated.is_none() => as_declared(symbol, declared)?,
+            (None, None) if lanes == 1 && call == StatedCall::plain(&call.name, call.arity()) => {
                 Calling::Direct(Signature::Floats)
             }
-            _ => Calling::Looped(call.clone(), declared),
+            (None, _) => Calling::Looped(call.clone(), declared),
         };
         Ok((LibraryFunction { library: self.clone(), symbol: symbol.into(), calling, lanes, is_assumed }, call.arity()))
     }
 }
 
+/// How a bare name of C is called.
+fn as_declared(symbol: &str, declared: Declaration) -> Result<Calling> {
+    if declared.entry.name.contains('.') {
+        let pointers = if declared.pointers() == 2 { "&out, &unused" } else { "&unused" };
+        let example = format!("{symbol}(x, {pointers})");
+        return Err(Error::input(format!("{symbol} has two results")).with(Remedy::StateCall(vec![example])));
+    } else if declared.real == "float" {
+        return Ok(Calling::Direct(declared.signature()));
+    }
+    let mut call = StatedCall::plain(symbol, declared.entry.arity);
+    call.arguments.extend(vec![Argument::Unused; declared.pointers()]);
+    Ok(Calling::Looped(call, Some(declared)))
+}
+
+/// The function of one argument that has just this name.
+fn named(name: &str) -> Option<&'static Entry> {
+    super::catalogue().iter().find(|entry| entry.name == name && entry.arity == 1)
+}
+
 /// The entry for a name such as `sincosf.sin`.
 fn part(name: &str) -> Option<&'static Entry> {
-    super::catalogue().iter().find(|entry| entry.name == name && name.contains('.') && entry.in_c().is_some())
+    named(name).filter(|entry| name.contains('.') && entry.in_c().is_some())
 }
 
 impl LibraryFunction {
@@ -182,54 +184,5 @@ impl LibraryFunction {
     /// Whether it takes several inputs at once.
     pub fn takes_arrays(&self) -> bool {
         self.lanes > 1 || matches!(&self.calling, Calling::Looped(call, _) if call.shape() == Shape::Arrays)
-    }
-}
-
-impl Exports {
-    /// The library's version of a function of the catalogue, or of a slice, if it has one.
-    pub fn version_of(&self, subject: &Subject) -> Result<Option<Subject>> {
-        let Some((entry, (name, signature))) = subject.entry().and_then(|entry| Some((entry, entry.in_c()?))) else {
-            return Ok(None);
-        };
-        // Only C's own names say where the integers and the pointers go.
-        let text = match (self.template == EACH, signature) {
-            (true, _) => entry.name.clone(),
-            (false, Signature::Floats) if self.template.starts_with("_ZGV") => {
-                let (head, tail) = self.template.split_once("v_").unwrap_or((&self.template, ""));
-                format!("{}{}_{tail}", head.trim_end_matches('v'), "v".repeat(entry.arity)).replace(EACH, name)
-            }
-            (false, Signature::Floats) => self.template.replace(EACH, name),
-            (false, _) => return Ok(None),
-        };
-        let symbol = if self.template == EACH { name } else { StatedCall::split(&text).0 };
-        if self.library.symbols.binary_search_by(|known| known.as_str().cmp(symbol)).is_err() {
-            return Ok(None);
-        }
-        let (function, parameters) = self.library.function(&text, self.lanes, entry.arity)?;
-        let version =
-            Subject { code: Code::Library(function.into()), written: Some(self.template.clone()), ..subject.clone() };
-        Ok((parameters == entry.arity).then_some(version))
-    }
-
-    /// The same, for a function that the user named.
-    pub fn demand(&self, subject: &Subject) -> Result<Subject> {
-        self.version_of(subject)?.ok_or_else(|| self.lacks(&subject.name))
-    }
-
-    /// The versions that it has of `subjects`, of which there must be one.
-    pub fn among(&self, subjects: &[Subject]) -> Result<Vec<Subject>> {
-        let versions = subjects.iter().filter_map(|subject| self.version_of(subject).transpose());
-        let versions: Vec<Subject> = versions.collect::<Result<_>>()?;
-        if versions.is_empty() {
-            return Err(self
-                .lacks("function of the catalogue that this command measures")
-                .with(Remedy::NameEntry(self.library.symbols.clone())));
-        }
-        Ok(versions)
-    }
-
-    fn lacks(&self, what: &str) -> Error {
-        let under = if self.template == EACH { String::new() } else { format!(" as {}", self.template) };
-        Error::input(format!("{} has no {what}{under}", self.library.path.display()))
     }
 }

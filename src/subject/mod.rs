@@ -3,6 +3,7 @@
 mod call;
 mod catalogue;
 mod declared;
+mod exports;
 mod expression;
 mod formula;
 mod kernel;
@@ -17,10 +18,11 @@ use serde::{Deserialize, Serialize};
 pub use call::{ARRAYS, Argument, Shape, StatedCall};
 pub use catalogue::{Double, Entry, Flush, Native, Signature, catalogue, place_in_catalogue};
 pub use declared::{Declaration, VectorName};
+pub use exports::{EACH, Exports};
 pub use expression::Expression;
 pub use formula::implied_reference;
 pub use kernel::Elementwise;
-pub use library::{Calling, EACH, Exports, Library, LibraryFunction};
+pub use library::{Calling, Library, LibraryFunction};
 
 use crate::error::{Error, Remedy, Result};
 use crate::exact::{self, Reference};

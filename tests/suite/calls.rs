@@ -299,6 +299,7 @@ fn the_second_side_of_a_diff_has_what_it_leaves_out() {
     for (sides, status) in [
         ("--include own.c --expr 'fifth(x)' --ref 'x^5' --against --expr 'raised(5, x, 1)'", 0),
         ("--include own.c --expr 'fifth(x)' --ref 'x^5' --against --flags '-O3 -ffast-math'", 1),
+        ("sqrtf --ftz --against --round up", 1),
         ("--lib own.so --entry fifth --ref 'x^5' --against --entry 'fifths(in, out, n)'", 0),
         ("--lib own.so --entry fifth --ref 'x^5' --against --entry fifth4 --lanes 4", 0),
         ("--lib own.so --entry fifth4 --lanes 4 --ref 'x^5' --against --lib ./own.so", 0),
@@ -313,7 +314,7 @@ fn what_is_no_subject_is_measured_or_gets_a_command_that_works() {
     let scratch = Scratch::new();
     for (typed, measured) in [
         ("gelu", "0.5f * x * (1.0f + erff(x * 0.70710678f))"),
-        ("expf 'SiLU(x)'", "x / (1.0f + expf(-x))"),
+        ("--out gelu expf 'SiLU(x)'", "x / (1.0f + expf(-x))"),
         ("'sin(x)/x'", "sinf(x)/x"),
         ("'exp(-x^2/2) + (1+x)**-0.5'", "expf(-powf(x, 2.0f)/2.0f)+powf((1.0f+x), -0.5f)"),
         ("expff", "expf"),

@@ -56,7 +56,7 @@ fn libmvec_is_measured_whole_at_each_width_that_the_cpu_has() {
     scratch.refuses("sweep --lib libmvec.so.1 --entry _ZGVbN2v_exp", 2, &["vectors of floats"]);
 }
 
-/// The figures are those of OpenLibm 0.8.7, from a sweep with MPFR that is independent of ulpmap.
+/// The maxima over all inputs are those of OpenLibm 0.8.7 too.
 #[test]
 #[ignore = "needs scripts/get-libraries"]
 fn openlibm_has_its_known_errors_as_a_library_and_behind_an_expression() {

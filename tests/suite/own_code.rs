@@ -93,7 +93,7 @@ fn mistakes_in_own_code_are_explained() {
     scratch.refuses("sweep --on host --expr 'x > 0 ? x : 0'", 2, &["'>'", "--ref"]);
     scratch.refuses("sweep --on host --expr x --ref 'exp(x'", 2, &["column 6"]);
     scratch.refuses("sweep --on host --expr 'x * y'", 2, &["all but x"]);
-    scratch.refuses("sweep --on host --expr x expf", 2, &["take the place"]);
+    scratch.refuses("sweep --on host --expr x expf", 2, &["leave out 'expf'"]);
     scratch.write(
         "two.ptx",
         ".entry _Z3onePKfPfi(.param .u64 a, .param .u64 b, .param .u32 n) {}\n.entry two(.param .f32 a) {}",

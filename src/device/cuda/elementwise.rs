@@ -44,6 +44,7 @@ impl ElementwiseSource {
         let blocks = TRIAL / source.per_block;
         let has_count = source.kernel.arguments.iter().any(|argument| matches!(argument, Argument::Count(_)));
         match source.reach(blocks, binding).map_err(faulted)? {
+            Some(0) if has_count && source.kernel.arguments.contains(&Argument::InOut) => {}
             Some(0) => return Err(source.unwritten(0.into())),
             Some(size) if size < blocks * source.per_block || !has_count => {
                 let whole_arrays = size - size % binding.array as usize;

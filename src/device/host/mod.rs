@@ -8,6 +8,7 @@ mod environment;
 mod libm;
 mod likeness;
 mod looped;
+mod program;
 pub mod quick;
 mod search;
 mod subject;
