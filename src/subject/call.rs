@@ -86,6 +86,15 @@ impl Argument {
         }
     }
 
+    /// As C converts it for a parameter that is declared a float.
+    pub fn as_float(self) -> Self {
+        match self {
+            Self::Integer(value) => Self::Float(value as f32),
+            Self::Double(value) => Self::Float(value as f32),
+            other => other,
+        }
+    }
+
     pub fn is_constant(self) -> bool {
         matches!(self, Self::Integer(_) | Self::Float(_) | Self::Double(_))
     }

@@ -88,6 +88,10 @@ impl Library {
         let (stated, scalar) = (StatedCall::parse(text)?, VectorName::parse(symbol).map_or(symbol, |name| name.scalar));
         let known = named(text).or(Declaration::of(scalar).map(|declared| declared.entry));
         let (function, parameters) = self.function(text, lanes, reference.map_or(1, arity_of))?;
+        if known.is_some_and(Entry::has_order) && parameters > 1 {
+            let error = Error::input(format!("{symbol} is measured for one order at a time"));
+            return Err(error.with(Remedy::StateCall(vec![format!("{symbol}(2, x)")])));
+        }
         let formula = match (reference, known, &stated) {
             (Some(given), ..) => Formula::Given(given.into()),
             (None, Some(entry), _)
@@ -130,7 +134,10 @@ impl Library {
         }
         let arity = vector.map(|name| name.parameters.len()).or(declared.map(|declared| declared.entry.arity));
         let (lanes, pointers) = (said.or(lanes).unwrap_or(1), declared.map_or(0, Declaration::pointers));
-        let call = stated.clone().unwrap_or(StatedCall::plain(symbol, arity.unwrap_or(assumed)));
+        let mut call = stated.clone().unwrap_or(StatedCall::plain(symbol, arity.unwrap_or(assumed)));
+        if vector.is_some() {
+            call.arguments = call.arguments.into_iter().map(Argument::as_float).collect();
+        }
         if let Some(count) =
             arity.map(|arity| arity + pointers).filter(|&count| stated.is_some() && count != call.arguments.len())
         {
@@ -179,6 +186,18 @@ impl LibraryFunction {
     pub fn called_as(&self, signature: Signature) -> Self {
         let (library, symbol) = (self.library.clone(), self.symbol.clone());
         Self { library, symbol, calling: Calling::Direct(signature), lanes: 1, is_assumed: true }
+    }
+
+    /// The subject's argument that C declares as an integer.
+    pub(super) fn integer(&self) -> Option<usize> {
+        let place = Declaration::of(&self.symbol)?.entry.integer?;
+        match &self.calling {
+            Calling::Direct(_) => Some(place),
+            Calling::Looped(call, _) => match call.arguments[place] {
+                Argument::Input(place) => Some(place),
+                _ => None,
+            },
+        }
     }
 
     /// Whether it takes several inputs at once.

@@ -200,7 +200,11 @@ impl Subject {
 
     /// The place of an argument that varies and is truncated to an integer.
     pub(crate) fn integer(&self) -> Option<usize> {
-        self.standard.filter(|_| self.slice.is_none())?.integer
+        match &self.code {
+            _ if self.slice.is_some() || self.parameters == 1 => None,
+            Code::Library(function) => function.integer(),
+            _ => self.standard?.integer,
+        }
     }
 
     /// The floats in each of the code's arguments.

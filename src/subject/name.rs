@@ -51,12 +51,12 @@ impl Subject {
     /// The same code with all arguments but one fixed.
     #[doc(hidden)]
     pub fn sliced(&self, slice: Slice) -> Result<Self> {
-        let Some(entry) = self.standard else { return Ok(Self { slice: Some(slice), ..self.clone() }) };
-        let integer = entry.integer.map(|place| slice.constants[place]);
+        let integer = self.integer().map(|place| slice.constants[place]);
         if integer.is_some_and(|n| n.fract() != 0.0 || n.abs() >= 16_777_216.0) {
-            let example = entry.example();
-            return Err(Error::input(format!("n must be an integer below 2^24 in magnitude, as in '{example}'")));
+            let example = self.standard.map(|entry| format!(", as in '{}'", entry.example())).unwrap_or_default();
+            return Err(Error::input(format!("n must be an integer below 2^24 in magnitude{example}")));
         }
+        let Some(entry) = self.standard else { return Ok(Self { slice: Some(slice), ..self.clone() }) };
         let name = entry.call(&slice.arguments(short_text)[..entry.arity]);
         let subject = Self { name, slice: Some(slice), ..self.clone() };
         subject.reference(Rounding::Nearest).map(|_| subject)

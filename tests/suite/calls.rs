@@ -162,6 +162,12 @@ fn a_name_of_c_is_called_as_c_declares_it() {
     ] {
         assert_eq!(digest(&format!("--lib libm.so.6 --entry {entry}")), digest(same), "{entry}");
     }
+    for entry in ["ldexpf", "scalbln", "'ldexpf(x, y)' --ref 'x * 2^y'"] {
+        let row = scratch.rows(&format!("search --lib libm.so.6 --entry {entry} --samples 1e4"), 0).remove(0);
+        assert_eq!((&*row["max_steps"], &*row["special_mismatches"]), ("0", "0"), "{entry}");
+        scratch.refuses(&format!("eval --lib libm.so.6 --entry {entry} 1 2.5"), 2, &["integer"]);
+    }
+    scratch.refuses("sweep --lib libm.so.6 --entry jnf", 2, &["jnf(2, x)"]);
     scratch.refuses("sweep --lib libm.so.6 --entry powf --ref 'x^2'", 2, &["several arguments"]);
     scratch.refuses("sweep --lib libm.so.6 --entry sincosf --ref 'sin(x)'", 2, &["&out"]);
 }

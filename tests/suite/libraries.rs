@@ -53,6 +53,10 @@ fn libmvec_is_measured_whole_at_each_width_that_the_cpu_has() {
         assert!(rows.len() >= 6 && searched[0]["function"] == "powf");
         assert!(rows.iter().chain(&searched).all(|row| row["max_steps"].parse::<u32>().unwrap() <= 4), "{rows:?}");
     }
+    for constant in ["3", "2.2", "2.2f"] {
+        let line = format!("sweep --lib libmvec.so.1 --entry '_ZGVbN4vv_powf(x, {constant})' --range 1:1.001");
+        assert_eq!(scratch.rows(&line, 0)[0]["max_steps"], "1");
+    }
     scratch.refuses("sweep --lib libmvec.so.1 --entry _ZGVbN2v_exp", 2, &["vectors of floats"]);
 }
 

@@ -99,7 +99,7 @@ fn mistakes_in_own_code_are_explained() {
         ".entry _Z3onePKfPfi(.param .u64 a, .param .u64 b, .param .u32 n) {}\n.entry two(.param .f32 a) {}",
     );
     scratch.refuses("sweep --ptx two.ptx --entry three --ref x", 2, &["one (_Z3onePKfPfi)", "two"]);
-    scratch.refuses("sweep --ptx two.ptx --entry two --ref x", 2, &["const float *input"]);
+    scratch.refuses("sweep --ptx two.ptx --entry two --ref x", 2, &["do not fit the call"]);
     scratch.refuses("sweep --ptx two.ptx --entry one --ref x --on host --range 1:2", 2, &["--on cuda"]);
 }
 
