@@ -30,6 +30,9 @@ use crate::exact::Expr;
 use crate::float::{Input, Rules, Span, canonical};
 use crate::subject::{Entry, Subject};
 
+/// A signalling NaN that no arithmetic gives. An output that still has these bits may not have been written.
+const UNWRITTEN: u32 = 0x7fa5_c3e1;
+
 /// A GPU with one build of the catalogue, or the host with its libm.
 pub trait Device: Send + Sync {
     fn platform(&self) -> &Platform;

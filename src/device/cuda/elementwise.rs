@@ -10,15 +10,14 @@ use super::driver::{check, cuMemcpyDtoDAsync_v2};
 use super::module::Module;
 use super::subject::faulted;
 use crate::abi::Pointer;
-use crate::device::Binding;
 use crate::device::launches::THREADS;
+use crate::device::{Binding, UNWRITTEN};
 use crate::error::{Error, Remedy, Result};
 use crate::float::Input;
 use crate::subject::{Argument, Elementwise};
 
 /// The elements that a trial offers: twice the most that Triton allows a block.
 const TRIAL: usize = 1 << 21;
-const UNTOUCHED: u32 = 0x7fa5_c3e1;
 
 pub struct ElementwiseSource {
     kernel: Arc<Elementwise>,
@@ -61,7 +60,7 @@ impl ElementwiseSource {
             (Stream::new(StreamFlags::DEFAULT, None)?, Buffer::default(), Buffer::default());
         // A kernel that works in place shows only where it changes a value, and few functions keep this one.
         let is_in_place = self.kernel.arguments.contains(&Argument::InOut);
-        let before = if is_in_place { (-0.7f32).to_bits() } else { UNTOUCHED };
+        let before = if is_in_place { (-0.7f32).to_bits() } else { UNWRITTEN };
         inputs.clear(TRIAL)?;
         outputs.write(&vec![before; TRIAL])?;
         self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), TRIAL, blocks)?;

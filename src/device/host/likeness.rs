@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::worker::{Loader, try_out};
-use crate::device::{Binding, first_difference};
+use crate::device::Binding;
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::exact::Reference;
@@ -106,7 +106,7 @@ impl Trial {
             .iter()
             .zip(&other.outputs)
             .filter_map(|(ours, theirs)| ours.as_ref().ok().zip(theirs.as_ref().ok()));
-        let pairs = groups.flat_map(|(ours, theirs)| ours.chunks(1).zip(theirs.chunks(1)));
-        pairs.filter(|(ours, theirs)| first_difference(ours, theirs).is_some()).count()
+        let pairs = groups.flat_map(|(ours, theirs)| ours.iter().zip(theirs));
+        pairs.filter(|&(&ours, &theirs)| canonical(ours) != canonical(theirs)).count()
     }
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use super::environment::Environment;
 use super::libm::Address;
+use crate::device::UNWRITTEN;
 use crate::error::{Error, Result};
 use crate::exact::{VARIABLES, words};
 use crate::float::hex_float;
@@ -143,9 +144,6 @@ pub const MAX_LENGTH: usize = 1 << 13;
 struct Arrays([[f32; MAX_LENGTH + 272]; 5]);
 
 thread_local!(static SCRATCH: RefCell<Box<Arrays>> = RefCell::new(Box::new(Arrays([[0.0; MAX_LENGTH + 272]; 5]))));
-
-/// A signalling NaN that no arithmetic gives. An output that still has these bits may not have been written.
-const UNWRITTEN: u32 = 0x7fa5_c3e1;
 
 /// A loop that is loaded.
 pub struct Looped {
