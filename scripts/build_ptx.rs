@@ -10,7 +10,7 @@ use ulpmap::internals::store::{Folder, is_free, write_atomically};
 use ulpmap::{Error, ErrorKind, Mode, Result, Target};
 
 /// In the shipped toolkits, the targets whose PTX differs from that of the target before. `--check-groups` proves it.
-const GROUP_STARTS: [u32; 5] = [50, 70, 75, 86, 100];
+const GROUP_STARTS: [u32; 9] = [50, 53, 70, 75, 80, 86, 89, 90, 100];
 
 /// Compile the catalogue with any CUDA toolkit, for `ulpmap --kernels DIR`. It needs no GPU
 #[derive(Parser)]

@@ -1,10 +1,8 @@
 //! The inputs of each argument of a subject.
 
-use std::fmt;
-
 use crate::error::{Error, Result};
 use crate::exact::{VARIABLES, parse_range, variable};
-use crate::float::{Input, Inputs, Point, Span};
+use crate::float::{Dtype, Input, Inputs, Point};
 
 /// The values that each argument of a subject takes.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,8 +15,9 @@ impl Domain {
     }
 
     /// Reads ranges with semicolons between them. `y=LO:HI` is about one argument, and a plain `LO:HI` is about every
-    /// argument that is not named. Several for one argument add up. `all` is every bit pattern.
-    pub fn parse(text: &str, arity: usize) -> Result<Self> {
+    /// argument that is not named. Several for one argument add up. `all` is every bit pattern. `dtype` is
+    /// the format of the arguments.
+    pub fn parse(text: &str, arity: usize, dtype: Dtype) -> Result<Self> {
         let (mut named, mut shared) = (vec![None; arity], None);
         for part in text.split(';') {
             let (inputs, range) = match part.split_once('=') {
@@ -30,9 +29,15 @@ impl Domain {
                     (inputs, range)
                 }
             };
-            *inputs = Some(parse_range(range)?.union(&inputs.take().unwrap_or_default()));
+            *inputs = Some(parse_range(range, dtype)?.union(&inputs.take().unwrap_or_default()));
         }
-        Ok(Self(named.into_iter().map(|inputs| inputs.or(shared.clone()).unwrap_or_else(Inputs::all)).collect()))
+        Ok(Self(named.into_iter().map(|inputs| inputs.or(shared.clone()).unwrap_or_else(Inputs::all)).collect())
+            .fitted(dtype))
+    }
+
+    /// The one domain that stands for the same values of a format.
+    pub(crate) fn fitted(&self, dtype: Dtype) -> Self {
+        Self(self.0.iter().map(|inputs| inputs.fitted(dtype)).collect())
     }
 
     /// The number of arguments.
@@ -41,17 +46,15 @@ impl Domain {
     }
 
     /// So many seeded inputs, from each span in turn.
-    pub(crate) fn sample(&self, count: usize) -> Vec<Input> {
-        let mut random = fastrand::Rng::with_seed(0);
+    pub(crate) fn sample(&self, count: usize, dtype: Dtype) -> Vec<Input> {
+        let (mut random, encoded): (_, Vec<Inputs>) =
+            (fastrand::Rng::with_seed(0), self.0.iter().map(|inputs| inputs.encoded(dtype)).collect());
         let mut draw = |inputs: &Inputs, index: usize| {
             let span = inputs.spans()[index % inputs.spans().len()];
-            random.u32(span.first..=span.last)
+            dtype.decode(random.u32(span.first..=span.last)).to_bits()
         };
-        let input = |index| Input {
-            point: std::array::from_fn(|place| self.0.get(place).map_or(0, |inputs| draw(inputs, index))),
-            arity: self.arity(),
-        };
-        (0..count).map(input).collect()
+        let point = |index| std::array::from_fn(|place| encoded.get(place).map_or(0, |inputs| draw(inputs, index)));
+        (0..count).map(point).map(|point| Input::new(point, self.arity())).collect()
     }
 
     /// The values of the first argument.
@@ -60,28 +63,26 @@ impl Domain {
     }
 
     pub(crate) fn allows(&self, place: usize, bits: u32) -> bool {
-        self.0[place].within(Span::single(bits)).next().is_some()
+        self.0[place].contains(bits)
     }
 
     pub(crate) fn contains(&self, point: &Point) -> bool {
         (0..self.arity()).all(|place| self.allows(place, point[place]))
+    }
+
+    /// As [`Domain::parse`] reads it.
+    pub fn text(&self, dtype: Dtype) -> String {
+        if let [inputs] = &self.0[..] {
+            return inputs.text(dtype);
+        }
+        let bounded = self.0.iter().zip(VARIABLES).filter(|(inputs, _)| **inputs != Inputs::all());
+        let parts: Vec<String> = bounded.map(|(inputs, name)| format!("{name}={}", inputs.text(dtype))).collect();
+        if parts.is_empty() { "all".into() } else { parts.join(";") }
     }
 }
 
 impl From<Inputs> for Domain {
     fn from(inputs: Inputs) -> Self {
         Self(vec![inputs])
-    }
-}
-
-/// As [`Domain::parse`] reads it.
-impl fmt::Display for Domain {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if let [inputs] = &self.0[..] {
-            return inputs.fmt(out);
-        }
-        let bounded = self.0.iter().zip(VARIABLES).filter(|(inputs, _)| **inputs != Inputs::all());
-        let parts: Vec<String> = bounded.map(|(inputs, name)| format!("{name}={inputs}")).collect();
-        out.write_str(&if parts.is_empty() { "all".into() } else { parts.join(";") })
     }
 }

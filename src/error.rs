@@ -39,6 +39,8 @@ pub enum Remedy {
     /// Say how an entry is called, as in one of these examples.
     StateCall(Vec<String>),
     GiveLanes,
+    /// Choose formats that the subject has, or call it in an expression.
+    ChooseDtype,
     /// Type these words in place of the first.
     Retype(String, Vec<String>),
     /// Sweep this subject.
@@ -47,6 +49,7 @@ pub enum Remedy {
     UseHost,
     UseGpu,
     UseOtherGpu,
+    UseOtherCpu,
     UseOtherFolder,
     /// Choose another build of the catalogue, or compile one.
     UseOtherBuild,

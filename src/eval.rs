@@ -6,7 +6,7 @@ use crate::device::{Closer, Device};
 use crate::diff::closer;
 use crate::error::{Error, Result};
 use crate::exact::{self, Accuracy, Expr, Interval, Judgement, Number, Reference, VARIABLES, Value, precisions};
-use crate::float::{Rounding, canonical, ulps_per_unit};
+use crate::float::{Bits, Dtype, Inputs, Rounding, canonical};
 use crate::subject::{Entry, Mode, Slice, Subject};
 
 /// A subject at arguments as the user typed them.
@@ -17,7 +17,7 @@ pub struct Call {
     /// The place of its x among the typed arguments.
     swept: usize,
     typed: Vec<Number>,
-    /// The arguments, rounded to float.
+    /// The arguments, rounded to their format.
     pub floats: Vec<f32>,
     /// The host's rounding mode, which an observed result is taken to have too.
     rounding: Rounding,
@@ -57,12 +57,23 @@ impl Call {
             let plural = if arity == 1 { "" } else { "s" };
             return Err(Error::input(format!("{} takes {arity} number{plural}, not {}", subject.name, typed.len())));
         }
-        let floats: Vec<f32> = typed.iter().map(|number| number.round(Rounding::Nearest)).collect::<Result<_>>()?;
+        let floats: Vec<f32> =
+            typed.iter().map(|number| number.nearest(subject.dtypes.input)).collect::<Result<_>>()?;
         let swept = usize::from(arity > 1 && subject.standard.is_some_and(Entry::has_order));
         let point = std::array::from_fn(|place| floats.get(place).map_or(0, |float| float.to_bits()));
         let slice = if arity == 1 { subject.clone() } else { subject.sliced(Slice::through(point, swept))? };
         let (reference_text, reference) = (subject.reference_text(rounding)?, slice.reference(rounding)?);
         Ok(Self { subject, slice, swept, typed, floats, rounding, reference_text, reference })
+    }
+
+    /// An argument, to be written in its format.
+    pub fn input(&self, place: usize) -> Option<Bits> {
+        self.floats.get(place).map(|&float| Bits::from(float).written_as(self.subject.dtypes.input))
+    }
+
+    /// The same for a result.
+    pub fn output(&self, value: f32) -> Bits {
+        Bits::from(value).written_as(self.subject.dtypes.output)
     }
 
     fn x(&self) -> f32 {
@@ -100,7 +111,7 @@ impl Call {
             return Some(0.0);
         }
         let (typed, floats) = (self.exact_as_typed().into_interval()?, self.exact_at_floats().into_interval()?);
-        Some((&typed - &floats).abs().middle() * ulps_per_unit(typed.abs().lower()))
+        Some((&typed - &floats).abs().middle() * self.subject.dtypes.output.ulps_per_unit(typed.abs().lower()))
     }
 
     fn doubles(&self) -> Result<Vec<f64>> {
@@ -110,12 +121,14 @@ impl Call {
             .collect()
     }
 
-    fn judge(&self, output: f32, rounding: Rounding, flush: bool) -> Result<Reading> {
+    fn judge(&self, output: f32, rounding: Rounding, mode: Mode) -> Result<Reading> {
         let reference = self.slice.reference(rounding)?;
-        let rules = reference.rules(self.slice.rounding_under(rounding), flush);
+        let rules = reference.complete(self.slice.rules(rounding, mode));
         let settle = |accuracy| reference.settle(self.x(), output, rules, accuracy);
         let judgement = settle(Accuracy::Exact).or_else(|| settle(Accuracy::Rough));
-        Ok(Reading { output, judgement, flushed: flush && self.floats.iter().any(|float| float.is_subnormal()) })
+        let subnormals = Inputs::subnormals(rules.dtypes);
+        let flushed = rules.flush && self.floats.iter().any(|float| subnormals.contains(float.to_bits()));
+        Ok(Reading { output, judgement, flushed })
     }
 
     fn judge_double(&self, output: f64) -> Result<DoubleReading> {
@@ -129,7 +142,10 @@ impl Call {
             let ulps = (distance.hi.value.clone() << (52 - exponent)).to_f64();
             let relative =
                 distance.over(&size).map_or(if distance.is_zero() { 0.0 } else { 1.0 }, |relative| relative.middle());
-            ((ulps, distance.middle() * ulps_per_unit(size.lower())), (-relative.log10()).clamp(0.0, 17.0) as u32)
+            (
+                (ulps, distance.middle() * Dtype::F32.ulps_per_unit(size.lower())),
+                (-relative.log10()).clamp(0.0, 17.0) as u32,
+            )
         };
         let (ulps, digits) = exact.as_ref().map(measure).unzip();
         Ok(DoubleReading { output, ulps, digits })
@@ -138,7 +154,7 @@ impl Call {
     /// Runs the call on a device that has this rounding mode, in double too if asked.
     pub fn on(&self, name: &str, device: &dyn Device, rounding: Rounding, double: bool) -> Result<Side> {
         let output = device.load(&self.slice)?.replay(&[self.x().to_bits().into()])?[0];
-        let float = self.judge(output, rounding, self.slice.flushes(device.platform().mode))?;
+        let float = self.judge(output, rounding, device.platform().mode)?;
         let mut side = Side { name: name.into(), float, double: None };
         if let Some(entry) = self.subject.entry().filter(|_| double) {
             let slice = self.subject.slice.unwrap_or_default();
@@ -155,7 +171,7 @@ impl Call {
     pub fn observed(&self, value: &Number, mode: Mode, double: bool) -> Result<Side> {
         Ok(Side {
             name: "observed".into(),
-            float: self.judge(value.round(Rounding::Nearest)?, self.rounding, self.slice.flushes(mode))?,
+            float: self.judge(value.nearest(self.subject.dtypes.output)?, self.rounding, mode)?,
             double: value.double().filter(|_| double).map(|output| self.judge_double(output)).transpose()?,
         })
     }
@@ -165,8 +181,14 @@ impl Call {
         let mut closest = Vec::new();
         for side in sides {
             let others = sides.iter().filter(|other| canonical(other.float.output) != canonical(side.float.output));
-            let against =
-                |other: &Side| closer::settle(&self.reference, self.x(), [side.float.output, other.float.output]);
+            let against = |other: &Side| {
+                closer::settle(
+                    &self.reference,
+                    self.x(),
+                    [side.float.output, other.float.output],
+                    self.subject.dtypes.output,
+                )
+            };
             if !others.map(against).collect::<Option<Vec<_>>>()?.contains(&Closer::Second) {
                 closest.push(side);
             }

@@ -1,4 +1,4 @@
-//! Exact error figures for single-precision math functions, over all 2^32 inputs.
+//! Exact error figures for math functions in float and narrower formats, over all inputs.
 //!
 //! Sweeping a closure is one call:
 //!
@@ -67,7 +67,7 @@ pub use device::{Place, Setup};
 pub use domain::Domain;
 pub use engine::{Engine, Event, Job};
 pub use error::{Error, ErrorKind, Result};
-pub use float::{Bits, Input, Metric, Rounding};
+pub use float::{Bits, Dtype, Dtypes, Input, Metric, Rounding};
 pub use record::{Maximum, Record, Witness};
 pub use search::Budget;
 pub use subject::{Mode, Source, Subject};

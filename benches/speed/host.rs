@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use rayon::prelude::*;
+use ulpmap::Dtypes;
 use ulpmap::internals::device::{BLOCK, Loaded};
 use ulpmap::internals::enclosure::Enclosure;
 use ulpmap::internals::engine::Measurement;
@@ -29,7 +30,7 @@ pub fn sweeps(options: &Options) -> Result<()> {
     let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
     let host = engine.device()?;
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
-    let subjects = if named.is_empty() { Subject::of_one_argument() } else { named.concat() };
+    let subjects = if named.is_empty() { Subject::of_one_argument(Dtypes::F32) } else { named.concat() };
     let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 512));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;

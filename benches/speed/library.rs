@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::process::Command;
 
 use rayon::prelude::*;
+use ulpmap::Dtype;
 use ulpmap::internals::device::BLOCK;
 use ulpmap::internals::float::Inputs;
 
@@ -71,7 +72,7 @@ pub fn run(options: &Options) {
         };
         let start = sweep(5, "1:1.00011909");
         let figures = |range: &str| {
-            let inputs: Inputs = ulpmap::internals::exact::parse_range(range).expect("it is a range");
+            let inputs: Inputs = ulpmap::internals::exact::parse_range(range, Dtype::F32).expect("it is a range");
             let blocks: Vec<_> = inputs.cut(BLOCK).collect();
             let (calls, ()) =
                 timed(|| blocks.par_iter().for_each(|block| black_box(bare)(routine, block.first, BLOCK)));

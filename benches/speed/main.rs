@@ -2,6 +2,7 @@
 
 mod commands;
 mod compare;
+mod formats;
 mod gpu;
 mod host;
 mod library;
@@ -27,6 +28,7 @@ enum Part {
     Gpu,
     OwnCode,
     Diff,
+    Formats,
     Seeded,
     Search,
     Commands,
@@ -117,6 +119,7 @@ fn main() -> Result<()> {
             Part::Gpu => gpu::run(&options)?,
             Part::OwnCode => gpu::own_code(&options),
             Part::Diff => compare::diffs(&options),
+            Part::Formats => formats::run(&options)?,
             Part::Seeded => seeded::run(&options)?,
             Part::Search => search::run(&options)?,
             Part::Commands => commands::run(&options),

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
+use ulpmap::Dtype;
+use ulpmap::Dtypes;
 use ulpmap::internals::device::{BLOCK, Device, Loaded, Probe};
 use ulpmap::internals::engine::Measurement;
 use ulpmap::internals::exact::parse_range;
@@ -50,7 +52,7 @@ fn formula(random: &mut Rng) -> String {
 }
 
 fn cases(device: &dyn Device, random: &mut Rng) -> Result<Vec<Case>> {
-    let functions = Subject::of_one_argument().into_iter().filter(|subject| !device.lacks(subject));
+    let functions = Subject::of_one_argument(Dtypes::F32).into_iter().filter(|subject| !device.lacks(subject));
     let mut names: Vec<String> =
         random.choose_multiple(functions, CASES).into_iter().map(|subject| subject.name().into()).collect();
     let pairs = catalogue().iter().filter(|entry| entry.arity == 2 && entry.integer.is_none());
@@ -114,7 +116,7 @@ pub fn mpfr_seconds(measurement: &Measurement, inputs: &Inputs, count: u64) -> R
 
 /// The figures of one row, in milliseconds and ratios.
 fn measure(options: &Options, engine: &Engine, (subject, words): &Case, range: Option<&str>) -> Result<Vec<f64>> {
-    let inputs = range.map_or(Ok(Inputs::all()), parse_range)?;
+    let inputs = range.map_or(Ok(Inputs::all()), |range| parse_range(range, Dtype::F32))?;
     let job = Job::new(subject.clone()).on(range.unwrap_or("all"))?;
     let (preparing, measurement) = timed(|| {
         let measurement = Measurement::new(engine, job)?;

@@ -1,6 +1,7 @@
 // What a source that works on buffers needs around it. Each stretch lies among the rest of its arrays there, from its
 // place in `homes` on. The source runs twice, into buffers that start with different bits, so an output that it leaves
 // unwritten always shows.
+#include "dtype.cuh"
 #include "loop.cuh"
 #include "region.cuh"
 
@@ -18,15 +19,16 @@ extern "C" __global__ void ulpmap_spread(Stretch* stretches, Homes homes, u32 ma
 }
 
 // Of the inputs whose two outputs differ, `faults[0]` becomes 2^32 less the smallest that was left unwritten, and
-// `faults[1]` the same for the others.
-extern "C" __global__ void ulpmap_collect(Stretch* stretches, Homes homes, u32* once, u32* again, Outline* outlines,
-                                          u32* outputs, u64* faults) {
+// `faults[1]` the same for the others. `again` is null for a source that runs once.
+extern "C" __global__ void ulpmap_collect(Stretch* stretches, Homes homes, Dtype dtype, u32* once, u32* again,
+                                          Outline* outlines, u32* outputs, u64* faults) {
   const u32 shift = homes.places[blockIdx.x] - (stretches[blockIdx.x].first & ~(homes.array - 1));
+  const Encoding format = encoding(dtype);
   outline(stretches, outlines, outputs, [&](u32 input) {
-    const u32 output = once[input + shift], other = again[input + shift];
+    const u32 output = load(format, once, input + shift), other = again ? load(format, again, input + shift) : output;
     if (output != other) {
       const u64 key = (1ull << 32) - input;
-      u64* fault = faults + (output == 0 && other == ~0u ? 0 : 1);
+      u64* fault = faults + (output == 0 && other == decode(format, ~0u) ? 0 : 1);
       if (key > *(volatile u64*)fault) atomicMax(fault, key);
     }
     return output;
@@ -34,11 +36,21 @@ extern "C" __global__ void ulpmap_collect(Stretch* stretches, Homes homes, u32* 
 }
 
 // Writes the argument at `place` of each point of a search.
-extern "C" __global__ void ulpmap_scatter(Region* regions, Shares shares, u32 place, u32* values) {
+extern "C" __global__ void ulpmap_scatter(Region* regions, Shares shares, u32 place, Dtype dtype, u32* values) {
   const Region& region = regions[region_index(shares)];
   const u32 first = first_point(shares);
-  values += (size_t)region_index(shares) * shares.count;
-  for (u32 i = first + threadIdx.x; i < first + shares.share; i += THREADS) values[i] = __float_as_uint(argument(region, place, i));
+  const size_t start = (size_t)region_index(shares) * shares.count;
+  const Encoding format = encoding(dtype);
+  for (u32 i = first + threadIdx.x; i < first + shares.share; i += THREADS) {
+    store(format, values, start + i, __float_as_uint(argument(region, place, i)));
+  }
+}
+
+// Turns the results of a source at those points into floats.
+extern "C" __global__ void ulpmap_gather(Shares shares, Dtype dtype, u32* results, u32* outputs) {
+  const size_t start = (size_t)blockIdx.x * shares.share;
+  const Encoding format = encoding(dtype);
+  for (u32 i = threadIdx.x; i < shares.share; i += THREADS) outputs[start + i] = load(format, results, start + i);
 }
 
 }  // namespace ulpmap

@@ -8,12 +8,12 @@ namespace ulpmap {
 enum Kind : u32 { FIRST = CLOSER_FIRST, SECOND = CLOSER_SECOND, NEITHER = CLOSER_NEITHER, DIFFERING, ONE_NAN, TWO_ZEROS, KINDS, IN_DOUBT = KINDS };
 static_assert(sizeof(Contrast::counts) == KINDS * sizeof(u32), "");
 
-__device__ inline double finite(float output) { return fmin(fmax((double)output, -0x1p128), 0x1p128); }
+__device__ inline double finite(float output, double limit) { return fmin(fmax((double)output, -limit), limit); }
 
-__device__ inline Kind closer(const Piece& piece, double v, float a, float b) {
+__device__ inline Kind closer(const Piece& piece, double v, float a, float b, double limit) {
   if (isnan(a) || isnan(b)) return !isnan(v) && piece.accepts_nan ? NEITHER : isnan(a) == isnan(v) ? FIRST : SECOND;
   if (isnan(v) || a == b) return NEITHER;
-  const double p = finite(a), q = finite(b), sum = __dadd_rn(p, q), middle = __dmul_rn(sum, 0.5);
+  const double p = finite(a, limit), q = finite(b, limit), sum = __dadd_rn(p, q), middle = __dmul_rn(sum, 0.5);
   const bool is_exact = __dsub_rn(sum, p) == q && __dsub_rn(sum, q) == p;
   const bool is_boundary = is_exact && !(__double2loint(middle) << 4);
   const double magnitude = fabs(v), distance = __dsub_rn(v, middle), radius = radius_at(piece, magnitude);
@@ -27,13 +27,14 @@ __device__ inline Kind closer(const Piece& piece, double v, float a, float b) {
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     ulpmap_contrast(Stretch* stretches, u32* indices, u32* ours, u32* theirs, Piece* pieces, double* tables,
-                    Doubts doubts, Contrast* contrasts) {
+                    Dtype dtype, Doubts doubts, Contrast* contrasts) {
   __shared__ Contrast shared;
   if (threadIdx.x == 0) shared = {};
   __syncthreads();
 
   const Stretch stretch = stretches[blockIdx.x];
   const Piece& piece = pieces[indices[blockIdx.x]];
+  const Encoding format = encoding(dtype);
   Contrast seen = {};
   for (u32 i = threadIdx.x; i < stretch.count; i += THREADS) {
     const u32 input = stretch.first + i, y = ours[stretch.offset + i], z = theirs[stretch.offset + i];
@@ -43,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (piece.form != FORM_UNCOVERED) {
       double v[1];
       values<FORM_ANY>(piece, tables, [&](u32 at) { return upper_turn(piece, tables, at); }, input, v);
-      kind = closer(piece, v[0], a, b);
+      kind = closer(piece, v[0], a, b, overflow(format));
     }
     const bool one_nan = isnan(a) || isnan(b);
     const bool holds[KINDS] = {kind == FIRST, kind == SECOND, kind == NEITHER, true, one_nan, a == b};
@@ -51,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     for (u32 k = 0; k < KINDS; ++k) {
       if (holds[k]) ++seen.counts[k], seen.first[k] = max(seen.first[k], ~input);
     }
-    if (!one_nan) seen.widest = max(seen.widest, (u64)(steps_between(y, z) + 1) << 32 | ~input);
+    if (!one_nan) seen.widest = max(seen.widest, (u64)(steps_between(format, y, z) + 1) << 32 | ~input);
     if (kind == IN_DOUBT && !seen.lost) {
       const u64 slot = atomicAdd(doubts.count, 1);
       if (slot < doubts.capacity) doubts.calls[slot] = {input, doubts.block + blockIdx.x, {y, z}};

@@ -6,13 +6,6 @@ namespace ulpmap {
 
 // ---- One output.
 
-// The bits of a magnitude rounded to float, for a number with this sign bit.
-__device__ inline u32 narrow(double magnitude, u32 sign, Rounding rounding) {
-  if (rounding == ROUNDING_NEAREST) return __float_as_uint(__double2float_rn(magnitude));
-  const bool outward = rounding == (sign ? ROUNDING_DOWN : ROUNDING_UP);
-  return __float_as_uint(outward ? __double2float_ru(magnitude) : __double2float_rz(magnitude));
-}
-
 // What a thread has seen. Rarer counts are kept for the block, in `Shared`.
 struct Seen {
   double lo = -1, hi = -1;
@@ -82,34 +75,72 @@ __device__ __forceinline__ bool quick(Shared& shared, const Rules rules, double 
   if (hi > seen.hi) seen.hi = hi;
   if (most <= 2) seen.sum += sum, seen.squares += squares;
   if (most > 2 || most >= seen.worst_steps) EACH {
-    const u32 steps = steps_between(y[j], rounded[j]);
+    const u32 steps = steps_between(encoding(DTYPE_F32), y[j], rounded[j]);
     if (most > 2) count(shared, seen, steps);
     note_steps(seen, steps, first + j * THREADS);
   }
   return true;
 }
 
+// The quick look at N outputs of a narrow format, in ulps: it takes them only if all are correctly rounded.
+// The scaling and the difference from r are exact, so the bounds are those of `estimate`, but for the larger radius.
+template <int N>
+__device__ __forceinline__ bool quick_narrow(const Piece& piece, const Rules rules, const Encoding& format, double floor,
+                                             Seen& seen, u32 first, const u32 (&y)[N], const double (&v)[N]) {
+  double error = 0;
+  u32 least_error = ~0u, lowest = ~0u, highest = 0, signs = 0;  // of high words
+  bool is_right = true;
+  EACH {
+    const double magnitude = fabs(v[j]), size = round_size(format, magnitude, __double2hiint(v[j]) < 0, rules.rounding);
+    const double distance = __dmul_rn(fabs(__dsub_rn(size, magnitude)), ulps_per_unit(format, magnitude));
+    is_right &= size == fabsf(__uint_as_float(y[j]));
+    signs |= y[j] ^ __double2hiint(v[j]);
+    if (distance > error) error = distance;
+    least_error = min(least_error, __double2hiint(distance));
+    lowest = min(lowest, __double2hiint(magnitude)), highest = max(highest, __double2hiint(magnitude));
+  }
+  // No |v| is below `low` or as large as `high`.
+  const double low = __hiloint2double(lowest, 0), high = __hiloint2double(highest + 1, 0), unit = ulps_per_unit(format, low);
+  const double relative = __fma_rn(high, piece.radius[2], piece.radius[1]);
+  const double radius = __dmul_rn(ROOM, __fma_rn(piece.radius[0], unit, __dmul_rn(relative, 2u << format.fraction)));
+  const double hi = __dadd_rn(error, radius), lo = __dsub_rn(error, radius);
+  // A value of the format is a boundary of the binade, the sign or a directed r. A midpoint is one of a nearest r.
+  const bool is_nearest = rules.rounding == ROUNDING_NEAREST || rules.rounding == ROUNDING_AWAY;
+  const bool is_clear = piece.decisive || (__hiloint2double(least_error, 0) > radius && hi < (is_nearest ? 0.5 : 1));
+  if (!(is_right & !(signs & SIGN) & is_clear & (high <= widened(format.largest)) & (radius <= QUICK_MAX_RADIUS) & (hi < floor))) {
+    return false;
+  }
+  if (lo > seen.lo) seen.lo = lo;
+  if (hi > seen.hi) seen.hi = hi;
+  note_steps(seen, 0, first);
+  return true;
+}
+
 // Any output, and any v.
-__device__ __forceinline__ void estimate(Shared& shared, const Rules rules, double floor, const Sink& sink, Seen& seen,
+__device__ __forceinline__ void estimate(Shared& shared, const Rules rules, const Encoding& format, double floor, const Sink& sink, Seen& seen,
                                        u32 input, u32 output, double v) {
   const Piece& piece = shared.piece;
   const double magnitude = fabs(v), radius = radius_at(piece, magnitude);
   const u32 sign = __double2hiint(v) & SIGN, exponent = __double2hiint(v) & 0x7ff00000;
   const double doubt = !piece.decisive && exponent != 0x7ff00000 ? radius : 0;
   const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
-  const u32 size = narrow(greatest, sign, rules.rounding);
-  if (piece.form == FORM_UNCOVERED || size != narrow(least, sign, rules.rounding) ||
+  const u32 size = narrow(rules, format, greatest, sign);
+  const double limit = overflow(rules, format);
+  // On a GPU, only a float that stands for tf32 can be no value of its format.
+  const bool is_odd = rules.dtypes.output == DTYPE_TF32 && output << (9 + format.fraction) && (output & ~SIGN) <= INF_BITS;
+  const bool is_near_limit = rules.dtypes.output != DTYPE_F32 && (least < limit) != (greatest < limit);
+  if (piece.form == FORM_UNCOVERED || size != narrow(rules, format, least, sign) || is_odd || is_near_limit ||
       (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
     return flag(sink, shared, input, output, true, 0, 0);
   }
 
   const u32 r = size | sign;
-  u32 y = rules.skips_subnormals ? stand_in(rules, output, r, magnitude) : output;
+  u32 y = rules.skips_subnormals ? stand_in(rules, format, output, r, magnitude) : output;
   bool finite = true, inf_mismatch = false;
   const u32 lane = threadIdx.x % 32;
   // Zeros, infinities, NaNs and overflows are rare where a block is screened at all.
-  if ((y & ~SIGN) - 1 >= INF_BITS - 1 || (size & ~SIGN) >= INF_BITS - 1) {
-    y = stand_in(rules, output, r, magnitude);
+  if ((y & ~SIGN) - 1 >= INF_BITS - 1 || (size & ~SIGN) >= format.largest) {
+    y = stand_in(rules, format, output, r, magnitude);
     const bool y_nan = (y & ~SIGN) > INF_BITS, r_nan = (size & ~SIGN) > INF_BITS || (y_nan && piece.accepts_nan);
     finite = (y & ~SIGN) < INF_BITS && size < INF_BITS;
     inf_mismatch = !y_nan && !r_nan && !finite && y != r;
@@ -120,23 +151,23 @@ __device__ __forceinline__ void estimate(Shared& shared, const Rules rules, doub
       if (~input > shared.first_mismatch[kind]) atomicMax(&shared.first_mismatch[kind], ~input);
     }
     if (y_nan || r_nan) return;
-    finite &= magnitude < 0x1p128;
+    finite &= magnitude < limit;
   }
 
-  const u32 steps = steps_between(y, r);
+  const u32 steps = steps_between(format, y, r);
   count(shared, seen, steps);
   note_steps(seen, steps, input);
 
   double lo = steps, hi = steps;
   if (rules.metric < METRIC_STEPS) {
-    if (!finite || (rules.metric == METRIC_REL && magnitude < 0x1p-126)) return;
+    if (!finite || (rules.metric == METRIC_REL && magnitude < widened(format.min_normal))) return;
     const double distance = fabs(__dsub_rn(__uint_as_float(y), v));
     double lo_scale = 1, hi_scale = 1;
-    if (rules.metric == METRIC_ULP) lo_scale = hi_scale = ulps_per_unit(rules, magnitude);
+    if (rules.metric == METRIC_ULP) lo_scale = hi_scale = ulps_per_unit(rules, format, magnitude);
     if (rules.metric == METRIC_REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
     lo = counted_error(rules, y, r, __dmul_rn(__dsub_rn(distance, radius), lo_scale));
     hi = counted_error(rules, y, r, __dmul_rn(__dadd_rn(distance, radius), hi_scale));
-  } else if (rules.metric == METRIC_INF_STEPS && !inf_mismatch && magnitude < 0x1p128) {
+  } else if (rules.metric == METRIC_INF_STEPS && !inf_mismatch && magnitude < limit) {
     return;
   }
   if (lo > seen.lo) seen.lo = lo;
@@ -156,6 +187,7 @@ template <Form FORM, int N>
 __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, const u32* outputs, const double* tables,
                                      const Rules rules, double floor, const Sink& sink, Seen& seen) {
   const auto upper = [&](u32 input) { return shared.upper[input >> 8 & 255]; };
+  const Encoding format = encoding(rules.dtypes.output);
   for (u32 i = threadIdx.x; i < stretch.count; i += N * THREADS) {
     if (i + (N - 1) * THREADS < stretch.count && (FORM != FORM_ANY || shared.piece.form != FORM_UNCOVERED)) {
       u32 y[N];
@@ -163,25 +195,30 @@ __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, cons
       EACH y[j] = __ldcs(outputs + i + j * THREADS);
       values<FORM>(shared.piece, tables, upper, stretch.first + i, v);
       if (rules.metric != METRIC_ULP || (rules.smaller_gap && shared.piece.decisive)) {
-        EACH estimate(shared, rules, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
+        EACH estimate(shared, rules, format, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
         continue;
       }
-      if (quick(shared, rules, floor, seen, stretch.first + i, y, v)) continue;
+      if (NARROW ? quick_narrow(shared.piece, rules, format, floor, seen, stretch.first + i, y, v)
+                 : quick(shared, rules, floor, seen, stretch.first + i, y, v)) {
+        continue;
+      }
     }
 #pragma unroll 1
     for (u32 k = i; k < min(stretch.count, i + N * THREADS); k += THREADS) {
       double v[1];
       values<FORM>(shared.piece, tables, upper, stretch.first + k, v);
-      estimate(shared, rules, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
+      estimate(shared, rules, format, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
     }
   }
 }
 
-// This file is compiled twice: with USUAL true, all rules but `flush` are the default ones.
+// This file is compiled three times. With USUAL, all rules but `flush` are the default ones, and only with NARROW are
+// the outputs not floats.
 extern "C" __global__ void __launch_bounds__(THREADS, 3)
     ulpmap_screen(Stretch* stretches, BlockOrder* orders, u32* outputs, Piece* pieces, double* tables, Rules rules,
                   Sink sink, BlockResult* results) {
-  if (USUAL) rules = {ROUNDING_NEAREST, METRIC_ULP, AGAINST_EXACT, rules.flush, false, false};
+  if (USUAL) rules = {ROUNDING_NEAREST, METRIC_ULP, AGAINST_EXACT, {}, false, rules.flush, false, false};
+  if (!NARROW) rules.dtypes = {}, rules.saturates = false;
   __shared__ Shared shared;
   const Stretch stretch = stretches[blockIdx.x];
   const BlockOrder block = orders[blockIdx.x];
@@ -197,7 +234,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3)
   Seen seen;
   outputs += stretch.offset;
 #define WALK(form, n) walk<form, n>(shared, stretch, outputs, tables, rules, block.floor, sink, seen)
-  if (USUAL && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
+  if ((USUAL || NARROW) && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
   else if (USUAL && piece.form == FORM_QUOTIENT) WALK(FORM_QUOTIENT, 8);
   else if (USUAL && piece.form == FORM_WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3) WALK(FORM_CIRCLE, 8);
   else WALK(FORM_ANY, 4);

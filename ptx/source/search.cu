@@ -81,11 +81,6 @@ __device__ __forceinline__ double reference(double x, double y, double z, double
   return result;
 }
 
-__device__ inline float narrow(double v, Rounding rounding) {
-  if (rounding == ROUNDING_NEAREST) return __double2float_rn(v);
-  return rounding == ROUNDING_UP ? __double2float_ru(v) : rounding == ROUNDING_DOWN ? __double2float_rd(v) : __double2float_rz(v);
-}
-
 // For each region and kind of mark, `best` gets the largest mark above its floor, over the complement of its index.
 __device__ __forceinline__ void rank(const Region* regions, Shares shares, const u32* outputs, Rules rules,
                                      Floors floors, u64* best) {
@@ -93,6 +88,7 @@ __device__ __forceinline__ void rank(const Region* regions, Shares shares, const
   const u32 first = first_point(shares), end = first + shares.share;
   outputs += (size_t)region_index(shares) * shares.count + first + threadIdx.x;
   best += region_index(shares) * MARKS;
+  const Encoding format = encoding(rules.dtypes.output);
   double error_floor = __uint_as_float(floors.of[MARK_ERROR]);
 #pragma unroll 1
   for (u32 i = first + threadIdx.x; i < end; i += THREADS, outputs += THREADS) {
@@ -100,10 +96,12 @@ __device__ __forceinline__ void rank(const Region* regions, Shares shares, const
     u32 output;
     asm volatile("ld.global.cs.u32 %0, [%1];" : "=r"(output) : "l"(__cvta_generic_to_global(outputs)));
     const double v = reference(argument(region, 0, i), argument(region, 1, i), argument(region, 2, i), argument(region, 3, i));
-    const float r = narrow(v, rules.rounding);
-    const u32 rounded = __float_as_uint(r), bits = stand_in(rules, output, rounded, fabs(v));
-    const float y = __uint_as_float(bits);
-    const double scale = rules.metric == METRIC_ULP ? ulps_per_unit(rules, v) : rules.metric == METRIC_REL ? 1 / fabs(v) : 1;
+    const bool is_usual = rules.rounding == ROUNDING_NEAREST && rules.dtypes.output == DTYPE_F32;
+    const u32 sign = __double2hiint(v) & SIGN;
+    const u32 rounded = is_usual ? __float_as_uint(__double2float_rn(v)) : sign | narrow(rules, format, fabs(v), sign);
+    const u32 bits = stand_in(rules, format, output, rounded, fabs(v));
+    const float r = __uint_as_float(rounded), y = __uint_as_float(bits);
+    const double scale = rules.metric == METRIC_ULP ? ulps_per_unit(rules, format, v) : rules.metric == METRIC_REL ? 1 / fabs(v) : 1;
     const double error = counted_error(rules, bits, rounded, fabs(y - v) * scale);
     if (rules.metric != METRIC_INF_STEPS && error <= error_floor && __usad(bits, rounded, 0) <= floors.of[MARK_STEPS] && isfinite(r)) continue;
     if (isnan(r) ? isnan(y) : isinf(r) && y == r) continue;
@@ -119,14 +117,14 @@ __device__ __forceinline__ void rank(const Region* regions, Shares shares, const
       offer(MISMATCH_NAN, 1);
       continue;
     }
-    const u32 steps = steps_between(bits, rounded);
-    const bool has_ulps = !isinf(y) && !isinf(r) && fabs(v) < 0x1p128;
+    const u32 steps = steps_between(format, bits, rounded);
+    const bool has_ulps = !isinf(y) && !isinf(r) && fabs(v) < overflow(rules, format);
     offer(MARK_STEPS, steps);
     offer(MISMATCH_ZERO_SIGN, y == r && bits != rounded);
     if (isinf(y) || isinf(r)) offer(MISMATCH_INFINITY, steps);
     if (rules.metric == METRIC_INF_STEPS) {
       if (!has_ulps) offer(MARK_ERROR, __float_as_uint(steps));
-    } else if (has_ulps && (rules.metric != METRIC_REL || fabs(v) >= 0x1p-126)) {
+    } else if (has_ulps && (rules.metric != METRIC_REL || fabs(v) >= widened(format.min_normal))) {
       offer(MARK_ERROR, __float_as_uint(error));
       error_floor = __uint_as_float(floors.of[MARK_ERROR]);
     }

@@ -7,7 +7,7 @@ use crate::device::toolkit::{Release, Target};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::{self, words};
-use crate::float::{Inputs, Metric};
+use crate::float::{Dtype, Dtypes, Inputs, Metric};
 use crate::subject::{Entry, Mode, Subject};
 use crate::sweep::Limit;
 
@@ -62,6 +62,8 @@ pub struct Row {
     pub text: String,
     /// As [`Domain::parse`] reads it.
     pub domain: String,
+    /// The formats that it is about. If there is none, it is about any.
+    pub dtypes: Vec<Dtypes>,
     pub modes: Vec<Mode>,
     pub builds: Vec<Condition>,
     pub document: String,
@@ -92,6 +94,11 @@ impl Row {
         self.modes.contains(&platform.mode) && self.builds.iter().all(|condition| condition.is_met_by(platform))
     }
 
+    /// A bound for floats holds for a function of floats whatever values it is given.
+    pub fn applies_to(&self, dtypes: Dtypes) -> bool {
+        self.dtypes.is_empty() || self.dtypes.iter().any(|own| own.serve(dtypes))
+    }
+
     /// The row with a number in the place of `n`.
     pub(super) fn for_order(&self, order: u32) -> Self {
         let fill =
@@ -111,7 +118,7 @@ impl Row {
     }
 
     /// The bound for code of this arity that is no slice of the row's function.
-    pub fn bound(&self, arity: usize) -> Result<Bound> {
+    pub fn bound(&self, arity: usize, dtype: Dtype) -> Result<Bound> {
         if *self != self.for_order(1) {
             return Err(Error::input("n is the order of jnf or ynf, and this subject has none"));
         }
@@ -119,27 +126,28 @@ impl Row {
         if arity > 1 && matches!(limit, Some(Limit::Formula(_))) {
             return Err(Error::input("a search needs a number as its bound; name a slice to check a formula"));
         }
-        Ok(Bound { row: self.clone(), limit, domain: Domain::parse(&self.domain, arity)? })
+        Ok(Bound { row: self.clone(), limit, domain: Domain::parse(&self.domain, arity, dtype)? })
     }
 
     /// The bound for `subject`, unless that is a slice whose constants are outside the domain.
     pub fn bound_for(&self, subject: &Subject) -> Result<Option<Bound>> {
+        let dtype = subject.dtypes.input;
         let Some((entry, slice)) = subject.standard.zip(subject.slice) else {
-            return self.bound(subject.arity()).map(Some);
+            return self.bound(subject.arity(), dtype).map(Some);
         };
         let row = entry.integer.map_or(self.clone(), |place| self.for_order(slice.constants[place] as u32));
         if Entry::named(&row.function).is_err() {
-            return row.bound(1).map(Some);
+            return row.bound(1, dtype).map(Some);
         }
         // The row is about the whole function, and names its arguments. A range without a name is about the swept one.
         let named: Vec<&str> = row.domain.split(';').filter(|part| part.contains('=')).chain(["all"]).collect();
-        let allowed = Domain::parse(&named.join(";"), entry.arity)?;
+        let allowed = Domain::parse(&named.join(";"), entry.arity, dtype)?;
         if !(0..entry.arity).all(|place| slice.has_x(place) || allowed.allows(place, slice.constants[place].to_bits()))
         {
             return Ok(None);
         }
-        let bound = Row { domain: "all".into(), ..row.clone() }.bound(1)?;
-        let places = Domain::parse(&row.domain, entry.arity)?.0.into_iter().enumerate();
+        let bound = Row { domain: "all".into(), ..row.clone() }.bound(1, dtype)?;
+        let places = Domain::parse(&row.domain, entry.arity, dtype)?.0.into_iter().enumerate();
         let domain = places
             .filter(|(place, _)| slice.has_x(*place))
             .fold(Inputs::all(), |all, (_, inputs)| all.intersect(&inputs))

@@ -51,9 +51,9 @@ impl Evidence {
         let mut evidence = Self { figures, maximum, error, overflow: None, ambiguity: None };
         let Some(limit) = &bound.limit else { return Ok(evidence) };
 
-        // In directed rounding, r may be the largest float where no ulp is defined, with no infinity on either side.
-        let may_hide =
-            rules.rounding != Rounding::Nearest && evidence.figures.max_steps.is_some_and(|most| most.value > 0.0);
+        // In directed rounding or with saturation, r may be finite where no ulp is defined, with no infinity on either side.
+        let may_hide = (rules.rounding != Rounding::Nearest || rules.saturates)
+            && evidence.figures.max_steps.is_some_and(|most| most.value > 0.0);
         if metric != Metric::Steps && (may_hide || evidence.figures.mismatch(Mismatch::Infinity).count > 0) {
             // Steps include the infinities. A bound in ulps allows as many steps there, and any other allows one.
             let allowed = if metric == Metric::Ulp { limit.clone() } else { Limit::Number(1.0) };

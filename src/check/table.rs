@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use super::{Convention, Row};
 use crate::domain::Domain;
 use crate::error::{Error, Remedy, Result};
-use crate::float::Metric;
+use crate::float::{Dtype, Dtypes, Metric};
 use crate::spreadsheet::Spreadsheet;
 use crate::subject::Mode;
 
@@ -24,7 +24,8 @@ pub struct Table {
     pub ignored: Vec<String>,
 }
 
-const COLUMNS: [&str; 8] = ["function", "metric", "bound", "domain", "modes", "builds", "document", "reference"];
+const COLUMNS: [&str; 9] =
+    ["function", "metric", "bound", "domain", "modes", "builds", "document", "reference", "dtype"];
 /// How many of those every table has.
 const REQUIRED: usize = 3;
 
@@ -91,8 +92,8 @@ fn read(path: &Path) -> Result<String> {
     }
 }
 
-fn read_row(cells: [&str; 8], line: u64, semicolons: bool, convention: Convention) -> Result<Row> {
-    let [function, metric, text, domain, modes, builds, document, reference] = cells;
+fn read_row(cells: [&str; 9], line: u64, semicolons: bool, convention: Convention) -> Result<Row> {
+    let [function, metric, text, domain, modes, builds, document, reference, dtypes] = cells;
     let text = text.to_lowercase().replace('\u{2212}', "-");
     let (metric, text) = match (metric.to_lowercase().replace([' ', '-'], "_").as_str(), text.as_str()) {
         _ if function.is_empty() => return Err(Error::input("the function is missing")),
@@ -124,11 +125,21 @@ fn read_row(cells: [&str; 8], line: u64, semicolons: bool, convention: Conventio
         .split_whitespace()
         .map(|word| word.parse().map_err(Error::input))
         .collect::<Result<_>>()?;
+    let dtypes: Vec<Dtypes> = match dtypes {
+        "" if convention != Convention::Plain => vec![Dtypes::F32],
+        _ => dtypes
+            .split([' ', ','])
+            .filter(|word| !word.is_empty())
+            .map(str::parse)
+            .collect::<std::result::Result<_, _>>()
+            .map_err(Error::input)?,
+    };
     let row = Row {
         function: function.into(),
         metric,
         text: text.into(),
         domain,
+        dtypes,
         modes,
         builds,
         document: document.into(),
@@ -138,7 +149,14 @@ fn read_row(cells: [&str; 8], line: u64, semicolons: bool, convention: Conventio
     };
     let with = |text: &str, domain: &str| Row { text: text.into(), domain: domain.into(), ..row.clone() }.for_order(2);
     let text = with_points(&row.text, semicolons, |text| with(text, "").limit().map(drop))?;
-    let domain = with_points(&row.domain, semicolons, |domain| Domain::parse(&with("", domain).domain, 4).map(drop))?;
+    // A row without formats may have the bits of any.
+    let inputs: Vec<Dtype> =
+        if row.dtypes.is_empty() { Dtype::ALL.into() } else { row.dtypes.iter().map(|dtypes| dtypes.input).collect() };
+    let check = |domain: &str| {
+        let results = inputs.iter().map(|&dtype| Domain::parse(&with("", domain).domain, 4, dtype).map(drop));
+        results.reduce(|first, next| next.or(first)).expect("there is a format")
+    };
+    let domain = with_points(&row.domain, semicolons, check)?;
     Ok(Row { text, domain, ..row })
 }
 

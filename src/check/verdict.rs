@@ -1,10 +1,11 @@
 //! The one rule that says whether a bound holds.
 
 use super::evidence::Ambiguity;
-use super::{Bound, Convention, Evidence, Row};
+use super::{Bound, Case, Convention, Evidence, Row};
 use crate::domain::Domain;
-use crate::float::{Metric, Mismatch};
+use crate::float::{Dtypes, Metric, Mismatch};
 use crate::record::{Maximum, Witness};
+use crate::subject::Subject;
 use crate::sweep::Limit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
@@ -25,6 +26,7 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub function: String,
+    pub dtypes: Dtypes,
     pub row: Row,
     /// The inputs that were measured.
     pub domain: Option<Domain>,
@@ -57,9 +59,12 @@ fn breach(limit: &Limit, convention: Convention, evidence: &Evidence) -> Option<
 }
 
 impl Finding {
-    pub fn not_measured(function: &str, row: &Row, reason: &str) -> Self {
+    pub fn not_measured(case: &Case, reason: &str) -> Self {
+        let (Case::Measured(_, Bound { row, .. }) | Case::Skipped(_, row, _)) = case;
+        let (function, dtypes) = case.function();
         Self {
             function: function.into(),
+            dtypes,
             row: row.clone(),
             domain: None,
             verdict: Some(Verdict::NotMeasured),
@@ -73,7 +78,7 @@ impl Finding {
         }
     }
 
-    pub fn new(function: &str, bound: &Bound, evidence: &Evidence) -> Self {
+    pub fn new(subject: &Subject, bound: &Bound, evidence: &Evidence) -> Self {
         let Evidence { figures, maximum, .. } = evidence;
         let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound.row.convention, evidence));
         let verdict = match breach {
@@ -83,7 +88,8 @@ impl Finding {
         };
         let is_formula = matches!(bound.limit, Some(Limit::Formula(_)));
         Self {
-            function: function.into(),
+            function: subject.name.clone(),
+            dtypes: subject.dtypes,
             row: bound.row.clone(),
             domain: Some(bound.domain.clone()),
             verdict: bound.limit.as_ref().map(|_| verdict),

@@ -23,7 +23,7 @@ Examples:
   ulpmap check expf logf --on host --bounds opencl
   ulpmap check --bounds my-bounds.csv --format csv")]
 pub struct Check {
-    /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain
+    /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain and dtype
     #[arg(long, default_value = "cuda", value_name = "TABLE")]
     bounds: PathBuf,
     /// Also measure the rows for which the table gives no bound
@@ -57,7 +57,7 @@ impl Check {
         let earlier = self.records.as_deref().map(Earlier::read).transpose()?;
         let mut engine = self.setup.engine();
         cache().inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
-        let cases = plan(&table, &named, engine.device()?, self.unbounded)?;
+        let cases = plan(&table, &named, &self.subjects.dtypes()?, engine.device()?, self.unbounded)?;
         engine.admit_cases(&cases, earlier.as_ref())?;
         self.output.heading(&engine, &named.iter().collect::<Vec<_>>(), "")?;
         if !table.ignored.is_empty() {

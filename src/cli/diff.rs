@@ -10,6 +10,7 @@ use super::subjects::{Subjects, jobs};
 use super::{Output, failure, place, say};
 use crate::engine::{Batch, Job};
 use crate::error::{Error, Result};
+use crate::float::Dtypes;
 use crate::report;
 use crate::subject::Subject;
 
@@ -36,7 +37,7 @@ pub struct Diff {
 #[derive(Parser)]
 #[command(name = "ulpmap diff ... --against", no_binary_name = true, about = None, long_about = None)]
 struct Side {
-    /// Only the floats from LO to HI, inclusive, on both sides; repeat it for several ranges [default: all 2^32 inputs]
+    /// Only the inputs from LO to HI, inclusive, on both sides; repeat it for several ranges [default: all]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
     /// Send every two different outputs to MPFR: the same figures, far more slowly
@@ -63,6 +64,9 @@ impl Diff {
             named = in_common(named)?;
         }
         let is_catalogue = named.iter().all(Vec::is_empty);
+        if is_catalogue {
+            named[0] = sides[0].catalogue(Subject::of_one_argument)?;
+        }
         let [ours, theirs] = paired(named)?.map(|subjects| jobs(subjects, &ranges, |job| Job { mpfr_only, ..job }));
         let mut pairs: Vec<[Job; 2]> = ours?.into_iter().zip(theirs?).map(Into::into).collect();
 
@@ -70,7 +74,7 @@ impl Diff {
         let mut absent = Vec::new();
         for (side, engine) in engines.iter().enumerate() {
             absent.extend(engine.admit(&mut pairs.iter().map(|pair| pair[side].clone()).collect(), is_catalogue)?);
-            pairs.retain(|pair| !absent.contains(&pair[side].subject.name));
+            pairs.retain(|pair| !absent.contains(&pair[side].subject.title()));
         }
         for (side, name) in ["First: ", "Second:"].into_iter().enumerate() {
             output
@@ -89,7 +93,8 @@ impl Diff {
 
 /// The functions that both sides have, where one is a whole library. A side that names none has the catalogue.
 fn in_common(sides: [Vec<Subject>; 2]) -> Result<[Vec<Subject>; 2]> {
-    let [first, second] = sides.map(|subjects| if subjects.is_empty() { Subject::of_one_argument() } else { subjects });
+    let [first, second] =
+        sides.map(|subjects| if subjects.is_empty() { Subject::of_one_argument(Dtypes::F32) } else { subjects });
     let pair = |ours: Subject| Some((second.iter().find(|theirs| theirs.name == ours.name)?.clone(), ours));
     let (theirs, ours): (Vec<_>, Vec<_>) = first.into_iter().filter_map(pair).unzip();
     if ours.is_empty() { Err(Error::input("the two sides have no function in common")) } else { Ok([ours, theirs]) }
@@ -98,7 +103,6 @@ fn in_common(sides: [Vec<Subject>; 2]) -> Result<[Vec<Subject>; 2]> {
 /// The subjects of both sides, as many on each. A side that names none has those of the other.
 fn paired([first, second]: [Vec<Subject>; 2]) -> Result<[Vec<Subject>; 2]> {
     match (first.len(), second.len()) {
-        (0, 0) => Ok([Subject::of_one_argument(), Subject::of_one_argument()]),
         (_, 0) => Ok([first.clone(), first]),
         (0, _) => Ok([second.clone(), second]),
         (ours, theirs) if ours == theirs || ours.min(theirs) == 1 => {

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::setup::SetupOptions;
 use super::user_code::UserCode;
-use super::{Output, meant, place};
+use super::{Output, meant, place, subjects};
 use crate::device::{Place, Setup};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Remedy, Result};
@@ -12,7 +12,6 @@ use crate::eval::Call;
 use crate::exact::Number;
 use crate::float::Rounding;
 use crate::report;
-use crate::subject::Subject;
 
 /// Judge one call on the GPU and on the host, side by side
 #[derive(Args)]
@@ -65,19 +64,19 @@ fn devices(setup: Setup) -> Vec<(&'static str, Setup)> {
 impl Eval {
     fn call(&self, rounding: Rounding) -> Result<Call> {
         // With a whole library, the first word names the function.
-        let exports = self.user_code.exports()?.filter(|_| Number::parse(&self.subject).is_err());
-        let user_code = if exports.is_some() { None } else { self.user_code.subject()? };
-        let (name, mut words) = match (&user_code, meant::call_of_numbers(&self.subject)) {
-            (Some(_), _) => ("", vec![self.subject.as_str()]),
-            (None, call) => call.unwrap_or((&self.subject, vec![])),
-        };
-        words.extend([&self.x, &self.y, &self.z, &self.w].into_iter().flatten().map(String::as_str));
-        let typed: Vec<Number> = words.into_iter().map(Number::parse).collect::<Result<_>>()?;
-        let named = || Subject::named(name).map_err(|error| meant::explain(name, exports.as_ref(), error));
-        let mut subjects = user_code.map_or_else(named, |subject| Ok(vec![subject]))?;
-        if let Some(exports) = &exports {
-            subjects = subjects.iter().map(|subject| exports.demand(subject)).collect::<Result<_>>()?;
+        let dtypes = self.user_code.one_dtype("eval")?;
+        let is_number = Number::parse_as(&self.subject, dtypes.unwrap_or_default().input).is_ok();
+        let exports = self.user_code.exports()?.filter(|_| !is_number);
+        let mut subjects = if exports.is_some() { Vec::new() } else { self.user_code.subjects()? };
+        let mut words = vec![self.subject.as_str()];
+        if subjects.is_empty() {
+            let name;
+            (name, words) = meant::call_of_numbers(&self.subject).unwrap_or((&self.subject, vec![]));
+            subjects = subjects::named(name, dtypes.as_slice(), exports.as_ref())?;
         }
+        words.extend([&self.x, &self.y, &self.z, &self.w].into_iter().flatten().map(String::as_str));
+        let number = |word| Number::parse_as(word, subjects[0].dtypes.input);
+        let typed: Vec<Number> = words.into_iter().map(number).collect::<Result<_>>()?;
         if subjects.len() > 1 {
             return Err(Error::input(format!(
                 "{} has two results; name one, such as {}",
@@ -89,13 +88,15 @@ impl Eval {
 
     pub fn run(self) -> Result<u8> {
         let setup = self.setup.clone().setup();
-        let (call, observed) = (self.call(setup.rounding)?, self.observed.as_deref().map(Number::parse).transpose()?);
+        let call = self.call(setup.rounding)?;
+        let observed =
+            self.observed.as_deref().map(|text| Number::parse_as(text, call.subject.dtypes.output)).transpose()?;
         let (mut sides, mut notes, mut headings, mode) = (Vec::new(), Vec::new(), Vec::new(), setup.mode);
         for (index, (name, setup)) in devices(setup).into_iter().enumerate() {
             let engine = Engine::new(setup);
             let device = engine.device()?;
             if device.lacks(&call.slice) {
-                notes.push(format!("{name}: {}.", device.platform().lacks(&call.subject.name)));
+                notes.push(format!("{name}: {}.", device.platform().lacks(&call.subject.title())));
                 continue;
             }
             let side = match call.on(name, device, engine.setup().rounding, self.double) {

@@ -26,12 +26,16 @@ fn hint(remedy: &Remedy) -> String {
         Remedy::GiveLanes => {
             "--lanes gives the floats in a vector: 4 for SSE and NEON, 8 for AVX, 16 for AVX-512".into()
         }
+        Remedy::ChooseDtype => {
+            "`ulpmap list` shows each function's formats; --expr with --dtype rounds any result to another".into()
+        }
         Remedy::Retype(typed, words) => format!("run {}", super::meant::command(typed, words)),
         Remedy::Sweep(subject) => format!("use `ulpmap sweep {}`", shlex::try_quote(subject).unwrap_or_default()),
         Remedy::Search => "`ulpmap search` varies all the arguments".into(),
         Remedy::UseHost => "--on host measures on the host".into(),
         Remedy::UseGpu => "use --on cuda".into(),
         Remedy::UseOtherGpu => "stop another program on it, or choose another with --on cuda:N".into(),
+        Remedy::UseOtherCpu => "if it is built for a newer CPU, measure it on one".into(),
         Remedy::UseOtherFolder => "choose another place with --out".into(),
         Remedy::UseOtherBuild => {
             "choose another --toolkit or --arch, or build kernels with `scripts/build-ptx --nvcc PATH \

@@ -34,7 +34,7 @@ impl List {
         }
         let (host, entries) = (Host::new(Rounding::Nearest)?, catalogue());
         let oldest = |entry: &Entry| {
-            let builds = kernels.builds().iter().filter(|build| build.functions.contains_key(&entry.name));
+            let builds = kernels.builds().iter().filter(|build| build.functions.contains_key(&entry.key()));
             let (toolkit, arch) = builds.map(|build| (build.toolkit, build.arch)).min()?;
             Some(Cell::text(format!("from {toolkit}, {arch}")))
         };
@@ -43,7 +43,8 @@ impl List {
             .column("reference", entries, |entry| Cell::text(&entry.reference))
             .column("cuda", entries, oldest)
             .column("host", entries, |entry| Cell::text(if host.has(entry) { "present" } else { "absent" }))
-            .column("example_slice", entries, |entry| (entry.arity > 1).then(|| Cell::text(entry.example())));
+            .column("example_slice", entries, |entry| (entry.arity > 1).then(|| Cell::text(entry.example())))
+            .dtypes(entries, self.output.format.is_brief(), |entry| entry.dtypes);
         self.output.table(&sheet, &[])?;
         Ok(0)
     }

@@ -23,7 +23,7 @@ const ACTIVATIONS: [(&str, &str); 12] = [
 ];
 
 /// The options that a subject may follow directly.
-const SWITCHES: [&str; 5] = ["--against", "--double", "--ftz", "--mpfr-only", "--unbounded"];
+const SWITCHES: [&str; 6] = ["--against", "--double", "--ftz", "--mpfr-only", "--saturate", "--unbounded"];
 
 fn retype(error: Error, typed: &str, words: &[&str]) -> Error {
     error.with(Remedy::Retype(typed.into(), words.iter().map(|&word| word.into()).collect()))

@@ -27,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::report::{Format, Sheet, describe, escape_markdown};
 use crate::subject::Subject;
 
-/// Exact error figures for single-precision math functions, over all 2^32 inputs.
+/// Exact error figures for math functions in float and narrower formats, over all inputs.
 #[derive(Parser)]
 #[command(
     version,
@@ -104,7 +104,10 @@ impl Output {
     /// Says where the run is, and then `rest`. The user's code shows its build, and its reference.
     fn heading(&self, engine: &Engine, subjects: &[&Subject], rest: &str) -> Result<()> {
         self.remark(&(place(engine, subjects.first().copied())? + rest))?;
-        match subjects.first().filter(|subject| subject.standard.is_none() && subjects.len() == 1) {
+        match subjects
+            .first()
+            .filter(|subject| subject.standard.is_none() && subjects.iter().all(|other| other.name == subject.name))
+        {
             Some(subject) => {
                 self.remark(&format!("Reference: {}", subject.reference_text(engine.setup().rounding)?.trim()))
             }

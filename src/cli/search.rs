@@ -71,7 +71,7 @@ impl Search {
         }
         let is_catalogue = named.is_empty();
         let budget = self.seconds.map(Budget::Time).or(self.samples.map(Budget::Samples));
-        let subjects = if is_catalogue { Subject::of_several_arguments() } else { named };
+        let subjects = if is_catalogue { self.subjects.catalogue(Subject::of_several_arguments)? } else { named };
         let mut jobs = jobs(subjects, &self.range, |job| Job { budget, seed: self.seed, ..job })?;
 
         let mut engine = self.setup.engine();

@@ -7,6 +7,7 @@ use super::user_code::UserCode;
 use crate::check::Table;
 use crate::engine::Job;
 use crate::error::{Error, Remedy, Result};
+use crate::float::Dtypes;
 use crate::subject::{Exports, Subject};
 
 #[derive(Args, Clone)]
@@ -21,33 +22,50 @@ pub struct Subjects {
 impl Subjects {
     /// The subjects that the user named, each once. For a whole library, they are those that `whole` picks.
     fn named_or(&self, whole: impl FnOnce(&Exports) -> Result<Vec<Subject>>) -> Result<Vec<Subject>> {
-        let (exports, mut subjects) = (self.user_code.exports()?, Vec::<Subject>::new());
+        let (exports, dtypes, mut subjects) =
+            (self.user_code.exports()?, self.user_code.dtypes()?, Vec::<Subject>::new());
         match exports.as_ref().filter(|_| self.user_code.reference.is_none()) {
             Some(exports) if self.names.is_empty() => subjects = whole(exports)?,
             Some(_) => {}
-            None => subjects.extend(self.user_code.subject()?),
+            None => subjects = self.user_code.subjects()?,
         }
         if let Some(name) = self.names.first().filter(|_| !subjects.is_empty()) {
             return Err(Error::input(format!("the options already say which code to measure; leave out '{name}'")));
         }
         for name in &self.names {
-            for subject in Subject::named(name).map_err(|error| meant::explain(name, exports.as_ref(), error))? {
-                if subjects.iter().all(|known| known.name != subject.name) {
-                    subjects.push(exports.as_ref().map_or(Ok(subject.clone()), |exports| exports.demand(&subject))?);
+            for subject in named(name, &dtypes, exports.as_ref())? {
+                if subjects.iter().all(|known| known.title() != subject.title()) {
+                    subjects.push(subject);
                 }
             }
         }
         self.user_code.apply(subjects)
     }
 
+    /// The formats that were asked for.
+    pub fn dtypes(&self) -> Result<Vec<Dtypes>> {
+        self.user_code.dtypes()
+    }
+
+    /// The catalogue's functions that `part` gives for each of those, or for floats.
+    pub fn catalogue(&self, part: fn(Dtypes) -> Vec<Subject>) -> Result<Vec<Subject>> {
+        let dtypes = Some(self.dtypes()?).filter(|dtypes| !dtypes.is_empty()).unwrap_or(vec![Dtypes::F32]);
+        let subjects: Vec<Subject> = dtypes.iter().flat_map(|&dtypes| part(dtypes)).collect();
+        if subjects.is_empty() {
+            let message = format!("the catalogue has no function of {} that this command measures", dtypes[0]);
+            return Err(Error::input(message).with(Remedy::ChooseDtype));
+        }
+        Ok(subjects)
+    }
+
     /// The subjects of a search, or none for the whole catalogue.
     pub fn to_search(&self) -> Result<Vec<Subject>> {
-        self.named_or(|exports| exports.among(&Subject::of_several_arguments()))
+        self.named_or(|exports| exports.among(&Subject::of_several_arguments(Dtypes::F32)))
     }
 
     /// The same for a command that takes only subjects of one argument.
     pub fn of_one_argument(&self) -> Result<Vec<Subject>> {
-        let subjects = self.named_or(|exports| exports.among(&Subject::of_one_argument()))?;
+        let subjects = self.named_or(|exports| exports.among(&Subject::of_one_argument(Dtypes::F32)))?;
         let Some(subject) = subjects.iter().find(|subject| subject.arity() > 1) else { return Ok(subjects) };
         Err(match subject.standard {
             Some(entry) => entry.wants_slice().at(&entry.name),
@@ -80,6 +98,18 @@ impl Subjects {
         }
         Ok(second)
     }
+}
+
+/// The subjects for a name, in each of `dtypes` that it has, or else in its own; or a library's versions of them.
+pub fn named(name: &str, dtypes: &[Dtypes], exports: Option<&Exports>) -> Result<Vec<Subject>> {
+    let named = |dtypes| Subject::named_in(name, dtypes).map_err(|error| meant::explain(name, exports, error));
+    if let Some(exports) = exports {
+        return named(None)?.iter().map(|subject| exports.demand(subject)).collect();
+    }
+    let Some((&first, others)) = dtypes.split_first() else { return named(None) };
+    let (first, others): (_, Vec<Subject>) =
+        (named(Some(first)), others.iter().flat_map(|&dtypes| named(Some(dtypes))).flatten().collect());
+    if others.is_empty() { first } else { Ok([first.unwrap_or_default(), others].concat()) }
 }
 
 /// A job for each subject on the `ranges` of the command line. `template` gives the rest.

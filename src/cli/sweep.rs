@@ -23,12 +23,13 @@ Examples:
   ulpmap sweep expf logf sinf
   ulpmap sweep __sinf --range -pi:pi --metric abs
   ulpmap sweep 'powf(x,2.2)' --mode fast --format csv
+  ulpmap sweep hexp hlog --dtype f16,bf16
   ulpmap sweep expf --on host --round up
   ulpmap sweep expf --mpfr-only --shard 3/8 --out audit
 
 After an interruption, the same command goes on from its last checkpoint.")]
 pub struct Sweep {
-    /// Only the floats from LO to HI, inclusive; repeat it for several ranges [default: all 2^32 inputs]
+    /// Only the inputs from LO to HI, inclusive; repeat it for several ranges [default: all]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
     /// Also find the largest absolute or relative error, each in a further pass
@@ -62,12 +63,15 @@ impl Sweep {
         let is_catalogue = named.is_empty();
         let metrics: Vec<Metric> =
             self.metric.iter().map(|&extra| [Metric::Abs, Metric::Rel][extra as usize]).collect();
-        let subjects = if is_catalogue { Subject::of_one_argument() } else { named };
+        let subjects = if is_catalogue { self.subjects.catalogue(Subject::of_one_argument)? } else { named };
         let mut jobs =
             jobs(subjects, &self.range, |job| Job { metrics: metrics.clone(), mpfr_only: self.mpfr_only, ..job })?;
-        let mut scope = match self.range.is_empty() {
-            true => "all 2^32 inputs".into(),
-            false => format!("{} inputs in {}", report::grouped(jobs[0].domain.x().count()), self.range.join(",")),
+        let count = Some(jobs[0].inputs()).filter(|&count| jobs.iter().all(|job| job.inputs() == count));
+        let mut scope = match (self.range.is_empty(), count) {
+            (true, Some(count)) => format!("all 2^{} inputs", count.ilog2()),
+            (true, None) => "all inputs".into(),
+            (false, Some(count)) => format!("{} inputs in {}", report::grouped(count), self.range.join(",")),
+            (false, None) => format!("the inputs in {}", self.range.join(",")),
         };
         if let Some(shard) = self.shard {
             scope = format!("shard {shard} of {scope}");
@@ -126,7 +130,7 @@ pub(super) fn show(
         }
         _ => {}
     }
-    if records.iter().any(|record| failures.iter().all(|failure| failure.name != record.function())) {
+    if records.iter().any(|record| failures.iter().all(|failure| failure.name != record.identity.title())) {
         say(format_args!("Records are in {}", folder.display()));
     }
     Ok(failure::status(failures))

@@ -1,5 +1,6 @@
 //! The options that make the user's code the subject.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -7,12 +8,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::meant;
 use crate::error::{Error, Result};
-use crate::subject::{EACH, Elementwise, Exports, Expression, Library, Subject};
+use crate::float::Dtypes;
+use crate::subject::{EACH, Elementwise, Exports, Expression, Library, Subject, catalogue};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Your own code (it is run)")]
 pub struct UserCode {
-    /// A C or C++ expression in the float x, or a call on arrays such as 'f(in, out, n)'
+    /// A C or C++ expression in x, or a call on arrays such as 'f(in, out, n)'
     #[arg(long, allow_hyphen_values = true, group = "code")]
     expr: Option<String>,
     /// A file that --expr needs; may be repeated
@@ -34,8 +36,8 @@ pub struct UserCode {
     /// 'Sleef_{}8_u10avx2', where {} is a name such as expf
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// On the host: x is a vector of so many floats
-    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(["1", "4", "8", "16"]).try_map(|text| text.parse::<u32>()))]
+    /// On the host: x is a vector of so many values
+    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(["1", "4", "8", "16", "32", "64"]).try_map(|text| text.parse::<u32>()))]
     lanes: Option<u32>,
     /// The exact function, such as 'exp(x)' [default: the formula of --expr, or the function that --entry names]
     #[arg(long = "ref", value_name = "FORMULA", allow_hyphen_values = true)]
@@ -46,6 +48,13 @@ pub struct UserCode {
     /// Judge the subject as one that is built to flush subnormals
     #[arg(long)]
     ftz: bool,
+    /// The format: f32, f16, bf16, e4m3 or e5m2; or IN:OUT, where OUT may be tf32. Several may have commas between
+    /// them, and `all` is each of the catalogue's [default: f32, or the subject's own]
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', help_heading = None)]
+    dtype: Vec<String>,
+    /// Judge the subject as one that gives its format's largest value for an overflow
+    #[arg(long)]
+    saturate: bool,
 }
 
 impl UserCode {
@@ -73,6 +82,29 @@ impl UserCode {
         }
     }
 
+    /// The formats that were asked for, each once.
+    pub fn dtypes(&self) -> Result<Vec<Dtypes>> {
+        let mut all = Vec::new();
+        for text in &self.dtype {
+            match text.eq_ignore_ascii_case("all") && !self.has_code() {
+                true => all.extend(catalogue().iter().map(|entry| entry.dtypes)),
+                false => all.push(text.parse().map_err(Error::input)?),
+            }
+        }
+        let mut seen = BTreeSet::new();
+        all.retain(|&dtypes| seen.insert(dtypes));
+        Ok(all)
+    }
+
+    /// The same for what takes only one.
+    pub fn one_dtype(&self, taker: &str) -> Result<Option<Dtypes>> {
+        match self.dtypes()?[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            _ => Err(Error::input(format!("{taker} takes one --dtype"))),
+        }
+    }
+
     fn is_pattern(&self) -> bool {
         self.entry.as_ref().is_some_and(|entry| entry.contains(EACH))
     }
@@ -87,12 +119,23 @@ impl UserCode {
             library: Library::open(path)?,
             template: self.entry.clone().unwrap_or(EACH.into()),
             lanes: self.lanes,
+            dtypes: self.one_dtype("a whole library")?.unwrap_or_default(),
         }))
+    }
+
+    /// The subject that the options describe, in each format that was asked for.
+    pub fn subjects(&self) -> Result<Vec<Subject>> {
+        match (self.subject()?, self.dtypes()?) {
+            (Some(subject), all) if !all.is_empty() => {
+                all.into_iter().map(|dtypes| subject.clone().with_dtypes(dtypes)).collect()
+            }
+            (subject, _) => Ok(subject.into_iter().collect()),
+        }
     }
 
     /// The one subject that the options describe, if they describe code. A file must then have only one entry, or
     /// --entry must name it.
-    pub fn subject(&self) -> Result<Option<Subject>> {
+    fn subject(&self) -> Result<Option<Subject>> {
         self.check()?;
         let (entry, reference) = (self.entry.as_deref(), self.reference.as_deref());
         Ok(Some(if let Some(text) = &self.expr {
@@ -111,15 +154,19 @@ impl UserCode {
 
     /// The subjects with the options that apply to any code.
     pub fn apply(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
-        if self.label.is_some() && subjects.len() != 1 {
+        if self.label.is_some() && subjects.iter().map(Subject::name).collect::<BTreeSet<_>>().len() != 1 {
             return Err(Error::input("--label names one subject; give exactly one"));
         } else if self.ftz && subjects.is_empty() {
             return Err(Error::input(
                 "--ftz needs a subject; for the catalogue as nvcc builds it to flush, use --mode ftz",
             ));
         }
+        if self.saturate && subjects.is_empty() {
+            return Err(Error::input("--saturate needs a subject; the catalogue's conversions say it in their names"));
+        }
+        let saturate = |subject: Subject| if self.saturate { subject.saturating() } else { Ok(subject) };
         let label = |subject: Subject| self.label.iter().fold(subject, |subject, label| subject.labelled(label));
-        Ok(subjects.into_iter().map(|subject| label(subject.with_ftz(self.ftz))).collect())
+        subjects.into_iter().map(|subject| saturate(label(subject.with_ftz(self.ftz)))).collect()
     }
 
     /// Takes from `first` each option that was left out here and suits this side's code. A side that `names_subjects`
@@ -127,7 +174,11 @@ impl UserCode {
     pub fn following(mut self, first: &Self, names_subjects: bool) -> Self {
         let says_more = self.entry.is_some() || self.flags.is_some() || self.nvcc.is_some() || !self.include.is_empty();
         let is_same_code = !self.has_code() && (says_more || self.lanes.is_some() || !names_subjects);
+        if self.dtype.is_empty() {
+            self.dtype = first.dtype.clone();
+        }
         if is_same_code {
+            self.saturate |= first.saturate;
             (self.expr, self.ptx, self.lib) = (first.expr.clone(), first.ptx.clone(), first.lib.clone());
             self.ftz |= first.ftz && first.has_code();
         }

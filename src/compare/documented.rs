@@ -34,12 +34,16 @@ impl Documented {
             let is_for_gpus = row.convention == Convention::Nvidia && !self.is_chosen;
             let platforms = task.samples.iter().map(|sample| &sample.record.identity.platform);
             let runs = platforms.filter(|platform| {
-                row.applies_to_build(platform) && !(is_for_gpus && platform.backend == Backend::Host)
+                row.applies_to_build(platform)
+                    && row.applies_to(identity.dtypes)
+                    && !(is_for_gpus && platform.backend == Backend::Host)
             });
             let modes =
                 row.modes.iter().copied().filter(|&mode| runs.clone().any(|platform| platform.mode == mode)).collect();
             let row = Row { modes, ..row.clone() };
-            subject.as_ref().map_or_else(|| row.bound(1).ok(), |subject| row.bound_for(subject).ok()?)
+            subject
+                .as_ref()
+                .map_or_else(|| row.bound(1, identity.dtypes.input).ok(), |subject| row.bound_for(subject).ok()?)
         };
         (self.rows.iter().filter(|(row, names)| row.function == identity.function || names.iter().any(is_named)))
             .filter_map(|(row, _)| bound(row))

@@ -29,7 +29,7 @@ pub struct Sample {
     pub same_as: usize,
 }
 
-/// One function, reference, set of inputs and rounding mode, with every record of it.
+/// One function, format, reference, set of inputs and rounding mode, with every record of it.
 #[derive(Clone, Debug)]
 pub struct Task {
     /// In the order of the runs, and never empty.
@@ -44,9 +44,18 @@ pub struct Runs {
 
 /// What makes records like for like, in the order in which tasks are listed.
 fn key(identity: &Identity) -> impl Ord + use<> {
-    let Identity { function, reference, spans, rounding, .. } = identity;
+    let Identity { function, reference, dtypes, spans, rounding, saturates, .. } = identity;
     let place = place_in_catalogue(function);
-    (place, function.clone(), reference.clone(), !spans.count(), spans.spans().to_vec(), *rounding as u32)
+    (
+        place,
+        function.clone(),
+        *dtypes,
+        reference.clone(),
+        !spans.count(),
+        spans.spans().to_vec(),
+        *rounding as u32,
+        *saturates,
+    )
 }
 
 impl Runs {
@@ -121,7 +130,13 @@ impl Task {
         }
         let digest = |sample: &Sample, place: usize| sample.record.census().map[place].digest;
         let differs = |place: usize| others.iter().any(|other| digest(other, place) != digest(first, place));
-        self.identity().spans.rows().enumerate().filter(|&(place, _)| differs(place)).map(|(_, row)| row).collect()
+        self.identity()
+            .spans
+            .rows(self.identity().dtypes.input)
+            .enumerate()
+            .filter(|&(place, _)| differs(place))
+            .map(|(_, row)| row)
+            .collect()
     }
 
     /// The largest of a maximum over all runs, and the first run that has it.

@@ -30,7 +30,8 @@ fn transposed<T: Copy>(arrays: &[T]) -> Vec<T> {
 
 impl Trial {
     pub fn new(binding: Binding, domain: &Domain) -> Self {
-        let usual: Vec<Input> = domain.sample(ARRAYS).into_iter().flat_map(|input| binding.array_of(input)).collect();
+        let usual: Vec<Input> =
+            domain.sample(ARRAYS, binding.dtypes.input).into_iter().flat_map(|input| binding.array_of(input)).collect();
         Self { mixed: transposed(&usual), usual }
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::First;
 use crate::abi::shared;
-use crate::float::steps;
+use crate::float::Dtype;
 
 shared! {
     /// Which of two different outputs is closer to the exact value.
@@ -36,14 +36,14 @@ pub type Pair = (u32, [f32; 2]);
 impl Differences {
     /// Counts two different outputs, in all but `closer`.
     #[inline(always)]
-    pub fn add(&mut self, input: u32, [a, b]: [f32; 2]) {
+    pub fn add(&mut self, input: u32, [a, b]: [f32; 2], dtype: Dtype) {
         self.differing.add(input);
         if a.is_nan() || b.is_nan() {
             return self.nan.add(input);
         } else if a == b {
             self.zero_sign.add(input);
         }
-        self.widest = self.widest.max(Some((steps(a, b), Reverse(input))));
+        self.widest = self.widest.max(Some((dtype.steps(a, b), Reverse(input))));
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -8,7 +8,9 @@ use super::rank::{Axis, ERROR, MARKS, Marks, Region, STEPS};
 use super::{BUCKETS, Closer};
 use crate::abi::{Pointer, Shared, shared};
 use crate::enclosure::{Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
-use crate::float::{Against, INFINITY, MIN_NORMAL, Metric, Mismatch, Rounding, Rules, SIGN};
+use crate::float::{
+    Against, Dtype, Dtypes, Encoding, INFINITY, MIN_NORMAL, Metric, Mismatch, QUIET_NAN, Rounding, Rules, SIGN,
+};
 
 /// Threads per block of inputs.
 pub const THREADS: u32 = 256;
@@ -85,10 +87,11 @@ abi! {
         stretches: Pointer<Stretch>, homes: Homes, mask: u32, constant: u32, values: Pointer<u32>
     }
     kernel ulpmap_collect = CollectLaunch {
-        stretches: Pointer<Stretch>, homes: Homes, once: Pointer<u32>, again: Pointer<u32>, outlines: Pointer<Outline>,
+        stretches: Pointer<Stretch>, homes: Homes, dtype: Dtype, once: Pointer<u32>, again: Pointer<u32>, outlines: Pointer<Outline>,
         outputs: Pointer<u32>, faults: Pointer<u64>
     }
-    kernel ulpmap_scatter = ScatterLaunch { regions: Pointer<Region>, shares: Shares, place: u32, values: Pointer<u32> }
+    kernel ulpmap_scatter = ScatterLaunch { regions: Pointer<Region>, shares: Shares, place: u32, dtype: Dtype, values: Pointer<u32> }
+    kernel ulpmap_gather = GatherLaunch { shares: Shares, dtype: Dtype, results: Pointer<u32>, outputs: Pointer<u32> }
     kernel ulpmap_skim = SkimLaunch {
         blocks: Pointer<WholeBlock>, pieces: Pointer<Piece>, skims: Pointer<SkimResult>, tails: Pointer<u32>,
         with: Arguments
@@ -102,7 +105,7 @@ abi! {
     }
     kernel ulpmap_contrast = ContrastLaunch {
         stretches: Pointer<Stretch>, indices: Pointer<u32>, ours: Pointer<u32>, theirs: Pointer<u32>,
-        pieces: Pointer<Piece>, tables: Pointer<f64>, doubts: Doubts, contrasts: Pointer<Contrast>
+        pieces: Pointer<Piece>, tables: Pointer<f64>, dtype: Dtype, doubts: Doubts, contrasts: Pointer<Contrast>
     }
     kernel ulpmap_draw = DrawLaunch { regions: Pointer<Region>, shares: Shares, outputs: Pointer<u32> }
     kernel ulpmap_rank = RankLaunch {
@@ -111,11 +114,25 @@ abi! {
     kernel ulpmap_double = DoubleLaunch { result: Pointer<f64>, x: f64, y: f64, z: f64, w: f64 }
 }
 
+/// [`Dtype::encoding`] in C++.
+fn encodings() -> String {
+    let case = |dtype: Dtype| {
+        let Encoding { width, fraction, min_normal, largest, has_infinity } = dtype.encoding();
+        format!(
+            "dtype == {} ? Encoding{{{width}, {fraction}, {min_normal}, {largest}, {has_infinity}}} : ",
+            dtype as u32
+        )
+    };
+    let cases = Dtype::ALL.map(case).concat();
+    format!("__host__ __device__ constexpr Encoding encoding(Dtype dtype) {{ return {cases}Encoding{{}}; }}\n")
+}
+
 /// The text of `abi.cuh`.
 pub fn header() -> String {
     let integers = [
         ("SIGN", SIGN),
         ("INF_BITS", INFINITY),
+        ("QUIET_NAN", QUIET_NAN),
         ("MIN_NORMAL", MIN_NORMAL),
         ("THREADS", THREADS),
         ("TILE", TILE as u32),
@@ -132,8 +149,16 @@ pub fn header() -> String {
         ("QUICK_SLACK", quick::SLACK),
         ("QUICK_MAX_RADIUS", quick::MAX_RADIUS),
     ];
-    let enums = [Rounding::define, Metric::define, Against::define, Mismatch::define, Form::define, Closer::define];
-    let structs = [Rules::define, Piece::define, Axis::define, Region::define];
+    let enums = [
+        Rounding::define,
+        Metric::define,
+        Against::define,
+        Mismatch::define,
+        Form::define,
+        Closer::define,
+        Dtype::define,
+    ];
+    let structs = [Encoding::define, Dtypes::define, Rules::define, Piece::define, Axis::define, Region::define];
     [
         "// Generated from src/device/launches.rs.\n#pragma once\n\n#include <stddef.h>\n\nnamespace ulpmap {\n\n",
         "typedef unsigned int u32;\ntypedef unsigned long long u64;\n",
@@ -141,6 +166,7 @@ pub fn header() -> String {
         &reals.map(|(name, value)| format!("constexpr double {name} = {value:?};\n")).concat(),
         &enums.map(|define| define()).concat(),
         &structs.map(|define| define()).concat(),
+        &encodings(),
         &declarations(),
         "\n}  // namespace ulpmap\n",
     ]

@@ -27,10 +27,11 @@ pub use setup::{Place, Setup};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::Expr;
-use crate::float::{Input, Rules, Span, canonical};
+use crate::float::{Dtype, Input, Rules, Span, canonical};
 use crate::subject::{Entry, Subject};
 
-/// A signalling NaN that no arithmetic gives. An output that still has these bits may not have been written.
+/// A signalling NaN that no arithmetic gives. An output that still has these bits, or as many of the low ones as it has,
+/// may not have been written.
 const UNWRITTEN: u32 = 0x7fa5_c3e1;
 
 /// A GPU with one build of the catalogue, or the host with its libm.
@@ -86,9 +87,14 @@ impl Loaded<'_> {
         on_its_device!(self, |subject| subject.fingerprint.clone())
     }
 
-    /// The outputs for all the spans, one after another. Each span lies within an aligned [`BLOCK`].
+    /// The outputs for spans of floats, one after another. Each span lies within an aligned [`BLOCK`].
     pub fn outputs(&self, spans: &[Span]) -> Result<Vec<f32>> {
-        on_its_device!(self, |subject| subject.outputs(spans))
+        let outputs = on_its_device!(self, |subject| subject.outputs(spans))?;
+        if self.binding().dtypes.output != Dtype::F32 {
+            let inputs = spans.iter().flat_map(|span| span.first..=span.last).map(Input::from);
+            self.binding().confirm_outputs(inputs.zip(outputs.iter().copied()))?;
+        }
+        Ok(outputs)
     }
 
     pub fn binding(&self) -> Binding {
@@ -101,22 +107,25 @@ impl Loaded<'_> {
     }
 
     fn side_by_side(&self, inputs: &[Input]) -> Result<Vec<f32>> {
-        on_its_device!(self, |subject| subject.side_by_side(inputs))
+        let outputs = on_its_device!(self, |subject| subject.side_by_side(inputs))?;
+        self.binding().confirm_outputs(inputs.iter().copied().zip(outputs.iter().copied())).map(|()| outputs)
     }
 
     /// The same, from two runs that must agree. This serves every call whose output no screen sees, so that a subject
     /// cannot go wrong there unnoticed.
     pub fn replay(&self, inputs: &[Input]) -> Result<Vec<f32>> {
         let (binding, mut outputs) = (self.binding(), Vec::with_capacity(inputs.len()));
-        for inputs in inputs.chunks((BLOCK / 2 / binding.array) as usize) {
-            let arrays: Vec<Input> = inputs.iter().flat_map(|&input| binding.array_of(input)).collect();
+        let groups: Vec<&[Input]> = inputs.chunk_by(|&a, &b| binding.place_of(a).0 == binding.place_of(b).0).collect();
+        for groups in groups.chunks((BLOCK / 2 / binding.array) as usize) {
+            let arrays: Vec<Input> = groups.iter().flat_map(|group| binding.array_of(group[0])).collect();
             let both = self.side_by_side(&arrays.repeat(2))?;
             let (first, second) = both.split_at(arrays.len());
             if let Some(index) = first_difference(first, second) {
-                return Err(Error::not_repeatable(arrays[index]));
+                return Err(Error::not_repeatable(arrays[index].written_as(binding.dtypes.input)));
             }
-            let pick = |(input, array): (&Input, &[f32])| array[(input.x().0 % binding.array) as usize];
-            outputs.extend(inputs.iter().zip(first.chunks(binding.array as usize)).map(pick));
+            for (group, array) in groups.iter().zip(first.chunks(binding.array as usize)) {
+                outputs.extend(group.iter().map(|&input| array[binding.place_of(input).1]));
+            }
         }
         Ok(outputs)
     }

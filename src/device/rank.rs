@@ -19,6 +19,8 @@ shared! {
         /// The bits are clamped to these.
         pub low: u32,
         pub high: u32,
+        /// The low bits that are then cleared, so that the argument is a value of its format.
+        pub cleared: u32,
     }
 
     /// An evenly spread sequence of points, in a box that slides along a line. `ptx/source/region.cuh` is its twin.
@@ -42,7 +44,7 @@ impl Region {
         let across =
             (u64::from(axis.phase.wrapping_add(index.wrapping_mul(axis.stride))) * u64::from(axis.width)) >> 32;
         let along = (i64::from(index.wrapping_mul(self.stride) as i32) * i64::from(axis.reach)) >> 32;
-        axis.base.wrapping_add(across as u32).wrapping_add(along as u32).max(axis.low).min(axis.high)
+        axis.base.wrapping_add(across as u32).wrapping_add(along as u32).max(axis.low).min(axis.high) & !axis.cleared
     }
 
     pub fn point(&self, index: u32) -> Point {

@@ -1,7 +1,7 @@
 //! Which of two different outputs is closer to f: by a piece, or by MPFR. `ptx/source/diff.cu` is the twin of the first.
 //!
-//! The larger output is closer if f is above their midpoint. An infinite output counts as 2^128, as it does in
-//! rounding, so that the correctly rounded result is never the farther one. A NaN is closer only where f is NaN.
+//! The larger output is closer if f is above their midpoint. An infinite output counts as what it stands for in
+//! rounding, such as 2^128, so that the correctly rounded result is never the farther one. A NaN is closer only where f is NaN.
 
 use std::cmp::Ordering;
 
@@ -10,14 +10,14 @@ use rug::Float;
 use crate::device::Closer;
 use crate::enclosure::{Form, Piece};
 use crate::exact::{Reference, Value, precisions};
-use crate::float::{Rounding, pow2};
+use crate::float::{Dtype, Rounding, pow2};
 
 /// The bits that hold the sum of any two outputs: from 2^129 down to 2^-149.
 const SUM_PRECISION: u32 = 279;
 
 #[inline(always)]
-fn finite(output: f32) -> f64 {
-    f64::from(output).clamp(-pow2(128), pow2(128))
+fn finite(output: f32, dtype: Dtype) -> f64 {
+    f64::from(output).clamp(-dtype.overflow(), dtype.overflow())
 }
 
 /// The answer where no distance decides: beside a NaN, or between the two zeros.
@@ -49,7 +49,7 @@ fn by_side([a, b]: [f32; 2], side: Ordering) -> Closer {
 ///   rounded is off by at most 2^-53 of itself, and is given twice that.
 /// - Beside a tangent's pole, where the radius nears |v|, the piece promises nothing.
 #[inline(always)]
-pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
+pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2], dtype: Dtype) -> Option<Closer> {
     if let Some(closer) = without_distance(outputs, v.is_nan(), piece.accepts_nan) {
         return Some(closer);
     }
@@ -57,7 +57,7 @@ pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
     if piece.form == Form::Tangent && radius > 0.5 * v.abs() {
         return None;
     }
-    let (p, q) = (finite(outputs[0]), finite(outputs[1]));
+    let (p, q) = (finite(outputs[0], dtype), finite(outputs[1], dtype));
     let (middle, is_exact) = ((p + q) * 0.5, (p + q) - p == q && (p + q) - q == p);
     let is_boundary = is_exact && middle.to_bits().trailing_zeros() >= 53 - 25;
     let doubt = if is_exact { 0.0 } else { pow2(-52) }.mul_add(middle.abs(), radius);
@@ -67,20 +67,20 @@ pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2]) -> Option<Closer> {
 }
 
 /// What MPFR says at `x`, unless its last precision leaves that undecided.
-pub fn settle(reference: &Reference, x: f32, outputs: [f32; 2]) -> Option<Closer> {
+pub fn settle(reference: &Reference, x: f32, outputs: [f32; 2], dtype: Dtype) -> Option<Closer> {
     precisions().find_map(|precision| {
         let f = reference.value(x, Rounding::Nearest, precision);
         if f.may_be_open() && !reference.readings().is_empty() {
             // Where C leaves the result open, an output is closer only if it is so by every reading.
             let all: Vec<Closer> =
-                reference.readings().iter().map(|reading| settle(reading, x, outputs)).collect::<Option<_>>()?;
+                reference.readings().iter().map(|reading| settle(reading, x, outputs, dtype)).collect::<Option<_>>()?;
             return Some(if all.iter().all(|&closer| closer == all[0]) { all[0] } else { Closer::Neither });
         } else if matches!(f, Value::Unknown) {
             return None;
         } else if let Some(closer) = without_distance(outputs, f.is_nan(), reference.accepts_nan(x)) {
             return Some(closer);
         }
-        let middle = (Float::with_val(SUM_PRECISION, finite(outputs[0])) + finite(outputs[1])) / 2u32;
+        let middle = (Float::with_val(SUM_PRECISION, finite(outputs[0], dtype)) + finite(outputs[1], dtype)) / 2u32;
         let side = match &f {
             Value::Within(f) if f.lo.value > middle || (f.lo.open && f.lo.value == middle) => Ordering::Greater,
             Value::Within(f) if f.hi.value < middle || (f.hi.open && f.hi.value == middle) => Ordering::Less,

@@ -5,14 +5,19 @@ use multiversion::multiversion;
 use super::closer;
 use crate::device::{Differences, Pair};
 use crate::enclosure::{Form, Piece};
-use crate::float::{Span, canonical};
+use crate::float::{Dtype, Span, canonical};
 
 /// The inputs for which a piece is evaluated at once, if any of their outputs differ.
 const TILE: usize = 64;
 
 /// The differences in a span, and their close calls. Without a piece and its tables, each difference is one.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub fn contrast(span: Span, outputs: [&[f32]; 2], piece: Option<(&Piece, &[f64])>) -> (Differences, Vec<Pair>) {
+pub fn contrast(
+    span: Span,
+    outputs: [&[f32]; 2],
+    piece: Option<(&Piece, &[f64])>,
+    dtype: Dtype,
+) -> (Differences, Vec<Pair>) {
     let piece = piece.filter(|(piece, _)| piece.form != Form::Uncovered);
     let (mut differences, mut calls, mut values, mut scratch) =
         (Differences::default(), vec![], [0.0; TILE], [0.0; TILE]);
@@ -30,8 +35,10 @@ pub fn contrast(span: Span, outputs: [&[f32]; 2], piece: Option<(&Piece, &[f64])
             let place = differing.trailing_zeros() as usize;
             differing &= differing - 1;
             let (input, pair) = (tile.first + place as u32, [ours[place], theirs[place]]);
-            differences.add(input, pair);
-            match piece.map(|(piece, _)| piece).and_then(|piece| closer::by_piece(piece, values[skipped + place], pair))
+            differences.add(input, pair, dtype);
+            match piece
+                .map(|(piece, _)| piece)
+                .and_then(|piece| closer::by_piece(piece, values[skipped + place], pair, dtype))
             {
                 Some(closer) => differences.closer[closer as usize].add(input),
                 None => calls.push((input, pair)),

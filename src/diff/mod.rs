@@ -12,7 +12,7 @@ use crate::device::{BLOCK, Block, Closer, Differences, First, Loaded, Pair, Prob
 use crate::enclosure::Enclosure;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::exact::Reference;
-use crate::float::{Bits, Inputs, ROWS, Rounding, Rules, Span, canonical, steps};
+use crate::float::{Bits, Dtype, Dtypes, Input, Inputs, ROWS, Rounding, Rules, Span, canonical};
 use crate::sweep::{Progress, audit};
 
 /// The blocks that each core compares before their close calls are settled.
@@ -25,6 +25,8 @@ const FETCH: usize = 4;
 pub struct Diff<'a> {
     pub subjects: [&'a Loaded<'a>; 2],
     pub reference: &'a Reference,
+    /// They give the formats and r.
+    pub rules: Rules,
     pub progress: Progress<'a>,
 }
 
@@ -75,8 +77,8 @@ impl Tally {
         self.rows[span.row()] += differences.differing.count;
     }
 
-    fn settle(&mut self, reference: &Reference, calls: &[Pair]) {
-        let settle = |&(input, outputs): &Pair| (input, closer::settle(reference, f32::from_bits(input), outputs));
+    fn settle(&mut self, diff: &Diff, calls: &[Pair]) {
+        let settle = |&(input, outputs): &Pair| (input, diff.closer(f32::from_bits(input), outputs));
         for (input, closer) in calls.par_iter().map(settle).collect::<Vec<_>>() {
             closer.map_or(&mut self.undecided, |closer| &mut self.all.closer[closer as usize]).add(input);
         }
@@ -87,10 +89,17 @@ impl Tally {
 type Digests = HashMap<(usize, u32), u64>;
 
 impl Diff<'_> {
+    fn closer(&self, x: f32, outputs: [f32; 2]) -> Option<Closer> {
+        closer::settle(self.reference, x, outputs, self.rules.dtypes.output)
+    }
+
     /// The figures for `inputs`, by an enclosure that is audited first.
     pub fn screened(&self, inputs: &Inputs) -> Result<DiffFigures> {
+        if self.rules.dtypes.input != Dtype::F32 {
+            return self.mpfr_only(inputs);
+        }
         let enclosure = Enclosure::new(self.reference, inputs, Rounding::Nearest);
-        audit(self.subjects[0].screen(), self.reference, &enclosure, Rules::default())?;
+        audit(self.subjects[0].screen(), self.reference, &enclosure, self.rules)?;
         let (blocks, mut tally) = (Block::all(&enclosure, inputs), Tally::new());
         #[cfg(feature = "cuda")]
         let blocks = self.add_on_gpu(&mut tally, &enclosure, blocks)?;
@@ -101,10 +110,28 @@ impl Diff<'_> {
 
     /// The same figures, with every two different outputs sent to MPFR.
     pub fn mpfr_only(&self, inputs: &Inputs) -> Result<DiffFigures> {
-        let blocks: Vec<Block> = inputs.cut(BLOCK).flat_map(|span| Block::cut((0, span))).collect();
         let mut tally = Tally::new();
-        self.add_on_host(&mut tally, None, &blocks, &Digests::new())?;
+        if self.rules.dtypes.input == Dtype::F32 {
+            let blocks: Vec<Block> = inputs.cut(BLOCK).flat_map(|span| Block::cut((0, span))).collect();
+            self.add_on_host(&mut tally, None, &blocks, &Digests::new())?;
+        } else {
+            self.add_narrow(&mut tally, inputs)?;
+        }
         self.figures(&tally, inputs)
+    }
+
+    /// The inputs of a narrow format are few enough to be listed.
+    fn add_narrow(&self, tally: &mut Tally, inputs: &Inputs) -> Result<()> {
+        let values: Vec<Input> = inputs.values(self.rules.dtypes.input).map(Input::from).collect();
+        let outputs = self.subjects[0].replay(&values)?.into_iter().zip(self.subjects[1].replay(&values)?);
+        let mut calls: Vec<Pair> = values.iter().map(|input| input.x().float).zip(outputs.map(Into::into)).collect();
+        calls.retain(|&(_, [ours, theirs])| canonical(ours) != canonical(theirs));
+        for &(input, outputs) in &calls {
+            tally.all.add(input, outputs, self.rules.dtypes.output);
+            tally.rows[Span::single(input).row()] += 1;
+        }
+        tally.settle(self, &calls);
+        (self.progress)(values.len() as u64)
     }
 
     /// Adds what a GPU that has both subjects can do, and gives the blocks that remain.
@@ -120,7 +147,7 @@ impl Diff<'_> {
         for (block, differences) in blocks.iter().zip(found) {
             differences.map_or_else(|| rest.push(*block), |differences| tally.add(block.span, &differences));
         }
-        tally.settle(self.reference, &calls);
+        tally.settle(self, &calls);
         (self.progress)(Block::count(&blocks) - Block::count(&rest))?;
         Ok(rest)
     }
@@ -129,7 +156,7 @@ impl Diff<'_> {
     /// itself. Also gives the digests that the others had.
     fn without_patterns(&self, enclosure: &Enclosure, blocks: Vec<Block>) -> Result<(Vec<Block>, Digests)> {
         let probe = |block: &Block| {
-            let pattern = enclosure.pieces[block.piece].pattern(block.span, Rules::default())?;
+            let pattern = enclosure.pieces[block.piece].pattern(block.span, self.rules)?;
             Some(Probe { span: block.span, pattern: Some(pattern) })
         };
         let (mut equal, mut digests): (Vec<Probe>, _) = (blocks.iter().filter_map(probe).collect(), Digests::new());
@@ -172,6 +199,7 @@ impl Diff<'_> {
                     span,
                     outputs,
                     enclosure.map(|enclosure| (&enclosure.pieces[piece], &enclosure.tables[..])),
+                    self.rules.dtypes.output,
                 ))
             };
             blocks.iter().map(each).collect::<Result<Vec<_>>>()
@@ -180,7 +208,7 @@ impl Diff<'_> {
             let groups: Vec<_> = blocks.par_chunks(FETCH).map(contrast).collect::<Result<_>>()?;
             let (found, calls): (Vec<_>, Vec<_>) = groups.into_iter().flatten().unzip();
             blocks.iter().zip(&found).for_each(|(block, differences)| tally.add(block.span, differences));
-            tally.settle(self.reference, &calls.concat());
+            tally.settle(self, &calls.concat());
             (self.progress)(Block::count(blocks))?;
         }
         Ok(())
@@ -191,17 +219,16 @@ impl Diff<'_> {
         let figure = |First { count, input }: First, shows: &dyn Fn(f32, [f32; 2]) -> bool| -> Result<Figure> {
             Ok(Figure { value: count, witness: input.map(|input| self.witness(input, shows)).transpose()? })
         };
-        let settles_as =
-            |first, closer| figure(first, &|x, outputs| closer::settle(self.reference, x, outputs) == closer);
+        let settles_as = |first, closer| figure(first, &|x, outputs| self.closer(x, outputs) == closer);
         let closer = |closer: Closer| settles_as(all.closer[closer as usize], Some(closer));
         let widest = all.widest.map(|(steps, input)| First { count: steps.into(), input: Some(input.0) });
         let widest = widest.unwrap_or_default();
         let judged = all.closer.iter().chain([undecided]).map(|first| first.count).sum::<u64>();
         assert_eq!(judged, all.differing.count, "each difference is judged once");
         Ok(DiffFigures {
-            inputs: inputs.count(),
+            inputs: inputs.count_in(self.rules.dtypes.input),
             differing: figure(all.differing, &|_, _| true)?,
-            max_steps: figure(widest, &|_, [a, b]| u64::from(steps(a, b)) == widest.count)?,
+            max_steps: figure(widest, &|_, [a, b]| u64::from(self.rules.dtypes.output.steps(a, b)) == widest.count)?,
             closer: [closer(Closer::First)?, closer(Closer::Second)?, closer(Closer::Neither)?],
             undecided: settles_as(*undecided, None)?,
             nan_mismatches: figure(all.nan, &|_, [a, b]| a.is_nan() || b.is_nan())?,
@@ -211,16 +238,18 @@ impl Diff<'_> {
     }
 
     fn witness(&self, input: u32, shows: &dyn Fn(f32, [f32; 2]) -> bool) -> Result<Disagreement> {
-        let (x, inputs) = (f32::from_bits(input), [input.into()]);
+        let (x, inputs, Dtypes { input: from, output: to }) =
+            (f32::from_bits(input), [input.into()], self.rules.dtypes);
         let outputs = [self.subjects[0].replay(&inputs)?[0], self.subjects[1].replay(&inputs)?[0]];
         if canonical(outputs[0]) == canonical(outputs[1]) || !shows(x, outputs) {
             let message = format!(
                 "the difference at {} is not confirmed. Either a subject does not repeat itself, or this is a fault of ulpmap",
-                Bits(input)
+                Bits::of(input).written_as(from)
             );
             return Err(Error::new(ErrorKind::Subject, message).with(Remedy::UseMpfrOnly));
         }
-        let rounded = self.reference.rounded(x, Rounding::Nearest).map(|rounded| Bits(canonical(rounded)));
-        Ok(Disagreement { input: Bits(input), outputs: outputs.map(Bits::from), rounded })
+        let rounded = self.reference.rounded(x, self.rules).map(|rounded| Bits::of(canonical(rounded)).written_as(to));
+        let outputs = outputs.map(|output| Bits::from(output).written_as(to));
+        Ok(Disagreement { input: Bits::of(input).written_as(from), outputs, rounded })
     }
 }

@@ -42,10 +42,13 @@ impl Piece {
         let radius = self.radius_at(magnitude);
         let doubt = if !self.decisive & (magnitude < f64::INFINITY) { radius } else { 0.0 };
         let (least, greatest) = (magnitude - doubt, magnitude + doubt);
-        let rounded = rules.rounding.narrow(greatest.copysign(v));
-        let other = rules.rounding.narrow(least.copysign(v));
+        let rounded = rules.round(greatest.copysign(v));
+        let other = rules.round(least.copysign(v));
         // A negative `least` differs from `greatest` in the sign bit.
         let close = (rounded.to_bits() != other.to_bits()) | ((least.to_bits() ^ greatest.to_bits()) >> 52 != 0);
+        // The overflow of a narrower format need be neither, and an output that it does not hold is MPFR's to refuse.
+        let is_near_overflow = (least < rules.overflow()) != (greatest < rules.overflow());
+        let close = close | (!rules.gives_floats() & (is_near_overflow | !rules.dtypes.output.holds(y)));
 
         let comparison = Comparison::new(y, if self.accepts_nan & y.is_nan() { y } else { rounded }, magnitude, rules);
         let distance = (f64::from(comparison.output) - v).abs();
@@ -79,13 +82,18 @@ impl Piece {
         }
         let right = |input| {
             let v = self.value(input, &[]);
-            self.estimate(v, rules.rounding.narrow(v), rules)
+            self.estimate(v, rules.round(v), rules)
         };
         let first = right(span.first);
         let output = canonical(first.comparison.rounded);
         if !self.proportional {
             let error = first.scored.then(|| self.widen(first.error, rules.metric));
             return (!first.close).then_some(Pattern { output, stride: 0, error });
+        }
+        if !rules.gives_floats() {
+            // f is monotonic, so if it overflows at the smaller end, r is the same throughout and has no error but steps.
+            let overflows = self.value(span.first, &[]).abs() >= rules.dtypes.output.overflow();
+            return overflows.then_some(Pattern { output, stride: 0, error: first.scored.then_some(first.error) });
         }
         // Where x and +-2^k x are normal floats throughout, r is that float, or always the next one to the same side.
         let last = right(span.last);

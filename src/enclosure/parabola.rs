@@ -79,7 +79,8 @@ impl Piece {
 
     /// Whether a skim may succeed in this piece.
     pub fn skims(&self, rules: Rules) -> bool {
-        self.parabola_error < f64::INFINITY && rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp
+        let is_usual = rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp && rules.gives_floats();
+        self.parabola_error < f64::INFINITY && is_usual
     }
 
     /// The value, the slope and half the curvature at `t`.

@@ -79,7 +79,7 @@ fn polynomial(model: &Model, nonzero: bool, rounding: Rounding) -> Fit {
             break;
         }
         // A sample is close by chance once in 2^19 times. Otherwise f stays by a boundary, and many inputs are.
-        let rules = Rules { rounding, ..Rules::default() };
+        let rules = Rules::from(rounding);
         if !frame.samples().any(|input| piece.estimate(piece.value(input, &[]), 0.0, rules).close) {
             return piece.into();
         }

@@ -28,13 +28,13 @@ impl Engine {
         &self,
         items: &[I],
         (total, overlap): (u64, usize),
-        name: fn(&I) -> &str,
+        name: fn(&I) -> String,
         work: impl Fn(&I) -> Result<T> + Sync,
     ) -> Vec<Result<T>> {
         let next = AtomicUsize::new(0);
         let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < items.len());
         let run = |index: usize| {
-            (self.listener)(Event::Measuring(name(&items[index])));
+            (self.listener)(Event::Measuring(&name(&items[index])));
             let result = catch_unwind(AssertUnwindSafe(|| self.advance(0).and_then(|()| work(&items[index]))));
             let panicked = |_| {
                 Err(Error::new(ErrorKind::Audit, "a panic ended the job; unless it is the subject's, please report it"))
@@ -64,7 +64,7 @@ impl Engine {
     /// Measures each job, and stores its record.
     pub(crate) fn run_all(&self, jobs: &[Job]) -> Batch<Record> {
         let work = |job: &Job| match job.subject.arity() {
-            1 => job.domain.x().count() * job.passes().len() as u64,
+            1 => job.inputs() * job.passes().len() as u64,
             _ => self.budget(job).map_or(0, |budget| budget.size()),
         };
         // One search keeps a GPU busy, and its time is its own.
@@ -72,7 +72,7 @@ impl Engine {
         self.record_each(
             jobs,
             (jobs.iter().map(work).sum(), overlap),
-            |job| &job.subject.name,
+            |job| job.subject.title(),
             |job| Measurement::new(self, job.clone())?.record(),
         )
     }
@@ -82,14 +82,14 @@ impl Engine {
         &self,
         items: &[I],
         work: (u64, usize),
-        name: fn(&I) -> &str,
+        name: fn(&I) -> String,
         make: impl Fn(&I) -> Result<Record> + Sync,
     ) -> Batch<Record> {
         let results = self.each(items, work, name, |item| make(item).map(|record| (self.store(&record), record)));
         let (mut batch, mut has_stored_sweep) = (Batch::default(), false);
         for (item, result) in items.iter().zip(results) {
-            if let Some((stored, record)) = batch.sift(name(item), result) {
-                has_stored_sweep |= batch.sift(name(item), stored).is_some() && record.is_exhaustive();
+            if let Some((stored, record)) = batch.sift(&name(item), result) {
+                has_stored_sweep |= batch.sift(&name(item), stored).is_some() && record.is_exhaustive();
                 batch.done.push(record);
             }
         }
@@ -143,10 +143,10 @@ impl<T> Default for Batch<T> {
 
 impl<T> Batch<T> {
     /// The results of [`Engine::each`], each with its item's name.
-    pub(super) fn of<'a>(results: impl Iterator<Item = (&'a str, Result<T>)>) -> Self {
+    pub(super) fn of(results: impl Iterator<Item = (String, Result<T>)>) -> Self {
         let mut batch = Self::default();
         for (name, result) in results {
-            let done = batch.sift(name, result);
+            let done = batch.sift(&name, result);
             batch.done.extend(done);
         }
         batch

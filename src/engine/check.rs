@@ -44,17 +44,17 @@ impl Engine {
     pub(crate) fn check(&self, cases: &[Case], earlier: &Earlier, mpfr_only: bool) -> Result<Batch<Finding>> {
         let samples = self.device()?.platform().backend.check_samples();
         let work = |case: &Case| match case {
-            Case::Measured(subject, bound) if subject.arity() == 1 => bound.domain.x().count(),
+            Case::Measured(subject, bound) if subject.arity() == 1 => bound.domain.x().count_in(subject.dtypes.input),
             Case::Measured(..) => samples,
             Case::Skipped(..) => 0,
         };
         let results =
-            self.each(cases, (cases.iter().map(work).sum(), self.overlap()), Case::function, |case| match case {
-                Case::Skipped(function, row, reason) => Ok(Finding::not_measured(function, row, reason)),
+            self.each(cases, (cases.iter().map(work).sum(), self.overlap()), Case::title, |case| match case {
+                Case::Skipped(.., reason) => Ok(Finding::not_measured(case, reason)),
                 Case::Measured(subject, bound) => {
                     let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
                     let evidence = measurement.evidence(bound, earlier, samples)?;
-                    let mut finding = measurement.sample().map(|_| Finding::new(&subject.name, bound, &evidence))?;
+                    let mut finding = measurement.sample().map(|_| Finding::new(subject, bound, &evidence))?;
                     let notes = [finding.note].into_iter().chain(measurement.recipe()?.note());
                     finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
                     Ok(finding)
@@ -62,9 +62,8 @@ impl Engine {
             });
         let mut batch = Batch::default();
         for (case, result) in cases.iter().zip(results) {
-            let (Case::Measured(_, Bound { row, .. }) | Case::Skipped(_, row, _)) = case;
-            let finding = batch.sift(case.function(), result);
-            batch.done.push(finding.unwrap_or_else(|| Finding::not_measured(case.function(), row, "failed")));
+            let finding = batch.sift(&case.title(), result);
+            batch.done.push(finding.unwrap_or_else(|| Finding::not_measured(case, "failed")));
         }
         Ok(self.conclude(batch))
     }
@@ -72,7 +71,7 @@ impl Engine {
 
 impl Measurement<'_> {
     fn evidence(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Evidence> {
-        let starts = earlier.points(&self.identity.function);
+        let starts = earlier.points(&self.identity.function, self.identity.dtypes);
         let mut effort = Effort { budget: Budget::Samples(samples), seed: 0, starts, keeps_specials_apart: false };
         Evidence::gather(bound, self.rules(Metric::Ulp), &self.reference, |goal| {
             if self.job.subject.arity() == 1 {

@@ -4,7 +4,7 @@ use super::Engine;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::Reference;
-use crate::float::Metric;
+use crate::float::{Dtype, Inputs, Metric, Rules};
 use crate::record::{Identity, Method};
 use crate::search::{Budget, Space};
 use crate::subject::Subject;
@@ -35,15 +35,20 @@ impl Job {
 
     /// The same job on some ranges, as [`Domain::parse`] reads them.
     pub fn on(self, ranges: &str) -> Result<Self> {
-        Ok(Self { domain: Domain::parse(ranges, self.subject.arity())?, ..self })
+        Ok(Self { domain: Domain::parse(ranges, self.subject.arity(), self.subject.dtypes.input)?, ..self })
     }
 
     pub(super) fn method(&self) -> Method {
         match self.subject.arity() {
-            1 if self.mpfr_only => Method::MpfrOnly,
+            1 if self.mpfr_only || self.subject.dtypes.input != Dtype::F32 => Method::MpfrOnly,
             1 => Method::Screen,
             _ => Method::Search,
         }
+    }
+
+    /// How many values x takes.
+    pub(crate) fn inputs(&self) -> u64 {
+        self.domain.x().count_in(self.subject.dtypes.input)
     }
 
     pub(super) fn is_screened(&self) -> bool {
@@ -72,10 +77,16 @@ impl Engine {
                 domain.arity()
             )));
         }
-        let (reference, flushes) = (subject.reference(self.setup.rounding)?, subject.flushes(device.platform().mode));
+        let (reference, rules) =
+            (subject.reference(self.setup.rounding)?, subject.rules(self.setup.rounding, device.platform().mode));
+        let (Rules { rounding, dtypes, saturates, flush: flushes, .. }, domain) =
+            (rules, domain.fitted(rules.dtypes.input));
+        if domain.0.iter().any(Inputs::is_empty) {
+            return Err(Error::input(format!("the domain holds no value of {}", dtypes.input)));
+        }
         let mut spans = match subject.arity() {
-            1 => domain.0.clone(),
-            _ => Space::new(domain, subject.integer(), flushes).map_err(|error| error.at(&subject.name))?.domain.0,
+            1 => domain.0,
+            _ => Space::new(&domain, subject.integer(), rules).map_err(|error| error.at(&subject.name))?.domain.0,
         };
         let identity = Identity {
             function: subject.name.clone(),
@@ -85,8 +96,10 @@ impl Engine {
             reference: reference.text().into(),
             further_spans: spans.split_off(1),
             spans: spans.remove(0),
-            rounding: subject.rounding_under(self.setup.rounding),
+            dtypes,
+            rounding,
             flushes,
+            saturates,
             platform: device.platform_of(subject)?,
         };
         Ok((identity, reference))

@@ -60,7 +60,7 @@ impl<'a> Measurement<'a> {
     }
 
     pub fn rules(&self, metric: Metric) -> Rules {
-        Rules { metric, ..self.reference.rules(self.identity.rounding, self.identity.flushes) }
+        Rules { metric, ..self.identity.rules(&self.reference) }
     }
 
     /// The seconds so far and the `earlier` ones, rounded up to whole milliseconds.
@@ -121,10 +121,10 @@ impl<'a> Measurement<'a> {
     }
 
     fn take_sample(&self) -> Result<String> {
-        let domain = self.identity.domain();
+        let (domain, dtype) = (self.identity.domain(), self.identity.dtypes.input);
         let most = if self.subject.binding().array > 1 { SAMPLE_OF_ARRAYS } else { SAMPLE };
-        let count = domain.0.iter().fold(1, |count: u64, inputs| (count * inputs.count()).min(most));
-        let outputs = self.subject.replay(&domain.sample(count as usize))?;
+        let count = domain.0.iter().fold(1, |count: u64, inputs| (count * inputs.count_in(dtype)).min(most));
+        let outputs = self.subject.replay(&domain.sample(count as usize, dtype))?;
         let bytes: Vec<u8> = outputs.into_iter().flat_map(|output| canonical(output).to_le_bytes()).collect();
         Ok(fingerprint(&bytes))
     }
@@ -189,10 +189,10 @@ impl<'a> Measurement<'a> {
             return Ok(Pass { figures: sweep.finish(&mut tally)?, tally, earlier: 0.0 });
         };
         let (mut tally, earlier): (Tally, f64) = journal.read()?.unwrap_or_default();
-        let done = tally.inputs().count();
+        let [done, all] = [tally.inputs(), &inputs].map(|inputs| inputs.count_in(goal.rules.dtypes.input));
         engine.advance(done)?;
-        if done > 0 && done < inputs.count() {
-            journal.remark(format_args!("going on from a checkpoint, with {}% done", 100 * done / inputs.count()));
+        if done > 0 && done < all {
+            journal.remark(format_args!("going on from a checkpoint, with {}% done", 100 * done / all));
         }
 
         let start = Instant::now();
@@ -205,7 +205,7 @@ impl<'a> Measurement<'a> {
             }
         })?;
         // A finished pass is kept as well, so that a batch does not repeat it.
-        if done < inputs.count() && journal.checkpoints.is_due(None) {
+        if done < all && journal.checkpoints.is_due(None) {
             journal.write(&(&tally, seconds()));
         }
         let figures = sweep.finish(&mut tally).map_err(|error| match journal.path.exists() {
@@ -217,7 +217,7 @@ impl<'a> Measurement<'a> {
 
     /// One search, from a checkpoint if there is one. Also gives the seconds that earlier runs spent on it.
     pub fn search(&self, rules: Rules, effort: &Effort) -> Result<(Figures, f64)> {
-        let (space, engine) = (Space::new(&self.job.domain, self.job.subject.integer(), rules.flush)?, self.engine);
+        let (space, engine) = (Space::new(&self.job.domain, self.job.subject.integer(), rules)?, self.engine);
         let mut journal = Journal::new(self, (rules, effort));
         let resumed: Option<State> = journal.as_ref().map_or(Ok(None), Journal::read)?;
         if let Some(journal) = journal.as_ref().filter(|_| resumed.is_some()) {

@@ -115,7 +115,7 @@ impl Engine {
     pub(crate) fn admit(&self, jobs: &mut Vec<Job>, may_be_absent: bool) -> Result<Vec<String>> {
         let device = self.device()?;
         let is_absent = |job: &mut Job| may_be_absent && device.lacks(&job.subject);
-        let absent = jobs.extract_if(.., is_absent).map(|job| job.subject.name).collect();
+        let absent = jobs.extract_if(.., is_absent).map(|job| job.subject.title()).collect();
         jobs.iter().try_for_each(|job| self.identify(job).map(drop))?;
         Ok(absent)
     }

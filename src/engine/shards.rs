@@ -22,9 +22,12 @@ pub struct Share {
 impl Engine {
     /// Sweeps one shard of each job, and stores it with all that merging needs of the device.
     pub(crate) fn run_shard(&self, jobs: &[Job], shard: Shard) -> Batch<Share> {
-        let total = jobs.iter().map(|job| shard.of(job.domain.x()).count() * job.passes().len() as u64).sum();
-        let results = self.each(jobs, (total, self.overlap()), |job| &job.subject.name, |job| self.share(job, shard));
-        self.conclude(Batch::of(jobs.iter().map(|job| job.subject.name()).zip(results)))
+        let total = jobs
+            .iter()
+            .map(|job| shard.of(job.domain.x()).count_in(job.subject.dtypes.input) * job.passes().len() as u64)
+            .sum();
+        let results = self.each(jobs, (total, self.overlap()), |job| job.subject.title(), |job| self.share(job, shard));
+        self.conclude(Batch::of(jobs.iter().map(|job| job.subject.title()).zip(results)))
     }
 
     fn share(&self, job: &Job, shard: Shard) -> Result<Share> {
@@ -38,17 +41,22 @@ impl Engine {
             tallies.push(pass.tally);
             earlier += pass.earlier;
         }
-        let (inputs, seconds) = (tallies[0].inputs().count(), measurement.seconds(earlier));
+        let (inputs, seconds) = (tallies[0].inputs().count_in(job.subject.dtypes.input), measurement.seconds(earlier));
         let path = folder.save_shard(&head, &ShardBody { tallies, seconds })?;
-        Ok(Share { function: job.subject.name.clone(), inputs, seconds, path })
+        Ok(Share { function: job.subject.title(), inputs, seconds, path })
     }
 
     /// Makes and stores the record of each set that is complete. This opens no device.
     pub(crate) fn merge(&self, sets: &[Shards]) -> Batch<Record> {
-        self.record_each(sets, (sets.len() as u64, 1), Shards::function, |shards| {
-            self.advance(1)?;
-            shards.check(sets).and_then(|()| merged(shards))
-        })
+        self.record_each(
+            sets,
+            (sets.len() as u64, 1),
+            |shards| shards.function().into(),
+            |shards| {
+                self.advance(1)?;
+                shards.check(sets).and_then(|()| merged(shards))
+            },
+        )
     }
 }
 
@@ -57,7 +65,7 @@ fn merged(shards: &Shards) -> Result<Record> {
     let ShardHead { provenance, metrics, .. } = shards.head();
     let Provenance { identity, subject, method, code, sampled_outputs, .. } = provenance.clone();
     let reference = &Reference::parse(&identity.reference)?;
-    let rules = reference.rules(identity.rounding, identity.flushes);
+    let rules = identity.rules(reference);
     let goals: Vec<Goal> = metrics.iter().map(|&metric| Rules { metric, ..rules }.into()).collect();
     let (mut tallies, mut seconds) = (vec![Tally::default(); goals.len()], 0.0);
     for body in shards.bodies() {

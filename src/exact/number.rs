@@ -5,7 +5,7 @@ use rug::ops::Pow;
 
 use super::{Expr, MAX_PRECISION, Reference, parse, precisions};
 use crate::error::{Error, Result};
-use crate::float::{Bits, Inputs, Rounding};
+use crate::float::{Bits, Dtype, Inputs, Rounding};
 
 /// The largest exponent of a literal, decimal or binary.
 const MAX_EXPONENT: i32 = 5000;
@@ -64,6 +64,20 @@ impl Number {
         Ok(Self { text: text.trim().to_owned(), exact: parse(text.trim(), 0)? })
     }
 
+    /// The same where a value of `dtype` is wanted, which may be given as its bits.
+    pub fn parse_as(text: &str, dtype: Dtype) -> Result<Self> {
+        let text = text.trim();
+        let digits = text.strip_prefix("0x").filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        match (Bits::parse(text, dtype), digits) {
+            (Some(bits), _) => Self::parse(&Bits::from(bits.value()).to_string()),
+            (None, Some(digits)) if digits.len() != 8 && dtype.bytes() < 4 => Err(Error::input(format!(
+                "'{text}' is neither the bits of {dtype} ({} hex digits) nor a hex float (such as 0x1.4p+1)",
+                2 * dtype.bytes()
+            ))),
+            _ => Self::parse(text),
+        }
+    }
+
     pub fn exact(&self) -> &Expr {
         &self.exact
     }
@@ -87,10 +101,32 @@ impl Number {
             .or_else(|| rounded(&self.exact, rounding))
             .ok_or_else(|| Error::input(format!("cannot decide which float '{}' is; write it as a literal", self.text)))
     }
+
+    /// The nearest value of a format. A narrower one than float must hold bits as they are, and must not turn any
+    /// other number into zero, infinity or NaN.
+    pub fn nearest(&self, dtype: Dtype) -> Result<f32> {
+        let float = self.round(Rounding::Nearest)?;
+        if dtype == Dtype::F32 || float.is_nan() {
+            return Ok(Bits::from(float).written_as(dtype).value());
+        }
+        // No format has a boundary between two neighbouring floats, so their middle stands for any number there.
+        let [below, above] = [self.round(Rounding::Down)?, self.round(Rounding::Up)?].map(f64::from);
+        let (value, number) = (dtype.nearest(below.midpoint(above)), below.midpoint(above));
+        let cause = if self.text.parse::<Bits>().is_ok() && !dtype.holds(float) {
+            format!("these are the bits of the float {float:?}")
+        } else if !value.is_finite() && (below != above || number != f64::from(value)) {
+            format!("its largest value is {:?}", dtype.largest())
+        } else if value == 0.0 && number != 0.0 {
+            format!("its least positive value is {:?}", dtype.least())
+        } else {
+            return Ok(if value == 0.0 { float } else { value });
+        };
+        Err(Error::input(format!("{dtype} cannot hold {}: {cause}", self.text)))
+    }
 }
 
-/// The floats of `LO:HI`, or of several such ranges with commas between them. `all` is every bit pattern.
-pub fn parse_range(text: &str) -> Result<Inputs> {
+/// The values of a format in `LO:HI`, or of several such ranges with commas between them. `all` is every bit pattern.
+pub fn parse_range(text: &str, dtype: Dtype) -> Result<Inputs> {
     if text.trim().eq_ignore_ascii_case("all") {
         return Ok(Inputs::all());
     }
@@ -99,20 +135,28 @@ pub fn parse_range(text: &str) -> Result<Inputs> {
         depth += i32::from(character == '(') - i32::from(character == ')');
         character == ',' && depth == 0
     };
-    (text.split(outer_comma).try_fold(Inputs::default(), |inputs, part| Ok(inputs.union(&one_range(part)?))))
+    (text.split(outer_comma).try_fold(Inputs::default(), |inputs, part| Ok(inputs.union(&one_range(part, dtype)?))))
         .map_err(|error: Error| error.at(format_args!("bad range '{text}'")))
 }
 
-fn one_range(text: &str) -> Result<Inputs> {
+fn one_range(text: &str, dtype: Dtype) -> Result<Inputs> {
     let (low, high) = text.split_once(':').ok_or_else(|| Error::input("write it as LO:HI, such as -1:1 or 0:inf"))?;
-    let (low, high) = (Number::parse(low)?, Number::parse(high)?);
+    let (low, high) = (Number::parse_as(low, dtype)?, Number::parse_as(high, dtype)?);
     let (first, last) = (low.round(Rounding::Up)?, high.round(Rounding::Down)?);
+    let inputs = Inputs::between(first, last).fitted(dtype);
     if first.is_nan() || last.is_nan() {
         Err(Error::input("an end point is NaN; leave the range out to include the NaNs"))
-    } else if first <= last {
-        Ok(Inputs::between(first, last))
-    } else if low.round(Rounding::Down)? >= high.round(Rounding::Up)? {
+    } else if !inputs.is_empty() {
+        Ok(inputs)
+    } else if first > last && low.round(Rounding::Down)? >= high.round(Rounding::Up)? {
         Err(Error::input(format!("its ends are in the wrong order; write {}:{}", high.text, low.text)))
+    } else if dtype != Dtype::F32 {
+        let [below, above] =
+            [(first, Rounding::Down), (last, Rounding::Up)].map(|(end, side)| dtype.round(end.into(), side, true));
+        Err(Error::input(match below == above {
+            true => format!("no value of {dtype} lies in it; the nearest is {below:?}"),
+            false => format!("no value of {dtype} lies in it; the nearest are {below:?} and {above:?}"),
+        }))
     } else {
         Err(Error::input("no float lies in it; the suffix f rounds an end point to a float first, as in 0.1f:0.1f"))
     }

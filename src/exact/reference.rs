@@ -96,10 +96,10 @@ impl Reference {
         self.readings.get_or_init(|| open_signs::readings(&self.expr).into_iter().map(reading).collect())
     }
 
-    /// The rules for the error in ulps of a subject with this reference, which may be built to `flush`.
-    pub fn rules(&self, rounding: Rounding, flush: bool) -> Rules {
+    /// `rules`, with what this reference adds to them.
+    pub fn complete(&self, rules: Rules) -> Rules {
         let is_nextafter = matches!(self.expr, Expr::Binary(function, ..) if function.name == NEXTAFTER.name);
-        Rules { rounding, flush, skips_subnormals: flush && is_nextafter, ..Rules::default() }
+        Rules { skips_subnormals: rules.flush && is_nextafter, ..rules }
     }
 
     /// Whether a NaN is right at `x` whatever f is: C leaves the result open for a signalling NaN.

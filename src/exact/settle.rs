@@ -4,7 +4,7 @@ use rug::Float;
 use rug::float::Round;
 
 use super::{End, Expr, Interval, Reference, Value, coarse};
-use crate::float::{Against, Comparison, Metric, Rounding, Rules, pow2};
+use crate::float::{Against, Comparison, Metric, Rules, pow2};
 
 /// The precision at which an input that is still in doubt is counted as undecided.
 pub const MAX_PRECISION: u32 = 4096;
@@ -96,24 +96,25 @@ impl Value {
         }
     }
 
-    /// The correctly rounded float, if all members share it.
-    pub fn rounded(&self, rounding: Rounding) -> Option<f32> {
+    /// The correctly rounded value, if all members share it.
+    pub fn rounded(&self, rules: Rules) -> Option<f32> {
         let (lo, hi) = self.extremes()?;
-        let (lo, hi) = (rounding.narrow(lo), rounding.narrow(hi));
+        let (lo, hi) = (rules.round(lo), rules.round(hi));
         (lo.to_bits() == hi.to_bits()).then_some(lo)
     }
 }
 
 impl Reference {
     /// r at `x`, unless it is undecided.
-    pub fn rounded(&self, x: f32, rounding: Rounding) -> Option<f32> {
-        precisions().find_map(|precision| self.value(x, rounding, precision).rounded(rounding))
+    pub fn rounded(&self, x: f32, rules: impl Into<Rules>) -> Option<f32> {
+        let rules = rules.into();
+        precisions().find_map(|precision| self.value(x, rules.rounding, precision).rounded(rules))
     }
 
     /// Judges the output `y` at `x`, unless a figure is undecided at [`MAX_PRECISION`].
     pub fn settle(&self, x: f32, y: f32, rules: Rules, accuracy: Accuracy) -> Option<Judgement> {
         if y.is_nan() && self.accepts_nan(x) {
-            return Some(Judgement { comparison: Comparison { output: y, rounded: y }, error: None });
+            return Some(Judgement { comparison: Comparison::new(y, y, 0.0, rules), error: None });
         }
         precisions().skip(usize::from(accuracy == Accuracy::Exact)).find_map(|precision| {
             let value = self.value(x, rules.rounding, precision);
@@ -123,7 +124,7 @@ impl Reference {
             let is_last = precision == MAX_PRECISION;
             let either_zero = || is_last && self.has_open_zeros() && value.interval().is_some_and(|f| f.is_zero());
             let (lo, hi) = value.extremes()?;
-            let (rounded, other) = (rules.rounding.narrow(lo), rules.rounding.narrow(hi));
+            let (rounded, other) = (rules.round(lo), rules.round(hi));
             let rounded = match rounded.to_bits() == other.to_bits() {
                 true => rounded,
                 // Only the sign of a zero is in doubt, and only a zero output could mismatch it.
@@ -161,7 +162,7 @@ impl Reference {
             return None;
         }
         let (lo, hi) = coarse::extremes(function.in_mpfr()?, x);
-        judge(y, rules.rounding.narrow(lo), (lo, hi), rules, |_, rough, _| Some(rough))
+        judge(y, rules.round(lo), (lo, hi), rules, |_, rough, _| Some(rough))
     }
 
     /// What is certain about an undecided input, if anything is known of f. r is the possible one that is nearest to
@@ -169,8 +170,12 @@ impl Reference {
     pub fn least_judgement(&self, x: f32, y: f32, rules: Rules) -> Option<Judgement> {
         let value = self.value(x, rules.rounding, MAX_PRECISION);
         let (f, (lo, hi)) = (value.interval()?, value.extremes()?);
-        let (low, high) = (rules.rounding.narrow(lo), rules.rounding.narrow(hi));
-        let rounded = if y.is_nan() || low.to_bits() == high.to_bits() { low } else { y.clamp(low, high) };
+        let (low, high) = (rules.round(lo), rules.round(hi));
+        let is_known = low.to_bits() == high.to_bits();
+        if !is_known && (low.is_nan() || high.is_nan()) {
+            return None;
+        }
+        let rounded = if y.is_nan() || is_known { low } else { y.clamp(low, high) };
         let (least, greatest) = magnitudes(lo, hi);
         let comparison = Comparison::new(y, rounded, least, rules);
         // What a flushed output stands for is in doubt with r.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bits, INFINITY, MIN_NORMAL, SIGN};
+use super::{Bits, Dtype, Dtypes, INFINITY, MIN_NORMAL, SIGN};
 
 /// The number of rows in an error map: one for each sign and exponent field.
 pub const ROWS: usize = 512;
@@ -64,11 +64,12 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", Bits(self.first), Bits(self.last))
+        write!(out, "{}:{}", Bits::of(self.first), Bits::of(self.last))
     }
 }
 
-/// A set of bit patterns: sorted spans that neither overlap nor touch.
+/// A set of bit patterns of floats: sorted spans that neither overlap nor touch. For a narrower format it stands for
+/// those of its values that lie in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Vec<[Bits; 2]>", try_from = "Vec<[Bits; 2]>")]
 pub struct Inputs(Vec<Span>);
@@ -88,9 +89,10 @@ impl Inputs {
         side(0, low, high).into_iter().chain(side(SIGN, -high, -low)).collect()
     }
 
-    /// The subnormal floats of both signs.
-    pub fn subnormals() -> Self {
-        Self::both_signs(Span::new(1, MIN_NORMAL - 1))
+    /// The inputs that a subject which flushes reads as zero: those that are subnormal in both of its formats.
+    pub fn subnormals(dtypes: Dtypes) -> Self {
+        let min_normal = dtypes.input.min_normal().min(dtypes.output.min_normal());
+        Self::both_signs(Span::new(1, min_normal.to_bits() - 1))
     }
 
     /// The NaNs of both signs.
@@ -139,17 +141,56 @@ impl Inputs {
         self.intersect(&starts.zip(ends).filter_map(|(first, last)| Some(Span::new(first?, last?))).collect())
     }
 
-    /// The rows of the error map that the set touches, in order.
-    pub fn rows(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..ROWS).filter(|&row| self.within(Span::of_row(row)).next().is_some())
+    /// Whether the float with these bits is in the set.
+    pub fn contains(&self, bits: u32) -> bool {
+        self.within(Span::single(bits)).next().is_some()
     }
-}
 
-/// As `--range` reads it: `all`, or ranges of bits in the order of their values. NaNs are left out unless it is `all`.
-impl fmt::Display for Inputs {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+    /// The values of a format in the set, as that format's bits.
+    pub fn encoded(&self, dtype: Dtype) -> Self {
+        let encoded = |span: &Span| {
+            let [before, last] = [span.first, span.last].map(|bits| dtype.encode(f32::from_bits(bits)));
+            let first = before + u32::from(dtype.decode(before).to_bits() != span.first);
+            (first <= last).then_some(Span { first, last })
+        };
+        self.0.iter().filter_map(encoded).collect()
+    }
+
+    /// The one set that stands for the same values of a format: all floats, or spans whose ends are such values.
+    pub fn fitted(&self, dtype: Dtype) -> Self {
+        let (encoded, float) = (self.encoded(dtype), |bits| dtype.decode(bits).to_bits());
+        if encoded == Self::all().encoded(dtype) {
+            return Self::all();
+        }
+        encoded.0.iter().map(|span| Span::new(float(span.first), float(span.last))).collect()
+    }
+
+    /// How many values of a format the set has.
+    pub fn count_in(&self, dtype: Dtype) -> u64 {
+        self.encoded(dtype).count()
+    }
+
+    /// Those values in order, as the bits of floats.
+    pub fn values(&self, dtype: Dtype) -> impl Iterator<Item = u32> + use<> {
+        let encoded = self.encoded(dtype).0.into_iter().flat_map(|span| span.first..=span.last);
+        encoded.map(move |bits| dtype.decode(bits).to_bits())
+    }
+
+    /// How many of those values lie in a row of the error map.
+    pub fn count_in_row(&self, row: usize, dtype: Dtype) -> u64 {
+        Self(self.within(Span::of_row(row)).collect()).count_in(dtype)
+    }
+
+    /// The rows that have any, in order.
+    pub fn rows(&self, dtype: Dtype) -> impl Iterator<Item = usize> + '_ {
+        (0..ROWS).filter(move |&row| self.count_in_row(row, dtype) > 0)
+    }
+
+    /// A set that is [fitted](Self::fitted), as `--range` reads it: `all`, or ranges of bits in the order of their
+    /// values. NaNs are left out unless it is `all`.
+    pub fn text(&self, dtype: Dtype) -> String {
         if *self == Self::all() {
-            return out.write_str("all");
+            return "all".into();
         }
         let mut ranges: Vec<(u32, u32)> =
             self.within(Span::new(SIGN, SIGN | INFINITY)).map(|span| (span.last, span.first)).collect();
@@ -160,15 +201,14 @@ impl fmt::Display for Inputs {
                 _ => ranges.push((span.first, span.last)),
             }
         }
-        let texts: Vec<String> =
-            ranges.into_iter().map(|(low, high)| format!("{}:{}", Bits(low), Bits(high))).collect();
-        out.write_str(&texts.join(","))
+        let text = |(low, high)| format!("{}:{}", Bits::of(low).written_as(dtype), Bits::of(high).written_as(dtype));
+        ranges.into_iter().map(text).collect::<Vec<_>>().join(",")
     }
 }
 
 impl From<Inputs> for Vec<[Bits; 2]> {
     fn from(inputs: Inputs) -> Self {
-        inputs.0.iter().map(|span| [Bits(span.first), Bits(span.last)]).collect()
+        inputs.0.iter().map(|span| [Bits::of(span.first), Bits::of(span.last)]).collect()
     }
 }
 
@@ -176,7 +216,7 @@ impl TryFrom<Vec<[Bits; 2]>> for Inputs {
     type Error = &'static str;
 
     fn try_from(pairs: Vec<[Bits; 2]>) -> Result<Self, Self::Error> {
-        let span = |[first, last]: [Bits; 2]| (first <= last).then(|| Span::new(first.0, last.0));
+        let span = |[first, last]: [Bits; 2]| (first <= last).then(|| Span::new(first.float, last.float));
         pairs.into_iter().map(span).collect::<Option<_>>().ok_or("a span ends before it starts")
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{INFINITY, MIN_NORMAL, SIGN, binade, pow2};
+use super::{Dtype, Dtypes, INFINITY, SIGN, pow2};
 use crate::abi::shared;
 
 shared! {
@@ -20,26 +20,34 @@ shared! {
         Down,
         /// Toward zero.
         Zero,
+        /// To the nearest, and at a tie away from zero. Some conversions round so, and no host has such a mode.
+        #[value(skip)]
+        Away,
     }
 }
 
 impl Rounding {
-    /// The four directions.
+    /// The four modes of a host.
     pub const ALL: [Self; 4] = [Self::Nearest, Self::Up, Self::Down, Self::Zero];
 
-    /// `value` rounded to float.
+    /// Whether a number of this sign is rounded away from zero, and whether toward it.
+    #[inline(always)]
+    pub(super) fn sides(self, negative: bool) -> (bool, bool) {
+        match self {
+            Self::Nearest | Self::Away => (false, false),
+            Self::Up => (!negative, negative),
+            Self::Down => (negative, !negative),
+            Self::Zero => (false, true),
+        }
+    }
+
+    /// `value` rounded to float in a mode of the host: what [`Dtype::round`] gives, by the processor's conversion.
     #[inline(always)]
     pub fn narrow(self, value: f64) -> f32 {
         let nearest = value as f32;
         let (kept, wanted) = (f64::from(nearest).abs(), value.abs());
-        let negative = nearest.is_sign_negative();
-        let outward = match self {
-            Self::Nearest => return nearest,
-            Self::Up => !negative,
-            Self::Down => negative,
-            Self::Zero => false,
-        };
-        let (grow, shrink) = (outward & (kept < wanted), !outward & (kept > wanted));
+        let (outward, inward) = self.sides(nearest.is_sign_negative());
+        let (grow, shrink) = (outward & (kept < wanted), inward & (kept > wanted));
         f32::from_bits(nearest.to_bits().wrapping_add(grow.into()).wrapping_sub(shrink.into()))
     }
 }
@@ -59,7 +67,7 @@ shared! {
         Rel,
         /// The distance from y to r in the order of floats.
         Steps,
-        /// Steps, where ulps are not defined: over the infinity mismatches, and wherever |f| is at least 2^128.
+        /// Steps, where ulps are not defined: over the infinity mismatches, and wherever f overflows.
         #[display("steps to infinity")]
         InfSteps,
     }
@@ -101,6 +109,9 @@ shared! {
         pub rounding: Rounding,
         pub metric: Metric,
         pub against: Against,
+        pub dtypes: Dtypes,
+        /// Whether r is the largest finite value wherever it would overflow.
+        pub saturates: bool,
         /// Whether the subject is built to flush subnormals.
         pub flush: bool,
         /// Whether it may give the least normal float for the least subnormal, as a flushing `nextafter` may.
@@ -110,22 +121,58 @@ shared! {
     }
 }
 
+/// The rules for floats that are rounded in this direction.
+impl From<Rounding> for Rules {
+    fn from(rounding: Rounding) -> Self {
+        Self { rounding, ..Self::default() }
+    }
+}
+
 impl Rules {
-    /// The same rules without the three rare ones. The tuned loops are for rules that this leaves as they are.
+    /// The same rules for floats, without the rare ones. The tuned loops are for rules that this leaves as they are.
     #[inline(always)]
     pub fn plain(self) -> Self {
         Self { rounding: self.rounding, metric: self.metric, flush: self.flush, ..Self::default() }
     }
 
+    /// Whether the outputs are floats. The skim, the quick look and patterns that follow the inputs need that.
+    #[inline(always)]
+    pub fn gives_floats(self) -> bool {
+        self.dtypes.output == Dtype::F32
+    }
+
+    /// r, where f is `value`.
+    #[inline(always)]
+    pub fn round(self, value: f64) -> f32 {
+        match self.gives_floats() {
+            true => self.rounding.narrow(value),
+            false => self.dtypes.output.round(value, self.rounding, self.saturates),
+        }
+    }
+
+    /// The magnitude of f from which no ulp is defined. Rounding to nearest overflows half an ulp earlier, which an
+    /// infinite r shows unless the format saturates.
+    #[inline(always)]
+    pub fn overflow(self) -> f64 {
+        let (dtype, is_nearest) = (self.dtypes.output, matches!(self.rounding, Rounding::Nearest | Rounding::Away));
+        if self.saturates & is_nearest {
+            0.5 * (dtype.overflow() + f64::from(dtype.largest()))
+        } else {
+            dtype.overflow()
+        }
+    }
+
     /// Whether the metric is defined for a comparison whose exact value has this `magnitude`.
     #[inline(always)]
     pub fn scores(self, comparison: &Comparison, magnitude: f64) -> bool {
-        let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < pow2(128));
+        let finite = comparison.output.is_finite() & comparison.rounded.is_finite() & (magnitude < self.overflow());
         match self.metric {
             Metric::Ulp | Metric::Abs => finite,
-            Metric::Rel => finite & (magnitude >= pow2(-126)),
+            Metric::Rel => finite & (magnitude >= f64::from(self.dtypes.output.min_normal())),
             Metric::Steps => !comparison.has_nan(),
-            Metric::InfSteps => ((magnitude >= pow2(128)) & !comparison.has_nan()) | comparison.is(Mismatch::Infinity),
+            Metric::InfSteps => {
+                ((magnitude >= self.overflow()) & !comparison.has_nan()) | comparison.is(Mismatch::Infinity)
+            }
         }
     }
 
@@ -134,7 +181,11 @@ impl Rules {
     pub fn scale(self, magnitude: f64) -> f64 {
         match self.metric {
             // The product is the f64 below `magnitude` or itself, and so in a lower binade just for a power of two.
-            Metric::Ulp => ulps_per_unit(if self.smaller_gap { magnitude * (1.0 - pow2(-53)) } else { magnitude }),
+            Metric::Ulp => self.dtypes.output.ulps_per_unit(if self.smaller_gap {
+                magnitude * (1.0 - pow2(-53))
+            } else {
+                magnitude
+            }),
             Metric::Rel => 1.0 / magnitude,
             Metric::Abs | Metric::Steps | Metric::InfSteps => 1.0,
         }
@@ -151,14 +202,6 @@ impl Rules {
             Against::Nearer => to_exact.min(to_rounded()),
         }
     }
-}
-
-/// The reciprocal of the ulp of a number of this magnitude.
-#[inline(always)]
-pub fn ulps_per_unit(magnitude: f64) -> f64 {
-    let floored = if magnitude > pow2(-126) { magnitude } else { pow2(-126) };
-    // 2^(23 - e) has the exponent field 1023 + 23 - e, and 2^e has 1023 + e.
-    f64::from_bits(((2 * 1023 + 23) << 52) - binade(floored).to_bits())
 }
 
 shared! {
@@ -178,40 +221,33 @@ impl Mismatch {
     pub const ALL: [Self; 3] = [Self::Nan, Self::Infinity, Self::ZeroSign];
 }
 
-/// The distance between two floats that are not NaN: neighbours are one step apart, and the zeros are equal.
-#[inline(always)]
-pub fn steps(a: f32, b: f32) -> u32 {
-    let rank = |value: f32| {
-        let magnitude = (value.to_bits() & !SIGN) as i32;
-        if value.is_sign_negative() { -magnitude } else { magnitude }
-    };
-    rank(a).abs_diff(rank(b))
-}
-
 /// An output beside the correctly rounded value.
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
     /// y, or the float that a flushed y stands for.
     pub output: f32,
     pub rounded: f32,
+    dtype: Dtype,
 }
 
 impl Comparison {
-    /// `magnitude` is |f|. Where the subject flushes, a zero stands for r if that is below 2^-126, and else for the
-    /// largest subnormal. `stand_in` in `ptx/source/rules.cuh` is the twin.
+    /// `magnitude` is |f|. Where the subject flushes, a zero stands for r if that is below the least normal value, and
+    /// else for the largest subnormal. `stand_in` in `ptx/source/rules.cuh` is the twin.
     #[inline(always)]
     pub fn new(output: f32, rounded: f32, magnitude: f64, rules: Rules) -> Self {
-        let (sign, size) = (rounded.to_bits() & SIGN, rounded.to_bits() & !SIGN);
+        let (sign, size, dtype) = (rounded.to_bits() & SIGN, rounded.to_bits() & !SIGN, rules.dtypes.output);
+        let min_normal = dtype.min_normal();
         let flushed = rules.flush & (output == 0.0) & (size != 0) & (size < INFINITY);
-        let skipped = rules.skips_subnormals & (size == 1) & (output.to_bits() == sign | MIN_NORMAL);
-        let largest = if magnitude < pow2(-126) { MIN_NORMAL } else { MIN_NORMAL - 1 };
-        Self { output: if flushed | skipped { f32::from_bits(sign | size.min(largest)) } else { output }, rounded }
+        let skipped = rules.skips_subnormals & (size == 1) & (output.to_bits() == sign | min_normal.to_bits());
+        let largest = if magnitude < f64::from(min_normal) { min_normal } else { dtype.largest_subnormal() };
+        let stand_in = f32::from_bits(sign | size.min(largest.to_bits()));
+        Self { output: if flushed | skipped { stand_in } else { output }, rounded, dtype }
     }
 
     /// Steps from y to r; zero if either is NaN.
     #[inline(always)]
     pub fn steps(&self) -> u32 {
-        if self.has_nan() { 0 } else { steps(self.output, self.rounded) }
+        if self.has_nan() { 0 } else { self.dtype.steps(self.output, self.rounded) }
     }
 
     #[inline(always)]
@@ -243,10 +279,11 @@ impl Comparison {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::float::MIN_NORMAL;
 
     #[test]
     fn steps_pass_through_zero_and_end_one_past_the_largest_float() {
-        let tiny = f32::from_bits(1);
+        let (tiny, steps) = (f32::from_bits(1), |a, b| Dtype::F32.steps(a, b));
         assert_eq!(steps(0.0, -0.0), 0);
         assert_eq!(steps(-tiny, tiny), 2);
         assert_eq!(steps(f32::MAX, f32::INFINITY), 1);

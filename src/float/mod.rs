@@ -1,14 +1,18 @@
-//! The float format, sets of inputs, and the measures of error. Nothing here knows MPFR or a device.
+//! The formats, sets of inputs, and the measures of error. Nothing here knows MPFR or a device.
 
+mod arrays;
 mod digest;
+mod dtype;
 mod inputs;
 mod measure;
 mod text;
 
+pub(crate) use arrays::for_each_dtype;
 pub use digest::{canonical, digest, fingerprint};
 pub(crate) use digest::{mix, square};
+pub use dtype::{Dtype, Dtypes, Encoding};
 pub use inputs::{Inputs, ROWS, Span};
-pub use measure::{Against, Comparison, Metric, Mismatch, Rounding, Rules, steps, ulps_per_unit};
+pub use measure::{Against, Comparison, Metric, Mismatch, Rounding, Rules};
 pub(crate) use text::stored_as_text;
 pub use text::{Bits, Input, Point, hex_float};
 
@@ -16,6 +20,8 @@ pub use text::{Bits, Input, Point, hex_float};
 pub const SIGN: u32 = 0x8000_0000;
 /// The bits of positive infinity.
 pub const INFINITY: u32 = 0x7f80_0000;
+/// The bits of the first quiet NaN.
+pub const QUIET_NAN: u32 = 0x7fc0_0000;
 /// The bits of the smallest positive normal float, and the number of floats in a binade.
 pub const MIN_NORMAL: u32 = 0x0080_0000;
 

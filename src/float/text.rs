@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Dtype, QUIET_NAN, SIGN};
+
 /// Has serde store a type as its text.
 macro_rules! stored_as_text {
     ($($type:ty),*) => {$(
@@ -26,22 +28,57 @@ macro_rules! stored_as_text {
 pub(crate) use stored_as_text;
 stored_as_text!(Bits, Input);
 
-/// The bit pattern of a float, written as `0x3f800000`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display)]
-#[display("{_0:#010x}")]
+/// A value, which is written as its bits at the width of its format: `0x3f800000`, or `0x3c00`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Bits(pub u32);
+pub struct Bits {
+    /// The bits of the float with this value.
+    pub(crate) float: u32,
+    dtype: Dtype,
+}
 
 impl Bits {
-    /// The float.
+    /// The float with these bits.
+    pub fn of(float: u32) -> Self {
+        Self { float, dtype: Dtype::F32 }
+    }
+
+    /// The same value, to be written as one of `dtype`. A NaN that has no bits there becomes one that has.
+    pub(crate) fn written_as(self, dtype: Dtype) -> Self {
+        let kept = dtype.decode(dtype.encode(self.value()));
+        let is_lost = self.value().is_nan() && !kept.is_nan();
+        Self { float: if is_lost { self.float & SIGN | QUIET_NAN } else { kept.to_bits() }, dtype }
+    }
+
+    /// Reads `0x` and the hex digits of a format's width.
+    pub(crate) fn parse(text: &str, dtype: Dtype) -> Option<Self> {
+        let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?;
+        if digits.len() != 2 * dtype.bytes() || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return None;
+        }
+        Some(Self { float: dtype.decode(u32::from_str_radix(digits, 16).ok()?).to_bits(), dtype })
+    }
+
+    /// The value, which every format shares with a float.
     pub fn value(self) -> f32 {
-        f32::from_bits(self.0)
+        f32::from_bits(self.float)
+    }
+
+    /// The bits in its format.
+    pub fn pattern(self) -> u32 {
+        self.dtype.encode(self.value())
     }
 }
 
 impl From<f32> for Bits {
     fn from(value: f32) -> Self {
-        Self(value.to_bits())
+        Self::of(value.to_bits())
+    }
+}
+
+impl fmt::Display for Bits {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "0x{:01$x}", self.pattern(), 2 * self.dtype.bytes())
     }
 }
 
@@ -49,11 +86,7 @@ impl FromStr for Bits {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
-        digits
-            .filter(|digits| digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
-            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
-            .map(Self)
+        Self::parse(text, Dtype::F32)
             .ok_or_else(|| format!("'{text}' is not the bits of a float: write 0x and eight hex digits"))
     }
 }
@@ -67,23 +100,43 @@ pub type Point = [u32; 4];
 pub struct Input {
     pub(crate) point: Point,
     pub(crate) arity: usize,
+    dtype: Dtype,
 }
 
 impl Input {
+    pub(crate) fn new(point: Point, arity: usize) -> Self {
+        Self { point, arity, dtype: Dtype::F32 }
+    }
+
+    /// The same arguments, to be written as values of `dtype`.
+    pub(crate) fn written_as(self, dtype: Dtype) -> Self {
+        Self { dtype, ..self }
+    }
+
+    /// Reads the bits of one to four values of a format.
+    pub(crate) fn parse(text: &str, dtype: Dtype) -> Option<Self> {
+        let mut input = Self { point: [0; 4], arity: 0, dtype };
+        for word in text.split(' ') {
+            *input.point.get_mut(input.arity)? = Bits::parse(word, dtype)?.float;
+            input.arity += 1;
+        }
+        Some(input)
+    }
+
     /// The first argument.
     pub fn x(self) -> Bits {
-        Bits(self.point[0])
+        Bits { float: self.point[0], dtype: self.dtype }
     }
 
     /// All the arguments, in the order of the call.
     pub fn arguments(self) -> impl Iterator<Item = Bits> {
-        self.point.into_iter().take(self.arity).map(Bits)
+        self.point.into_iter().take(self.arity).map(move |float| Bits { float, dtype: self.dtype })
     }
 }
 
 impl From<u32> for Input {
     fn from(x: u32) -> Self {
-        Self { point: [x, 0, 0, 0], arity: 1 }
+        Self::new([x, 0, 0, 0], 1)
     }
 }
 
@@ -97,12 +150,7 @@ impl FromStr for Input {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut input = Self { point: [0; 4], arity: 0 };
-        for word in text.split(' ') {
-            *input.point.get_mut(input.arity).ok_or("a call has at most four arguments")? = word.parse::<Bits>()?.0;
-            input.arity += 1;
-        }
-        Ok(input)
+        Self::parse(text, Dtype::F32).ok_or_else(|| format!("'{text}' is not the bits of one to four floats"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::float::{Bits, Comparison, Input, Inputs, Mismatch, canonical, fingerprint};
+use crate::float::{Bits, Comparison, Dtype, Dtypes, Input, Inputs, Mismatch, canonical, fingerprint};
 
 /// An input that shows a figure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +17,12 @@ pub struct Witness {
 
 impl Witness {
     pub(crate) fn new(input: Input, output: f32, comparison: &Comparison) -> Self {
-        Self { input, output: output.into(), rounded: Bits(canonical(comparison.rounded)) }
+        Self { input, output: output.into(), rounded: Bits::of(canonical(comparison.rounded)) }
+    }
+
+    pub(crate) fn write_as(&mut self, Dtypes { input, output }: Dtypes) {
+        (self.input, self.output, self.rounded) =
+            (self.input.written_as(input), self.output.written_as(output), self.rounded.written_as(output));
     }
 }
 
@@ -128,6 +133,19 @@ impl Figures {
         self.undecided > 0 || self.sampling().is_some()
     }
 
+    /// The same figures, with each value to be written in its format.
+    pub fn written_as(mut self, dtypes: Dtypes) -> Self {
+        let specials = match &mut self.coverage {
+            Coverage::Sampled(sampling) => &mut sampling.special_mismatches[..],
+            Coverage::Exhaustive(_) => &mut [],
+        };
+        let mismatches =
+            self.mismatches.iter_mut().chain(specials).filter_map(|occurrences| occurrences.first.as_mut());
+        let maxima = self.maximum.iter_mut().chain(&mut self.max_steps).map(|maximum| &mut maximum.witness);
+        maxima.chain(mismatches).for_each(|witness| witness.write_as(dtypes));
+        Self { first_undecided: self.first_undecided.map(|input| input.written_as(dtypes.input)), ..self }
+    }
+
     pub fn witnesses(&self) -> impl Iterator<Item = Witness> + '_ {
         let specials = self.sampling().into_iter().flat_map(|sampling| &sampling.special_mismatches);
         let mismatches = self.mismatches.iter().chain(specials).filter_map(|occurrences| occurrences.first);
@@ -149,9 +167,9 @@ impl Census {
     }
 
     /// Whether the counts and the map are those of some sweep of `inputs`.
-    pub fn fits(&self, inputs: &Inputs) -> bool {
+    pub fn fits(&self, inputs: &Inputs, dtype: Dtype) -> bool {
         let misrounded = self.map.iter().try_fold(0u64, |sum, row| sum.checked_add(row.misrounded));
-        self.inputs == inputs.count()
+        self.inputs == inputs.count_in(dtype)
             && misrounded == Some(self.misrounded)
             && self.histogram.iter().chain([&self.misrounded, &self.flushed_inputs]).all(|&count| count <= self.inputs)
     }

@@ -1,17 +1,20 @@
 //! A record as JSON, in each version of the format. `docs/records.md` describes it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     Census, Coverage, Figures, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling,
 };
 use crate::device::Backend;
 use crate::error::{Error, Result};
-use crate::float::{Input, pow2};
+use crate::float::{Dtype, Dtypes, Input, pow2};
 use crate::subject::Subject;
 
 /// The version of the format that is written, and the newest that is read.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
+/// The version of a record of floats. An older program reads that, and must not take any other for one.
+const FORMAT_OF_FLOATS: u32 = 2;
 
 /// No two floats are this many ulps apart.
 const MAX_ULP: f64 = pow2(279);
@@ -77,7 +80,7 @@ impl Record {
         let (record, census) = (self.clone(), self.is_exhaustive().then(|| self.census()));
         let [nan_mismatches, inf_mismatches, zero_sign_mismatches] = self.figures.mismatches;
         let stored = Stored {
-            format: FORMAT,
+            format: if self.identity.dtypes.is_f32() { FORMAT_OF_FLOATS } else { FORMAT },
             ulpmap: record.ulpmap,
             identity: record.identity,
             subject: Some(record.recipe),
@@ -105,7 +108,10 @@ impl Record {
             map_misrounded: census.map(|census| census.map.iter().map(|row| row.misrounded).collect()),
             map_digest: census.map(|census| census.map.iter().map(|row| Digest(row.digest)).collect()),
         };
-        let fields = serde_json::to_value(stored).expect("a record is plain data");
+        let mut fields = serde_json::to_value(stored).expect("a record is plain data");
+        respell(&mut fields, None, self.identity.dtypes, |text, dtype| {
+            Some(text.parse::<Input>().ok()?.written_as(dtype))
+        });
         let lines: Vec<String> = (fields.as_object().into_iter().flatten())
             .filter(|(name, value)| !value.is_null() || NULLABLE.contains(&name.as_str()))
             .map(|(name, value)| format!("\"{name}\": {value}"))
@@ -119,7 +125,7 @@ impl Record {
         struct Version {
             format: u32,
         }
-        let stored = serde_json::from_str::<Stored>(text);
+        let stored = read(text);
         let format = match &stored {
             Ok(stored) => stored.format,
             Err(_) => serde_json::from_str(text).map_or(FORMAT, |Version { format }| format),
@@ -140,6 +146,8 @@ impl Record {
         if errors.any(|error| !(0.0..MAX_ULP).contains(error)) || stored.identity.further_spans.len() > 3 {
             return Err(Error::input("it has a figure that no floats can have"));
         }
+        let dtypes = stored.identity.dtypes;
+        stored.max_abs.iter_mut().chain(&mut stored.max_rel).for_each(|maximum| maximum.witness.write_as(dtypes));
         Ok(Self {
             ulpmap: stored.ulpmap,
             recipe: stored.subject.unwrap_or_else(|| recipe_of_format_1(&stored.identity)),
@@ -154,11 +162,50 @@ impl Record {
                 undecided: stored.undecided,
                 first_undecided: stored.first_undecided,
                 coverage,
-            },
+            }
+            .written_as(dtypes),
             max_abs: stored.max_abs,
             max_rel: stored.max_rel,
             seconds: stored.seconds,
         })
+    }
+}
+
+/// The fields of a record, with every value as a float.
+fn read(text: &str) -> serde_json::Result<Stored> {
+    // Most records are of floats, and are read in one pass.
+    if !text.contains("\"dtype\"") {
+        return serde_json::from_str(text);
+    }
+    let mut fields: Value = serde_json::from_str(text)?;
+    let dtypes: Option<Dtypes> = serde_json::from_value(fields["dtype"].clone())?;
+    let dtypes = dtypes.unwrap_or_default();
+    respell(&mut fields, None, dtypes, |text, dtype| Some(Input::parse(text, dtype)?.written_as(Dtype::F32)));
+    let mut stored: Stored = serde_json::from_value(fields)?;
+    let Identity { spans, further_spans, .. } = &mut stored.identity;
+    further_spans.iter_mut().chain([spans]).for_each(|inputs| *inputs = inputs.fitted(dtypes.input));
+    Ok(stored)
+}
+
+/// Writes the bits in `field` anew, as `read` takes them with their format. `dtype` is that of a field that holds bits.
+/// Text that it cannot read stays as it is.
+fn respell(field: &mut Value, dtype: Option<Dtype>, dtypes: Dtypes, read: fn(&str, Dtype) -> Option<Input>) {
+    match field {
+        Value::String(text) => {
+            dtype.and_then(|dtype| read(text, dtype)).into_iter().for_each(|bits| *text = bits.into())
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| respell(item, dtype, dtypes, read)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                let dtype = match name.as_str() {
+                    "spans" | "further_spans" | "input" | "first_undecided" => Some(dtypes.input),
+                    "output" | "rounded" => Some(dtypes.output),
+                    _ => None,
+                };
+                respell(field, dtype, dtypes, read);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -167,7 +214,7 @@ impl Stored {
     fn census(&self) -> Option<Census> {
         let (errors, counts, digests) =
             (self.map_max_ulp.as_ref()?, self.map_misrounded.as_ref()?, self.map_digest.as_ref()?);
-        let rows: Vec<usize> = self.identity.spans.rows().collect();
+        let rows: Vec<usize> = self.identity.spans.rows(self.identity.dtypes.input).collect();
         if [errors.len(), counts.len(), digests.len()] != [rows.len(); 3] {
             return None;
         }
@@ -186,7 +233,7 @@ impl Stored {
             map: rows.iter().enumerate().map(map_row).collect(),
             mpfr_calls: self.mpfr_calls?,
         };
-        census.fits(&self.identity.spans).then_some(census)
+        census.fits(&self.identity.spans, self.identity.dtypes.input).then_some(census)
     }
 }
 
@@ -206,7 +253,7 @@ fn recipe_of_format_1(identity: &Identity) -> Recipe {
 impl Identity {
     /// The subject of the catalogue that has this name and this reference, if there is one.
     pub fn catalogued(&self) -> Option<Subject> {
-        Subject::named(&self.function).ok()?.into_iter().find(|subject| {
+        Subject::named_in(&self.function, Some(self.dtypes)).ok()?.into_iter().find(|subject| {
             subject.name == self.function
                 && subject.reference_text(self.rounding).is_ok_and(|text| text == self.reference)
         })

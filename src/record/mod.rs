@@ -9,7 +9,8 @@ pub use figures::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Sampl
 
 use crate::device::{Backend, Dependence, Platform};
 use crate::domain::Domain;
-use crate::float::{Inputs, Rounding};
+use crate::exact::Reference;
+use crate::float::{Dtypes, Inputs, Rounding, Rules};
 
 /// What was measured. A record replaces another only if all of this is equal, as [`Identity::lasting`] has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub struct Identity {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
     pub reference: String,
+    #[serde(default, rename = "dtype", skip_serializing_if = "Dtypes::is_f32")]
+    pub dtypes: Dtypes,
     /// The values of x.
     pub spans: Inputs,
     /// Those of any further arguments.
@@ -33,12 +36,36 @@ pub struct Identity {
     pub rounding: Rounding,
     /// Whether the subject was judged as one that flushes subnormals.
     pub flushes: bool,
+    /// Whether it was judged as one that gives the largest finite value for an overflow.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub saturates: bool,
     pub platform: Platform,
 }
 
 impl Identity {
     pub fn domain(&self) -> Domain {
         Domain([&self.spans].into_iter().chain(&self.further_spans).cloned().collect())
+    }
+
+    /// The function, with its formats unless they are floats.
+    pub fn title(&self) -> String {
+        crate::subject::title(&self.function, self.dtypes)
+    }
+
+    /// How many values x takes.
+    pub fn inputs(&self) -> u64 {
+        self.spans.count_in(self.dtypes.input)
+    }
+
+    /// The ranges of all the arguments, as options give them.
+    pub fn range(&self) -> String {
+        self.domain().text(self.dtypes.input)
+    }
+
+    /// The rules for the error in ulps.
+    pub fn rules(&self, reference: &Reference) -> Rules {
+        let Self { dtypes, rounding, flushes: flush, saturates, .. } = *self;
+        reference.complete(Rules { rounding, dtypes, saturates, flush, ..Rules::default() })
     }
 
     /// The identity without the driver's version and the libraries' hash, so that a run after an update of either
@@ -109,6 +136,11 @@ impl Record {
     /// The subject's name.
     pub fn function(&self) -> &str {
         &self.identity.function
+    }
+
+    /// The formats of its arguments and of its result.
+    pub fn dtypes(&self) -> Dtypes {
+        self.identity.dtypes
     }
 
     /// Whether every input was tried. Otherwise the figures are a search's, and lower bounds.

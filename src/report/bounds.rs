@@ -32,7 +32,7 @@ pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
         .column("max_ulp", findings, |f| figure(f, f.max_ulp.map(|maximum| Cell::Error(maximum.value))))
         .column("max_ulp_input", findings, |f| f.max_ulp.map(|maximum| maximum.witness.input))
         .column("domain", findings, |f| match &f.domain {
-            Some(domain) if domain.arity() == 1 && !format.is_brief() => Cell::text(domain),
+            Some(domain) if domain.arity() == 1 && !format.is_brief() => Cell::text(domain.text(f.dtypes.input)),
             _ => Cell::text(&f.row.domain),
         })
         .column("worst_output", findings, |f| f.witness.map(|witness| witness.output))
@@ -41,12 +41,15 @@ pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
         .column("note", findings, |f| text(&f.note))
         .column("document", findings, |f| text(&f.row.document));
     let sheet = (INPUTS.iter().enumerate().skip(1))
-        .fold(sheet, |sheet, (place, name)| sheet.column(name, findings, |f| f.witness?.input.arguments().nth(place)));
+        .fold(sheet, |sheet, (place, name)| sheet.column(name, findings, |f| f.witness?.input.arguments().nth(place)))
+        .dtypes(findings, format.is_brief(), |f| f.dtypes);
     let always = ["function", "metric", "bound", "measured", "worst_input", "verdict", "domain"];
     match format {
         Format::Csv | Format::Json => sheet,
-        Format::Table => sheet.select(&always, &["note"]),
-        Format::Markdown => sheet.select(&always, &["max_steps", "max_ulp", "max_ulp_input", "note", "document"]),
+        Format::Table => sheet.select(&always, &["dtype", "note"]),
+        Format::Markdown => {
+            sheet.select(&always, &["dtype", "max_steps", "max_ulp", "max_ulp_input", "note", "document"])
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::summary::{error, figure, max_steps};
 use super::{Cell, Sheet, binades, grouped};
 use crate::compare::{Runs, Sample, Task};
 use crate::device::Platform;
-use crate::float::Rounding;
+use crate::float::{Bits, Rounding};
 use crate::record::Record;
 
 /// Adds the columns of a platform. The card and the target are stated apart.
@@ -41,18 +41,24 @@ pub(super) fn title(task: &Task) -> String {
     let identity = task.identity();
     let known = identity.catalogued();
     let rounding = known.as_ref().map_or(Rounding::Nearest, |subject| subject.rounding_under(Rounding::Nearest));
-    let mut title = identity.function.clone();
+    let mut title = identity.title();
     if known.is_none() {
         title += &format!(" for {}", identity.reference);
     }
     if identity.spans.spans().len() > 4 {
-        title +=
-            &format!(" on {} inputs from {:#010x}", grouped(identity.spans.count()), identity.spans.spans()[0].first);
+        title += &format!(
+            " on {} inputs from {}",
+            grouped(identity.inputs()),
+            Bits::of(identity.spans.spans()[0].first).written_as(identity.dtypes.input)
+        );
     } else if !task.is_exhaustive() {
-        title += &format!(" on {}", identity.spans);
+        title += &format!(" on {}", identity.range());
     }
     if identity.rounding != rounding {
         title += &format!(", rounding {}", identity.rounding);
+    }
+    if identity.saturates && !known.is_some_and(|subject| subject.entry().is_some_and(|entry| entry.saturates)) {
+        title += ", saturating";
     }
     title
 }
@@ -157,7 +163,7 @@ pub fn details(comparison: &Runs) -> Sheet {
     let sheet = Sheet::default()
         .column("function", &rows, |row| Cell::text(&row.record.identity.function))
         .column("reference", &rows, |row| Cell::text(&row.record.identity.reference))
-        .column("range", &rows, |row| Cell::text(&row.record.identity.spans))
+        .column("range", &rows, |row| Cell::text(row.record.identity.range()))
         .column("inputs", &rows, |row| Cell::Count(row.record.census().inputs))
         .column("rounding", &rows, |row| Cell::text(row.record.identity.rounding))
         .column("run", &rows, |row| number(row.sample.run))
@@ -182,6 +188,7 @@ pub fn details(comparison: &Runs) -> Sheet {
         .column("worst_ulp", &rows, |row| row.worst[0].map(|(maximum, _)| Cell::Error(maximum.value)))
         .column("worst_ulp_run", &rows, |row| row.worst[0].map(|(_, run)| number(run)))
         .column("worst_steps", &rows, |row| row.worst[1].map(|(maximum, _)| Cell::Count(maximum.value as u64)))
+        .dtypes(&rows, false, |row| row.record.dtypes())
 }
 
 /// What the matrix comes to, in sentences.

@@ -3,13 +3,15 @@
 use super::{Cell, Format, Sheet, binades, grouped};
 use crate::device::Platform;
 use crate::diff::{DiffFigures, Figure};
-use crate::float::{Bits, Inputs};
+use crate::float::{Bits, Dtypes, Inputs};
+use crate::subject::title;
 
 /// One diff, and what it is of.
 pub struct DiffRow {
     pub names: [String; 2],
     pub platforms: [Platform; 2],
     pub reference: String,
+    pub dtypes: Dtypes,
     pub inputs: Inputs,
     pub figures: DiffFigures,
 }
@@ -46,13 +48,15 @@ pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
     }
     if format.is_brief() {
         let always = ["function", "inputs", "differing", "max_steps", "first_closer", "second_closer"];
-        return sheet
-            .select(&always, &["against", "neither_closer", "nan_mismatches", "zero_sign_mismatches", "undecided"]);
+        return sheet.dtypes(rows, true, |row| row.dtypes).select(
+            &always,
+            &["dtype", "against", "neither_closer", "nan_mismatches", "zero_sign_mismatches", "undecided"],
+        );
     }
     sheet = sheet
         .column("differing_binades", rows, |row| Cell::Count(row.figures.rows.len() as u64))
         .column("where", rows, |row| Cell::text(row.ranges(usize::MAX)))
-        .column("range", rows, |row| Cell::text(&row.inputs))
+        .column("range", rows, |row| Cell::text(row.inputs.text(row.dtypes.input)))
         .column("reference", rows, |row| Cell::text(&row.reference));
     for (side, prefix) in ["", "against_"].into_iter().enumerate() {
         sheet = super::comparison::with_platform(sheet, prefix, rows, |row| &row.platforms[side]);
@@ -65,7 +69,7 @@ pub fn diff_table(rows: &[DiffRow], format: Format) -> Sheet {
             .column(&format!("{name}_against_output"), rows, |row| witness(row).map(|found| found.outputs[1]))
             .column(&format!("{name}_rounded"), rows, |row| witness(row).and_then(|found| found.rounded));
     }
-    sheet
+    sheet.dtypes(rows, false, |row| row.dtypes)
 }
 
 /// Where each two subjects differ, in sentences. A single diff has its witnesses too.
@@ -73,7 +77,12 @@ pub fn diff_notes(rows: &[DiffRow]) -> Vec<String> {
     let differing: Vec<&DiffRow> = rows.iter().filter(|row| row.figures.differing.value > 0).collect();
     let place = |row: &&DiffRow| {
         let count = row.figures.rows.len();
-        format!("{} differs in {count} binade{}: {}", row.names[0], if count == 1 { "" } else { "s" }, row.ranges(4))
+        format!(
+            "{} differs in {count} binade{}: {}",
+            title(&row.names[0], row.dtypes),
+            if count == 1 { "" } else { "s" },
+            row.ranges(4)
+        )
     };
     let mut notes: Vec<String> = differing.iter().map(place).collect();
     if let [row] = differing[..] {

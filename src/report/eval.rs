@@ -3,7 +3,7 @@
 use super::{Cell, Format, Sheet, rounded_up};
 use crate::eval::{Call, DoubleReading, Side, digits};
 use crate::exact::{VARIABLES, Value};
-use crate::float::{Bits, Mismatch, canonical, hex_float};
+use crate::float::{Bits, Dtype, Mismatch, canonical, hex_float};
 
 /// The significant digits of an exact value.
 const DIGITS: usize = 25;
@@ -41,13 +41,11 @@ fn double<T>(side: &Side, figure: impl Fn(&DoubleReading) -> Option<T>) -> Optio
 
 pub fn evaluation(call: &Call, sides: &[Side], format: Format) -> Sheet {
     if !format.is_brief() {
-        let (exact, input) = (exact_text(&call.exact_at_floats()), |place: usize| {
-            call.floats.get(place).map(|&float| Bits::from(float))
-        });
+        let (exact, input) = (exact_text(&call.exact_at_floats()), |place: usize| call.input(place));
         return (Sheet::default().column("device", sides, |side| Cell::text(&side.name)))
             .column("input", sides, |_| input(0))
-            .column("output", sides, |side| Bits::from(side.float.output))
-            .column("correctly_rounded", sides, |side| rounded(side).map(Bits::from))
+            .column("output", sides, |side| call.output(side.float.output))
+            .column("correctly_rounded", sides, |side| rounded(side).map(|r| call.output(r)))
             .column("ulp", sides, |side| ulp(side).map(Cell::Error))
             .column("steps", sides, |side| steps(side).map(|steps| Cell::Count(steps.into())))
             .column("function", sides, |_| Cell::text(&call.subject.name))
@@ -59,20 +57,21 @@ pub fn evaluation(call: &Call, sides: &[Side], format: Format) -> Sheet {
             .column("input_rounding_ulp", sides, |_| call.input_error().map(Cell::Error))
             .column("double_value", sides, |side| double(side, |reading| Some(Cell::Number(reading.output))))
             .column("double_ulp", sides, |side| double(side, |reading| Some(Cell::Error(reading.ulps?.0))))
-            .column("double_digits", sides, |side| double(side, |reading| Some(Cell::Count(reading.digits?.into()))));
+            .column("double_digits", sides, |side| double(side, |reading| Some(Cell::Count(reading.digits?.into()))))
+            .column("dtype", sides, |_| Cell::text(call.subject.dtypes));
     }
-    type Line = (&'static str, fn(&Side) -> Option<String>);
+    type Line<'a> = (&'static str, &'a dyn Fn(&Side) -> Option<String>);
     let lines: [Line; 10] = [
-        ("result", |side| Some(format!("{:?}", f64::from(side.float.output)))),
-        ("hex", |side| Some(hex_float(side.float.output.into()))),
-        ("bits", |side| Some(Bits::from(side.float.output).to_string())),
-        ("correctly rounded", |side| rounded(side).map(|r| format!("{:?} ({})", f64::from(r), Bits::from(r)))),
-        ("ulp", |side| ulp(side).map(rounded_up)),
-        ("steps", |side| steps(side).map(|steps| steps.to_string())),
-        ("double result", |side| double(side, |reading| Some(format!("{:?}", reading.output)))),
-        ("double hex", |side| double(side, |reading| Some(hex_float(reading.output)))),
-        ("double ulp", |side| double(side, |reading| Some(rounded_up(reading.ulps?.0)))),
-        ("digits that agree", |side| double(side, |reading| Some(reading.digits?.to_string()))),
+        ("result", &|side| Some(format!("{:?}", f64::from(side.float.output)))),
+        ("hex", &|side| Some(hex_float(side.float.output.into()))),
+        ("bits", &|side| Some(call.output(side.float.output).to_string())),
+        ("correctly rounded", &|side| rounded(side).map(|r| format!("{:?} ({})", f64::from(r), call.output(r)))),
+        ("ulp", &|side| ulp(side).map(rounded_up)),
+        ("steps", &|side| steps(side).map(|steps| steps.to_string())),
+        ("double result", &|side| double(side, |reading| Some(format!("{:?}", reading.output)))),
+        ("double hex", &|side| double(side, |reading| Some(hex_float(reading.output)))),
+        ("double ulp", &|side| double(side, |reading| Some(rounded_up(reading.ulps?.0)))),
+        ("digits that agree", &|side| double(side, |reading| Some(reading.digits?.to_string()))),
     ];
     let lines: Vec<Line> =
         lines.into_iter().filter(|(_, line)| sides.iter().any(|side| line(side).is_some())).collect();
@@ -82,15 +81,16 @@ pub fn evaluation(call: &Call, sides: &[Side], format: Format) -> Sheet {
 
 /// The exact value, and what the table means, in sentences.
 pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
-    let argument = |(name, &float): (&str, &f32)| format!("{name} = {:?} ({})", f64::from(float), Bits::from(float));
-    let arguments: Vec<String> = VARIABLES.into_iter().zip(&call.floats).map(argument).collect();
+    let argument = |(name, bits): (&str, Bits)| format!("{name} = {:?} ({bits})", f64::from(bits.value()));
+    let arguments: Vec<String> =
+        VARIABLES.into_iter().zip((0..).map_while(|place| call.input(place))).map(argument).collect();
     let mut notes = vec![format!(
         "The exact {} is {} at {}.",
         call.reference_text,
         exact_text(&call.exact_at_floats()),
         arguments.join(", ")
     )];
-    notes.extend(sides.iter().map(assessment));
+    notes.extend(sides.iter().map(|side| assessment(side, noun(call.subject.dtypes.output))));
     notes.extend(closer(call, sides));
     if !call.is_exact() {
         let shift = call.input_error().map_or(String::new(), |shift| format!(", {} ulp away", rounded_up(shift)));
@@ -100,7 +100,12 @@ pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
             ""
         };
         let exact = exact_text(&call.exact_as_typed());
-        notes.push(format!("An argument is not a float. As typed, the exact value is {exact}{shift}: that comes from rounding the inputs, not from the function.{gap}"));
+        let kind = if call.subject.dtypes.input == Dtype::F32 {
+            "a float".into()
+        } else {
+            format!("a value of {}", call.subject.dtypes.input)
+        };
+        notes.push(format!("An argument is not {kind}. As typed, the exact value is {exact}{shift}: that comes from rounding the inputs, not from the function.{gap}"));
     }
     for side in sides {
         if double(side, |reading| reading.ulps)
@@ -118,7 +123,12 @@ pub fn evaluation_notes(call: &Call, sides: &[Side]) -> Vec<String> {
     notes
 }
 
-fn assessment(side: &Side) -> String {
+/// What a value of the format is called.
+fn noun(dtype: Dtype) -> String {
+    if dtype == Dtype::F32 { "float".into() } else { dtype.to_string() }
+}
+
+fn assessment(side: &Side, noun: String) -> String {
     let text = match (side.float.judgement, steps(side)) {
         (None, _) => "cannot be judged, since MPFR does not decide the reference here".into(),
         (_, None) => "is wrong: there is a NaN on one side only".into(),
@@ -130,22 +140,23 @@ fn assessment(side: &Side) -> String {
         }
         (_, Some(0)) => "is correctly rounded".into(),
         (_, Some(steps)) => {
-            format!("is {steps} step{} from the correctly rounded float", if steps == 1 { "" } else { "s" })
+            format!("is {steps} step{} from the correctly rounded {noun}", if steps == 1 { "" } else { "s" })
         }
     };
     let flushed = if side.float.flushed { " The subject is built to read a subnormal input as zero." } else { "" };
-    format!("{}: the float result {text}.{flushed}", side.name)
+    format!("{}: the {noun} result {text}.{flushed}", side.name)
 }
 
 /// Which results are closest.
 fn closer(call: &Call, sides: &[Side]) -> Option<String> {
     sides.get(1)?;
+    let noun = noun(call.subject.dtypes.output);
     if sides.iter().all(|side| canonical(side.float.output) == canonical(sides[0].float.output)) {
-        return Some("The float results are identical.".into());
+        return Some(format!("The {noun} results are identical."));
     }
     let names: Vec<&str> = call.closest(sides)?.iter().map(|side| side.name.as_str()).collect();
     Some(match names.len() == sides.len() {
-        true => "The float results are equally close.".into(),
+        true => format!("The {noun} results are equally close."),
         false => format!("Closer to the exact value: {}.", names.join(" and ")),
     })
 }

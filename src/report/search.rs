@@ -24,7 +24,7 @@ pub fn searches(records: &[Record], format: Format) -> Sheet {
         .column("figures", records, |_| Cell::text("lower bounds"))
         .column("samples", records, count(|sampling| sampling.samples))
         .column("seed", records, count(|sampling| sampling.seed))
-        .column("range", records, |r| Cell::text(r.identity.domain()))
+        .column("range", records, |r| Cell::text(r.identity.range()))
         .column("max_steps_inputs", records, |r| r.max_steps().map(|maximum| maximum.witness.input))
         .column("nan_mismatch", records, |r| mismatch(r, Mismatch::Nan))
         .column("inf_mismatch", records, |r| mismatch(r, Mismatch::Infinity))
@@ -48,7 +48,9 @@ pub fn searches(records: &[Record], format: Format) -> Sheet {
         .column("flushes", records, |r| Cell::Flag(r.identity.flushes))
         .column("rounding", records, |r| Cell::text(r.identity.rounding))
         .column("reference", records, |r| Cell::text(&r.identity.reference))
-        .column("seconds", records, |r| Cell::Number(r.seconds));
+        .column("seconds", records, |r| Cell::Number(r.seconds))
+        .dtypes(records, format.is_brief(), Record::dtypes)
+        .column("saturates", records, |r| Cell::Flag(r.identity.saturates));
     if !format.is_brief() {
         return sheet;
     }
@@ -63,7 +65,7 @@ pub fn searches(records: &[Record], format: Format) -> Sheet {
         "special_mismatches",
         "seconds",
     ];
-    sheet.select(&always, &[INPUTS[2], INPUTS[3], "undecided"])
+    sheet.select(&always, &["dtype", INPUTS[2], INPUTS[3], "undecided"])
 }
 
 /// What a brief table leaves unsaid about a search, in sentences.
@@ -86,5 +88,5 @@ pub fn search_notes(record: &Record) -> Vec<String> {
         }
     }
     notes.extend(record.recipe.note());
-    notes.into_iter().map(|note| format!("{}: {note}", record.function())).collect()
+    notes.into_iter().map(|note| format!("{}: {note}", record.identity.title())).collect()
 }

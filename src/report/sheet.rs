@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Map, Value};
 
-use crate::float::{Bits, Input};
+use crate::float::{Bits, Dtypes, Input};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -125,6 +125,16 @@ impl Sheet {
     pub fn column<'a, T, C: Into<Cell>>(mut self, name: &str, rows: &'a [T], cell: impl Fn(&'a T) -> C) -> Self {
         self.columns.push((name.into(), rows.iter().map(|row| cell(row).into()).collect()));
         self
+    }
+
+    /// Adds the column of formats. People see it second, and only if a row is not of floats.
+    pub fn dtypes<'a, T>(self, rows: &'a [T], is_brief: bool, of: impl Fn(&'a T) -> Dtypes) -> Self {
+        let is_hidden = is_brief && rows.iter().all(|row| of(row).is_f32());
+        let mut sheet = self.column("dtype", rows, |row| (!is_hidden).then(|| Cell::text(of(row))));
+        if is_brief {
+            sheet.columns[1..].rotate_right(1);
+        }
+        sheet
     }
 
     /// Only the columns in `always`, and those in `if_used` that have a cell other than empty or zero, in that order.

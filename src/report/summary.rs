@@ -67,7 +67,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("toolkit", records, |r| Cell::text(&r.identity.platform.toolkit))
         .column("arch", records, |r| Cell::text(&r.identity.platform.arch))
         .column("mode", records, |r| Cell::text(r.identity.platform.mode))
-        .column("range", records, |r| Cell::text(&r.identity.spans))
+        .column("range", records, |r| Cell::text(r.identity.range()))
         .column("inputs", records, |r| Cell::Count(r.census().inputs))
         .column("max_ulp", records, |r| error(r, r.max_ulp()))
         .column("worst_input", records, |r| input(r.max_ulp()))
@@ -95,7 +95,9 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("max_rel", records, |r| error(r, r.max_rel))
         .column("max_rel_input", records, |r| input(r.max_rel))
         .column("capability", records, |r| r.identity.platform.backend.capability().map(Cell::text))
-        .column("reference", records, |r| Cell::text(&r.identity.reference));
+        .column("reference", records, |r| Cell::text(&r.identity.reference))
+        .dtypes(records, format.is_brief(), Record::dtypes)
+        .column("saturates", records, |r| Cell::Flag(r.identity.saturates));
     if !format.is_brief() {
         return sheet;
     }
@@ -110,7 +112,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
             "misrounded_percent",
             "seconds",
         ],
-        &["undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
+        &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
     )
 }
 
@@ -146,5 +148,5 @@ pub fn notes(record: &Record) -> Vec<String> {
             "MPFR could not decide some inputs, the first at {input}; the figures count only what is certain"
         ));
     }
-    notes.into_iter().map(|note| format!("{}: {note}", record.function())).collect()
+    notes.into_iter().map(|note| format!("{}: {note}", record.identity.title())).collect()
 }

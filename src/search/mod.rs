@@ -109,7 +109,7 @@ impl Search<'_> {
     pub fn run(&self, resumed: Option<State>, mut keep: impl FnMut(&State, bool)) -> Result<Figures> {
         let (start, budget) = (Instant::now(), self.effort.budget);
         let formula = self.space.truncating(self.reference.expr(self.rules.rounding));
-        let (ranker, moves) = (self.subject.ranker(&formula, self.rules)?, Moves::new(&formula, &self.space.judged));
+        let (ranker, moves) = (self.subject.ranker(&formula, self.rules)?, Moves::new(&formula, self.space));
         let Round { regions, points: most } = ranker.round();
         let plan = |round: u32, seed: &mut u64, tally: &Tally, population: &Population| {
             let (points, mut random) =
@@ -123,7 +123,7 @@ impl Search<'_> {
         let fresh = || -> Result<State> {
             let (mut tally, population, mut seed) =
                 (Tally::default(), Population::new(self.space.domain.arity()), self.effort.seed);
-            let specials = self.judge(&self.replay(&special::combinations(&self.space.judged))?);
+            let specials = self.judge(&self.replay(&special::combinations(&self.space.judged, self.space.dtype))?);
             specials.iter().for_each(|judged| tally.add_special(judged, self.effort.keeps_specials_apart));
             let (pending, next) = (self.replay(&self.effort.starts)?, plan(0, &mut seed, &tally, &population));
             Ok(State { round: 0, seed, tally, population, pending, next, spent: Duration::ZERO })
@@ -140,7 +140,7 @@ impl Search<'_> {
             let State { round, seed, tally, population, pending, next: current, spent } = &mut state;
             if is_last {
                 self.judge(pending).iter().for_each(|judged| tally.add(judged));
-                return self.confirm(tally.figures(self.effort.seed));
+                return self.confirm(tally.figures(self.effort.seed).written_as(self.rules.dtypes));
             } else if let Budget::Samples(limit) = budget {
                 current.regions.truncate((limit.max(1) - samples).div_ceil(current.points.into()) as usize);
             }

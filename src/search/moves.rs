@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 
+use super::Space;
 use super::population::Population;
 use crate::device::host::in_double;
 use crate::device::rank::{Axis, Region};
-use crate::domain::Domain;
 use crate::exact::Expr;
-use crate::float::{INFINITY, Inputs, MIN_NORMAL, Point, SIGN, Span, pow2, spacing_exponent};
+use crate::float::{Dtype, INFINITY, Inputs, MIN_NORMAL, Point, SIGN, Span, pow2, spacing_exponent};
 
 /// The magnitudes near which code tends to change its method: zero, the least normal float, one, and the largest.
 const LANDMARKS: [u32; 4] = [0, MIN_NORMAL, 0x3f80_0000, INFINITY - 1];
@@ -23,8 +23,9 @@ const NEWTON_STEPS: usize = 5;
 
 pub struct Moves<'a> {
     reference: &'a Expr,
-    /// For each argument, the spans that regions lie in.
+    /// For each argument, the spans that regions lie in. In each, the format's values are equally many floats apart.
     spans: Vec<Vec<Span>>,
+    dtype: Dtype,
 }
 
 /// A region before it is fitted into the ranges: each argument has 2^`bits` values about the centre.
@@ -34,25 +35,42 @@ struct Shape {
     reach: [i32; 4],
 }
 
-/// A bit pattern of the spans, each as likely as any other.
-fn any_of(spans: &[Span], random: &mut Rng) -> u32 {
-    let mut ticket = random.u64(..spans.iter().map(|span| span.count()).sum::<u64>());
+/// How many low bits are zero in the values of a format from `bits` to the end of its binade.
+fn dropped(bits: u32, dtype: Dtype) -> u32 {
+    let [field, lowest] = [bits & INFINITY, dtype.min_normal().to_bits()].map(|bits| (bits / MIN_NORMAL).max(1));
+    (dtype.dropped() + lowest.saturating_sub(field)).min(23)
+}
+
+/// A value in the spans, each as likely as any other.
+fn any_of(spans: &[Span], dtype: Dtype, random: &mut Rng) -> u32 {
+    let count = |span: &Span| ((span.count() - 1) >> dropped(span.first, dtype)) + 1;
+    let mut ticket = random.u64(..spans.iter().map(count).sum::<u64>());
     for span in spans {
-        match ticket.checked_sub(span.count()) {
+        match ticket.checked_sub(count(span)) {
             Some(rest) => ticket = rest,
-            None => return span.first + ticket as u32,
+            None => return span.first + ((ticket as u32) << dropped(span.first, dtype)),
         }
     }
     unreachable!("the ticket is below the total")
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(reference: &'a Expr, domain: &Domain) -> Self {
+    pub fn new(reference: &'a Expr, Space { judged, dtype, .. }: &Space) -> Self {
         let spans = |inputs: &Inputs| {
-            let finite = inputs.intersect(&Inputs::between(f32::MIN, f32::MAX));
-            if finite.is_empty() { inputs } else { &finite }.cut(SIGN).collect()
+            let finite = inputs.intersect(&Inputs::between(f32::MIN, f32::MAX)).fitted(*dtype);
+            let rows = if finite.is_empty() { inputs } else { &finite }.cut(MIN_NORMAL);
+            let mut spans: Vec<Span> =
+                rows.flat_map(|row| Inputs::from(row).fitted(*dtype).spans().first().copied()).collect();
+            spans.dedup_by(|next, kept| {
+                let step = dropped(kept.first, *dtype);
+                let joins =
+                    dropped(next.first, *dtype) == step && next.first - kept.last == 1 << step && next.first != SIGN;
+                kept.last = if joins { next.last } else { kept.last };
+                joins
+            });
+            spans
         };
-        Self { reference, spans: domain.0.iter().map(spans).collect() }
+        Self { reference, spans: judged.0.iter().map(spans).collect(), dtype: *dtype }
     }
 
     /// A region for this many points.
@@ -74,10 +92,15 @@ impl<'a> Moves<'a> {
             let distance =
                 |span: &&Span| shape.centre[place].abs_diff(shape.centre[place].clamp(span.first, span.last));
             let Span { first: low, last: high } = *spans.iter().min_by_key(distance).expect("a range is not empty");
-            let width = (1 << shape.bits[place]).min(high - low + 1);
+            let dropped = dropped(low, self.dtype);
+            let cleared = (1 << dropped) - 1;
+            // A box that is not held has several values, even in a narrow format.
+            let wanted =
+                if shape.bits[place] == 0 { 0 } else { shape.bits[place].max(dropped + shape.bits[place].min(4)) };
+            let (high, width) = (high | cleared, (1 << wanted).min((high | cleared) - low + 1));
             let base = shape.centre[place].saturating_sub(width / 2).clamp(low, high - (width - 1));
             let (phase, stride) = (random.u32(..), random.u32(..) | 1);
-            region.axes[place] = Axis { base, width, phase, stride, reach: shape.reach[place], low, high };
+            region.axes[place] = Axis { base, width, phase, stride, reach: shape.reach[place], low, high, cleared };
         }
         region
     }
@@ -86,7 +109,7 @@ impl<'a> Moves<'a> {
     fn explore(&self, points: u32, random: &mut Rng) -> Shape {
         let (mut centre, mut bits, alike) = ([0; 4], [0; 4], random.u32(..4) == 0);
         for (place, spans) in self.spans.iter().enumerate() {
-            let any = any_of(spans, random);
+            let any = any_of(spans, self.dtype, random);
             (centre[place], bits[place]) = match random.u32(..4) {
                 _ if alike && place > 0 => (any & SIGN | centre[0] & !SIGN, bits[0]),
                 0 => (any & SIGN | LANDMARKS[random.usize(..LANDMARKS.len())], random.u32(8..=28)),

@@ -76,7 +76,8 @@ impl Folder {
 /// The function, as the start of a file name.
 pub(super) fn stem(identity: &Identity) -> String {
     let words = identity.function.replace('/', " over ").replace('*', " times ").replace('+', " plus ");
-    slug(&words).chars().take(60).collect()
+    let name: String = slug(&words).chars().take(60).collect();
+    if identity.dtypes.is_f32() { name } else { slug(&format!("{name} {}", identity.dtypes)) }
 }
 
 /// The same, with a hash that tells identities apart.

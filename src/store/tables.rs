@@ -7,14 +7,14 @@ use csv::StringRecord;
 use super::{Folder, read_folder, write_atomically};
 use crate::device::Platform;
 use crate::error::{Error, Result};
-use crate::float::{Input, Point};
+use crate::float::{Dtypes, Input, Point};
 use crate::record::Record;
 use crate::report::{self, Format, INPUTS};
 use crate::spreadsheet::Spreadsheet;
 use crate::subject::place_in_catalogue;
 
 /// A row of `search.csv` replaces another only if it is equal in all these columns: then it is the same search.
-const SEARCH_KEY: [&str; 13] = [
+const SEARCH_KEY: [&str; 15] = [
     "function",
     "reference",
     "device",
@@ -28,7 +28,17 @@ const SEARCH_KEY: [&str; 13] = [
     "range",
     "seed",
     "samples",
+    "dtype",
+    "saturates",
 ];
+
+/// The columns that a table from before there were formats lacks, each with what its rows have there. It gains one when
+/// a row needs it.
+const LATER_COLUMNS: [(&str, &str); 2] = [("dtype", "f32"), ("saturates", "false")];
+
+fn is_later(name: &str) -> bool {
+    LATER_COLUMNS.iter().any(|(later, _)| *later == name)
+}
 
 /// All the rows of a file, the header first, with every cell as it is.
 fn verbatim(text: &str) -> Vec<StringRecord> {
@@ -37,7 +47,10 @@ fn verbatim(text: &str) -> Vec<StringRecord> {
 }
 
 fn cell<'a>(header: &StringRecord, row: &'a StringRecord, column: &str) -> &'a str {
-    header.iter().position(|name| name == column).and_then(|place| row.get(place)).unwrap_or_default()
+    match header.iter().position(|name| name == column) {
+        Some(place) => row.get(place).unwrap_or_default(),
+        None => LATER_COLUMNS.iter().find(|(later, _)| *later == column).map_or("", |(_, earlier)| earlier),
+    }
 }
 
 impl Folder {
@@ -51,14 +64,21 @@ impl Folder {
             }
             records.retain(Record::is_exhaustive);
             records.sort_by_cached_key(|record| {
-                (place_in_catalogue(record.function()), record.function().to_owned(), !record.census().inputs)
+                (
+                    place_in_catalogue(record.function()),
+                    record.function().to_owned(),
+                    record.dtypes(),
+                    !record.census().inputs,
+                )
             });
             let table = report::summary(&records, Format::Csv).render(Format::Csv);
             let path = self.first_free("summary", "csv", |text| {
                 let rows = verbatim(text);
                 let is_a_sweep =
                     |row: &StringRecord| row.len() == rows[0].len() && cell(&rows[0], row, "digest").starts_with("0x");
-                text.lines().next() == table.lines().next() && rows[1..].iter().all(is_a_sweep)
+                let names =
+                    |header: &StringRecord| header.iter().filter(|name| !is_later(name)).collect::<StringRecord>();
+                rows.first().map(names) == verbatim(&table).first().map(names) && rows[1..].iter().all(is_a_sweep)
             });
             write_atomically(&path, table.as_bytes()).map(|()| (path, errors))
         })
@@ -69,14 +89,25 @@ impl Folder {
     pub fn add_search(&self, record: &Record) -> Result<PathBuf> {
         let ours = verbatim(&report::searches(std::slice::from_ref(record), Format::Csv).render(Format::Csv));
         let has_our_columns = |text: &str| {
-            verbatim(text)
-                .first()
-                .is_some_and(|header| ours[0].iter().all(|name| header.iter().any(|other| other == name)))
+            verbatim(text).first().is_some_and(|header| {
+                ours[0].iter().all(|name| is_later(name) || header.iter().any(|other| other == name))
+            })
         };
         self.locked(|| {
             let path = self.first_free("search", "csv", has_our_columns);
             let mut rows = verbatim(&std::fs::read_to_string(&path).unwrap_or_default());
-            let header = if rows.is_empty() { ours[0].clone() } else { rows.remove(0) };
+            let mut header = if rows.is_empty() { ours[0].clone() } else { rows.remove(0) };
+            for (name, earlier) in LATER_COLUMNS {
+                if header.iter().all(|other| other != name) && cell(&ours[0], &ours[1], name) != earlier {
+                    // A row may have fewer cells than the header, or more.
+                    let width = rows.iter().map(StringRecord::len).fold(header.len(), usize::max);
+                    for (row, cell) in
+                        [(&mut header, name)].into_iter().chain(rows.iter_mut().map(|row| (row, earlier)))
+                    {
+                        row.extend(std::iter::repeat_n("", width - row.len()).chain([cell]));
+                    }
+                }
+            }
             let key =
                 |header: &StringRecord, row: &StringRecord| SEARCH_KEY.map(|name| cell(header, row, name).to_owned());
             let old = rows
@@ -135,9 +166,10 @@ impl Earlier {
             ])
     }
 
-    /// The witnesses of every search of `function`.
-    pub fn points(&self, function: &str) -> Vec<Point> {
-        let searches = self.records.iter().filter(|record| !record.is_exhaustive() && record.function() == function);
+    /// The witnesses of every search of `function` in these formats.
+    pub fn points(&self, function: &str, dtypes: Dtypes) -> Vec<Point> {
+        let is_of_it = |record: &&Record| record.function() == function && record.dtypes() == dtypes;
+        let searches = self.records.iter().filter(|record| !record.is_exhaustive()).filter(is_of_it);
         let mut points: Vec<Point> = searches.flat_map(Record::witnesses).map(|witness| witness.input.point).collect();
         let whole =
             ["max_steps_inputs", "nan_mismatch", "inf_mismatch", "zero_sign_mismatch", "first_special_mismatch"];
@@ -148,7 +180,10 @@ impl Earlier {
         {
             let worst = worst.join(" ");
             points.extend(
-                others.into_iter().chain([worst.trim()]).filter_map(|text| Some(text.parse::<Input>().ok()?.point)),
+                others
+                    .into_iter()
+                    .chain([worst.trim()])
+                    .filter_map(|text| Some(Input::parse(text, dtypes.input)?.point)),
             );
         }
         points.sort_unstable();

@@ -52,6 +52,7 @@ impl Argument {
             "out" => Some(Self::Out),
             "inout" => Some(Self::InOut),
             "n" => Some(Self::Count(1)),
+            "2*n" | "n*2" => Some(Self::Count(2)),
             "4*n" | "n*4" => Some(Self::Count(4)),
             "&out" => Some(Self::Stored),
             "&unused" => Some(Self::Unused),

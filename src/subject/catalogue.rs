@@ -1,9 +1,11 @@
 //! The catalogue of subjects. The kernels, `list` and the tests all derive from it.
 
+mod narrow;
+
 use std::sync::LazyLock;
 
 use crate::exact;
-use crate::float::Rounding;
+use crate::float::{Dtypes, Rounding};
 
 /// How a function of the host's libm is called. x, y and z are floats, n an integer.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +24,8 @@ pub enum Signature {
     Stored(usize),
     /// `Floats` on vectors of four equal lanes, of which the last is the result. Only a trial calls so.
     Vectors,
+    /// `Floats` on the bits of a narrow format, which are passed as integers too. The result may be an integer.
+    Bits { gives_integer: bool },
 }
 
 /// The host's version of a function.
@@ -58,7 +62,7 @@ pub struct Entry {
     /// A CUDA C++ expression, which may use `PTX1`, `PTX2` and the variables of `ptx/source/subjects.cuh`.
     pub cuda: String,
     /// A preprocessor condition for the builds that have the function.
-    pub requires: &'static str,
+    pub requires: String,
     pub reference: String,
     pub arity: usize,
     pub host: Native,
@@ -67,16 +71,21 @@ pub struct Entry {
     /// The direction in which the function itself rounds, if it has one.
     pub rounding: Option<Rounding>,
     pub flush: Flush,
+    pub dtypes: Dtypes,
+    pub saturates: bool,
 }
 
 /// The slices that a sweep of the whole catalogue includes.
 pub const STANDARD_SLICES: [&str; 2] = ["powf(x,2.2)", "powf(10,x)"];
 
+/// With the lanes, these end the names of entries that share a function.
+const PARTS: [&str; 6] = ["sin", "cos", "fraction", "integer", "nosat", "satfinite"];
+
 pub const OPERATORS: [char; 4] = ['+', '-', '*', '/'];
 
 pub fn catalogue() -> &'static [Entry] {
     static CATALOGUE: LazyLock<Vec<Entry>> =
-        LazyLock::new(|| [library(), operators(), intrinsics(), instructions()].concat());
+        LazyLock::new(|| [library(), operators(), intrinsics(), instructions(), narrow::entries()].concat());
     &CATALOGUE
 }
 
@@ -89,7 +98,9 @@ fn entry(name: &str, cuda: &str, reference: &str) -> Entry {
     Entry {
         name: name.into(),
         cuda: cuda.into(),
-        requires: "1",
+        requires: "1".into(),
+        dtypes: Dtypes::F32,
+        saturates: false,
         reference: reference.into(),
         arity: super::arity_of(reference),
         host: Native::Absent,
@@ -119,12 +130,23 @@ impl Entry {
         Self { host: Native::Symbol(symbol, signature), ..self }
     }
 
+    /// What tells it from the other entries. Functions of several formats share a name.
+    pub fn key(&self) -> String {
+        super::title(&self.name, self.dtypes)
+    }
+
+    /// The name of the function whose result or variant it is, such as `sincosf`, or else its own.
+    pub fn whole(&self) -> &str {
+        let is_part = |part: &str| narrow::LANES.iter().chain(&PARTS).any(|known| *known == part);
+        self.name.rsplit_once('.').filter(|(_, part)| is_part(part)).map_or(&self.name, |(whole, _)| whole)
+    }
+
     /// The double-precision counterpart, if the reference is one call or one operation. `eval` shows it.
     pub fn double(&self) -> Option<Double<'_>> {
         match exact::words(&self.reference).filter(|word| *word != " ").collect::<Vec<_>>().as_slice() {
             ["1", "/", "x"] => Some(Double::Operator('/')),
             ["x", operator @ ("+" | "-" | "*" | "/"), "y"] => operator.chars().next().map(Double::Operator),
-            ["modf" | "frexp" | "nextafter", ..] | [] => None,
+            ["modf" | "frexp" | "nextafter", ..] | [] | [_] => None,
             [name, rest @ ..] => {
                 let arguments = format!("({})", exact::VARIABLES[..self.arity].join(","));
                 (rest.concat() == arguments).then_some(Double::Function(name))
@@ -202,7 +224,7 @@ fn intrinsics() -> Vec<Entry> {
         .collect();
     entries.extend([
         Entry {
-            requires: "__CUDA_ARCH__ >= 750 && CUDA_RELEASE >= 1208",
+            requires: "__CUDA_ARCH__ >= 750 && CUDA_RELEASE >= 1208".into(),
             flush: Flush::Never,
             ..called("__tanhf", "tanh(x)")
         },
@@ -251,7 +273,9 @@ fn instructions() -> Vec<Entry> {
         ("div.approx", "x / y"),
         ("div.full", "x / y"),
     ];
-    let tanh =
-        Entry { requires: "__CUDA_ARCH__ >= 750", ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never) };
+    let tanh = Entry {
+        requires: "__CUDA_ARCH__ >= 750".into(),
+        ..instruction("tanh.approx.f32".into(), "tanh(x)", Flush::Never)
+    };
     approximations.into_iter().flat_map(both).chain([tanh]).collect()
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::library::HALF;
 use super::{Code, Library, Signature, StatedCall, Subject};
 use crate::error::{Error, Remedy, Result};
+use crate::float::{Dtype, Dtypes};
 
 /// In an entry, this stands for C's name of each function of the catalogue.
 pub const EACH: &str = "{}";
@@ -14,16 +16,20 @@ pub struct Exports {
     /// An entry with [`EACH`] in it.
     pub template: String,
     pub lanes: Option<u32>,
+    /// The formats in which its functions are measured.
+    pub dtypes: Dtypes,
 }
 
 impl Exports {
-    /// The library's version of a function of the catalogue, or of a slice, if it has one.
+    /// The library's version of a function of the catalogue for floats, or of a slice, if it has one.
     pub fn version_of(&self, subject: &Subject) -> Result<Option<Subject>> {
         let Some((entry, (name, signature))) = subject.entry().and_then(|entry| Some((entry, entry.in_c()?))) else {
             return Ok(None);
         };
         // Only C's own names say where the integers and the pointers go.
-        let text = match (self.template == EACH, signature) {
+        let is_half = self.template == EACH && self.dtypes == Dtype::F16.into();
+        let text = match (self.template == EACH && !is_half, signature) {
+            (false, Signature::Floats) if is_half => format!("{name}{HALF}"),
             (true, _) => entry.name.clone(),
             (false, Signature::Floats) if self.template.starts_with("_ZGV") => {
                 let (head, tail) = self.template.split_once("v_").unwrap_or((&self.template, ""));
@@ -32,14 +38,16 @@ impl Exports {
             (false, Signature::Floats) => self.template.replace(EACH, name),
             (false, _) => return Ok(None),
         };
-        let symbol = if self.template == EACH { name } else { StatedCall::split(&text).0 };
+        let symbol = if self.template == EACH && !is_half { name } else { StatedCall::split(&text).0 };
         if self.library.symbols.binary_search_by(|known| known.as_str().cmp(symbol)).is_err() {
             return Ok(None);
         }
         let (function, parameters) = self.library.function(&text, self.lanes, entry.arity)?;
         let version =
             Subject { code: Code::Library(function.into()), written: Some(self.template.clone()), ..subject.clone() };
-        Ok((parameters == entry.arity).then_some(version))
+        // No reference steps by a narrow value.
+        let has_reference = entry.name != "nextafterf" || self.dtypes.output == Dtype::F32;
+        (parameters == entry.arity && has_reference).then(|| version.with_dtypes(self.dtypes)).transpose()
     }
 
     /// The same, for a function that the user named.
@@ -61,6 +69,6 @@ impl Exports {
 
     fn lacks(&self, what: &str) -> Error {
         let under = if self.template == EACH { String::new() } else { format!(" as {}", self.template) };
-        Error::input(format!("{} has no {what}{under}", self.library.path.display()))
+        Error::input(format!("{} has no {}{under}", self.library.path.display(), super::title(what, self.dtypes)))
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::call::{Shape, StatedCall};
-use super::{Mode, arity_of};
+use super::typed::TypedCall;
+use super::{Mode, Subject, arity_of};
 use crate::error::{Error, Result};
 use crate::exact::VARIABLES;
 
@@ -96,24 +97,30 @@ impl Expression {
     }
 
     /// CUDA C++ with the includes and, unless the expression calls a kernel, the definition of `ulpmap_subject`.
-    pub fn cuda_source(&self) -> String {
+    pub fn cuda_source(&self, &Subject { dtypes, saturates, .. }: &Subject) -> String {
         // The headers take longer to compile than all else, so these lines come only where they may be needed.
         let files = self.includes.iter().filter_map(|path| std::fs::read(path).ok());
         let all = files.fold(self.text.clone(), |all, file| all + &String::from_utf8_lossy(&file));
         let headers = [
             ("half", "#include <cuda_fp16.h>\n"),
             ("bfloat16", "#include <cuda_bf16.h>\n"),
+            ("fp8", "#include <cuda_fp8.h>\n"),
             ("powif", "extern \"C\" __device__ float powif(float, int);\n"),
         ];
-        let headers: String =
+        let mut headers: String =
             headers.into_iter().filter(|(word, _)| all.contains(word)).map(|(_, line)| line).collect();
+        let [(_, input_header), (result, output_header)] = [dtypes.input, dtypes.output].map(|dtype| dtype.in_cuda());
+        if !dtypes.is_f32() {
+            headers += &format!("#include <{input_header}>\n#include <{output_header}>\n#include \"typed.cuh\"\n");
+        }
         let body = match self.shape() {
-            Shape::Returned => format!("return {};", self.placed()),
-            Shape::Stored => format!("float out = 0, unused; {}; return out;", self.placed()),
+            Shape::Returned => self.placed(),
+            Shape::Stored => format!("({{ {result} out = {{}}, unused; {}; out; }})", self.placed()),
             Shape::Arrays => return format!("#include <math.h>\n{headers}{}", self.included()),
         };
+        let body = if dtypes.is_f32() { body } else { TypedCall { body, saturates, ..TypedCall::new(dtypes) }.text() };
         let unbound = VARIABLES.map(|name| format!("#undef {name}\n")).concat();
         let head = "static __device__ __forceinline__ float ulpmap_subject(float x, float y, float z, float w)";
-        format!("#include <math.h>\n{headers}{}{unbound}{head} {{ {body} }}\n", self.included())
+        format!("#include <math.h>\n{headers}{}{unbound}{head} {{ return {body}; }}\n", self.included())
     }
 }

@@ -32,6 +32,16 @@ const CONSTANTS: [(&str, f64); 13] = [
     ("M_SQRT1_2", consts::FRAC_1_SQRT_2),
 ];
 
+const NARROW_TYPES: [&str; 6] = ["_Float16", "__bf16", "half", "__half", "nv_bfloat16", "__nv_bfloat16"];
+
+/// For a conversion of CUDA between float and a 16-bit format, the direction that its name gives.
+fn conversion(name: &str) -> Option<Option<Rounding>> {
+    let mut directed = ["_rn", "_ru", "_rd", "_rz"].into_iter().zip(Rounding::ALL);
+    let directed = directed.find_map(|(suffix, rounding)| Some((name.strip_suffix(suffix)?, Some(rounding))));
+    let (stem, direction) = directed.unwrap_or((name, None));
+    ["__half2float", "__bfloat162float", "__float2half", "__float2bfloat16"].contains(&stem).then_some(direction)
+}
+
 /// What a C expression is judged against.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Implied {
@@ -125,6 +135,7 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
             "-" => self.factor()?.negated()?,
             "(" if self.take(&["float"]).is_some() => self.cast(Type::Float)?,
             "(" if self.take(&["double"]).is_some() => self.cast(Type::Double)?,
+            "(" if self.take(&NARROW_TYPES).is_some() => self.close().and_then(|()| self.factor())?.narrowed(None)?,
             "(" => self.group()?,
             word if exact::starts_number(word) => Term::literal(word).ok_or_else(|| unknown(word))?,
             word if self.take(&["("]).is_some() => self.call(word)?,
@@ -154,6 +165,9 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
     }
 
     fn call(&mut self, name: &str) -> Read {
+        if let Some(direction) = conversion(name) {
+            return self.group()?.narrowed(direction);
+        }
         let function = Function::named(name)?;
         let mut arguments = vec![self.sum()?];
         while self.take(&[","]).is_some() {

@@ -8,6 +8,7 @@ use super::call::{Argument, Shape, StatedCall};
 use super::symbols::{choose, read};
 use super::{Code, Formula, Subject, arity_of};
 use crate::error::{Error, Remedy, Result};
+use crate::float::Dtypes;
 
 /// A parameter of a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +51,10 @@ impl Elementwise {
             (None, Some(entry)) => Formula::Standard(entry.reference.clone()),
             (None, None) => return Err(super::wants_reference(&text)),
         };
-        Ok(Subject::with_formula(&text, Code::Kernel(kernel.into()), call.arity(), formula)?.labelled(name))
+        let dtypes = known.map_or(Dtypes::F32, |entry| entry.dtypes);
+        Subject::with_formula(&text, Code::Kernel(kernel.into()), call.arity(), formula)?
+            .labelled(name)
+            .with_dtypes(dtypes)
     }
 
     /// The kernel of `image`, which is from the file `path`. A bare name takes `(in, out, n)`.

@@ -10,7 +10,10 @@ use super::declared::{Declaration, VectorName};
 use super::symbols::{choose, read};
 use super::{Code, Entry, Formula, Signature, Subject, arity_of, implied_reference};
 use crate::error::{Error, Remedy, Result};
-use crate::float::{Rounding, fingerprint};
+use crate::float::{Dtype, Dtypes, Rounding, fingerprint};
+
+/// What C adds to the name of a function for floats, for its version for `_Float16`.
+pub const HALF: &str = "16";
 
 #[derive(Debug)]
 pub struct Library {
@@ -86,8 +89,9 @@ impl Library {
         let symbol = self.symbol(entry)?;
         let text = entry.unwrap_or(symbol).trim();
         let (stated, scalar) = (StatedCall::parse(text)?, VectorName::parse(symbol).map_or(symbol, |name| name.scalar));
-        let known = named(text).or(Declaration::of(scalar).map(|declared| declared.entry));
-        let (function, parameters) = self.function(text, lanes, reference.map_or(1, arity_of))?;
+        let known = named(text).or(Declaration::of(scalar).map(|declared| declared.entry)).or(for_halves(symbol));
+        let (function, parameters) =
+            self.function(text, lanes, for_halves(symbol).map_or(reference.map_or(1, arity_of), |entry| entry.arity))?;
         if known.is_some_and(Entry::has_order) && parameters > 1 {
             let error = Error::input(format!("{symbol} is measured for one order at a time"));
             return Err(error.with(Remedy::StateCall(vec![format!("{symbol}(2, x)")])));
@@ -109,7 +113,10 @@ impl Library {
             return Err(Error::input(format!("the reference has more arguments than {text} takes")));
         }
         let name = stated.as_ref().map_or(text, |call| call.recorded_name(text)).replacen(symbol, scalar, 1);
-        Ok(Subject::with_formula(text, Code::Library(function.into()), parameters, formula)?.labelled(&name))
+        let dtypes = function.dtypes().or(known.map(|entry| entry.dtypes)).unwrap_or_default();
+        Subject::with_formula(text, Code::Library(function.into()), parameters, formula)?
+            .labelled(&name)
+            .with_dtypes(dtypes)
     }
 
     /// The function for an entry, and how many arguments it takes. A bare name that says nothing is taken to have
@@ -171,6 +178,12 @@ fn as_declared(symbol: &str, declared: Declaration) -> Result<Calling> {
     Ok(Calling::Looped(call, Some(declared)))
 }
 
+/// The function for floats whose version for `_Float16` has this name in C, such as `expf16`.
+fn for_halves(symbol: &str) -> Option<&'static Entry> {
+    let declared = Declaration::of(symbol.strip_suffix(HALF)?)?;
+    (declared.real == "float" && matches!(declared.signature(), Signature::Floats)).then_some(declared.entry)
+}
+
 /// The function of one argument that has just this name.
 fn named(name: &str) -> Option<&'static Entry> {
     super::catalogue().iter().find(|entry| entry.name == name && entry.arity == 1)
@@ -186,6 +199,12 @@ impl LibraryFunction {
     pub fn called_as(&self, signature: Signature) -> Self {
         let (library, symbol) = (self.library.clone(), self.symbol.clone());
         Self { library, symbol, calling: Calling::Direct(signature), lanes: 1, is_assumed: true }
+    }
+
+    /// Its formats, if its name says them.
+    pub fn dtypes(&self) -> Option<Dtypes> {
+        let takes_floats = Declaration::of(&self.symbol).is_some() || VectorName::parse(&self.symbol).is_some();
+        takes_floats.then_some(Dtypes::F32).or(for_halves(&self.symbol).map(|_| Dtype::F16.into()))
     }
 
     /// The subject's argument that C declares as an integer.

@@ -10,6 +10,7 @@ mod kernel;
 mod library;
 mod name;
 mod symbols;
+mod typed;
 
 use std::sync::Arc;
 
@@ -26,13 +27,14 @@ pub use library::{Calling, Library, LibraryFunction};
 
 use crate::error::{Error, Remedy, Result};
 use crate::exact::{self, Reference};
-use crate::float::{Point, Rounding};
+use crate::float::{Dtype, Dtypes, Point, Rounding, Rules};
 
 /// Code that turns a buffer of inputs into a buffer of outputs, on the host. A closure of one float is one.
 pub trait Source: Send + Sync {
     /// Sets `outputs[i]` to the result for `arguments[0][i]`, `arguments[1][i]` and so on. There is a buffer for each
     /// argument of the subject, as long as `outputs`. Several threads call this at once, and each output must depend
-    /// on its arguments alone. An error ends the job.
+    /// on its arguments alone. An error ends the job. The values of a narrow format come and go as the floats that
+    /// equal them.
     fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()>;
 }
 
@@ -128,6 +130,13 @@ pub struct Subject {
     pub(crate) slice: Option<Slice>,
     formula: Formula,
     ftz: bool,
+    pub(crate) dtypes: Dtypes,
+    saturates: bool,
+}
+
+/// A name for people, which has the formats unless they are floats.
+pub fn title(name: &str, dtypes: Dtypes) -> String {
+    if dtypes.is_f32() { name.into() } else { format!("{name} ({dtypes})") }
 }
 
 /// How many arguments a formula or an expression takes, by the last that it names.
@@ -165,6 +174,8 @@ impl Subject {
             slice: None,
             formula,
             ftz: false,
+            dtypes: Dtypes::F32,
+            saturates: false,
         };
         subject.reference(Rounding::Nearest).map(|_| subject)
     }
@@ -172,6 +183,37 @@ impl Subject {
     /// The same code, judged as code that is built to flush subnormals if `ftz` is true.
     pub fn with_ftz(self, ftz: bool) -> Self {
         Self { ftz, ..self }
+    }
+
+    /// The same code, as one that takes and gives values of these formats. A function of the catalogue has its own,
+    /// which [`Subject::named_in`] chooses.
+    pub fn with_dtypes(self, dtypes: Dtypes) -> Result<Self> {
+        let own = match &self.code {
+            Code::Catalogue(entry) => Some(entry.dtypes),
+            Code::Library(function) => function.dtypes(),
+            Code::Expression(_) | Code::Kernel(_) | Code::Source(_) => None,
+        };
+        if let Some(own) = own.filter(|&own| !own.serve(dtypes)) {
+            let message = format!("{} is a function of {own}, not of {dtypes}", self.name);
+            return Err(Error::input(message).with(Remedy::ChooseDtype));
+        }
+        let reference = self.reference_text(Rounding::Nearest)?;
+        if dtypes.output != Dtype::F32 && exact::words(&reference).any(|word| word.starts_with("nextafter")) {
+            return Err(Error::input(format!("nextafter steps by a float, and is no reference for {dtypes}")));
+        }
+        let constants = self.slice.unwrap_or_default().constants;
+        match constants.into_iter().find(|&constant| !dtypes.input.holds(constant)) {
+            Some(constant) => Err(Error::input(format!("{} cannot hold the constant {constant:?}", dtypes.input))),
+            None => Ok(Self { dtypes, ..self }),
+        }
+    }
+
+    /// The same code, judged as code that gives the largest finite value of a narrow format for an overflow.
+    pub fn saturating(self) -> Result<Self> {
+        if self.dtypes.output == Dtype::F32 {
+            return Err(Error::input(format!("{} gives f32, and only a narrower format can saturate", self.name)));
+        }
+        Ok(Self { saturates: true, ..self })
     }
 
     /// The same subject, recorded and compared under another name.
@@ -183,6 +225,20 @@ impl Subject {
     /// The name under which it is recorded.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The formats of its arguments and of its result.
+    pub fn dtypes(&self) -> Dtypes {
+        self.dtypes
+    }
+
+    /// The same code with all its arguments free.
+    pub(crate) fn unsliced(&self) -> Self {
+        Self { slice: None, ..self.clone() }
+    }
+
+    pub(crate) fn title(&self) -> String {
+        title(&self.name, self.dtypes)
     }
 
     /// How many arguments vary.
@@ -253,7 +309,9 @@ impl Subject {
         self.standard.or_else(|| {
             let reference = self.reference(Rounding::Nearest).ok()?;
             let is_same = |other: Reference| other.expr(Rounding::Nearest) == reference.expr(Rounding::Nearest);
-            let mut alike = catalogue().iter().filter(|entry| entry.arity == self.arity() && entry.integer.is_none());
+            let mut alike = catalogue()
+                .iter()
+                .filter(|entry| entry.arity == self.arity() && entry.integer.is_none() && entry.dtypes == self.dtypes);
             alike.find(|entry| Reference::parse_in(&entry.reference, entry.arity).is_ok_and(is_same))
         })
     }
@@ -271,17 +329,25 @@ impl Subject {
         direction.unwrap_or(rounding)
     }
 
-    /// Whether the subject is built to flush subnormals in this mode.
+    /// Whether the subject is built to flush subnormals in this mode. nvcc's flag is about those below 2^-126.
     #[doc(hidden)]
     pub fn flushes(&self, mode: Mode) -> bool {
+        let heeds_flag = self.dtypes.output.min_normal() == f32::MIN_POSITIVE;
         self.ftz
             || match &self.code {
                 Code::Catalogue(entry) => {
                     entry.flush == Flush::Always || (entry.flush == Flush::ByMode && mode != Mode::Default)
                 }
-                Code::Expression(expression) => expression.flushes(mode),
+                Code::Expression(expression) => heeds_flag && expression.flushes(mode),
                 Code::Kernel(_) | Code::Library(_) | Code::Source(_) => false,
             }
+    }
+
+    /// How its outputs are judged where the host rounds in this direction, but for what the reference adds.
+    #[doc(hidden)]
+    pub fn rules(&self, rounding: Rounding, mode: Mode) -> Rules {
+        let Self { dtypes, saturates, .. } = *self;
+        Rules { dtypes, saturates, flush: self.flushes(mode), ..self.rounding_under(rounding).into() }
     }
 }
 

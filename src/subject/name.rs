@@ -4,12 +4,17 @@ use super::catalogue::{OPERATORS, STANDARD_SLICES};
 use super::{Code, Entry, Formula, Mode, Slice, Subject, catalogue};
 use crate::error::{Error, Remedy, Result};
 use crate::exact::{self, Number, VARIABLES};
-use crate::float::{Bits, Rounding, is_signalling};
+use crate::float::{Bits, Dtypes, Inputs, Rounding, is_signalling};
 
 impl Subject {
     /// The subjects that a name stands for: a function such as `expf` or `powf`, a slice such as `powf(x,2.2)`, or
     /// each result of a function such as `sincosf`.
     pub fn named(name: &str) -> Result<Vec<Self>> {
+        Self::named_in(name, None)
+    }
+
+    /// The same in some formats. Without them, a name has its own, and `hexp` is of f16.
+    pub fn named_in(name: &str, dtypes: Option<Dtypes>) -> Result<Vec<Self>> {
         let words: Vec<&str> = exact::words(name).filter(|word| !word.trim().is_empty()).collect();
         let text = words.concat();
         if !exact::words(&text).eq(words) {
@@ -17,21 +22,33 @@ impl Subject {
         }
         let (function, arguments) = split_call(&text);
         let subject = |entry: &'static Entry| match &arguments {
-            Some(arguments) if *arguments != VARIABLES[..entry.arity] => slice(entry, arguments),
-            _ => Ok(Self::of(entry)),
+            Some(arguments) if *arguments != VARIABLES[..entry.arity] => slice(entry, dtypes, arguments),
+            _ => Self::of(entry).with_dtypes(dtypes.unwrap_or(entry.dtypes)),
         };
-        Entry::named(&function)?.into_iter().map(|entry| subject(entry).map_err(|error| error.at(&text))).collect()
+        Entry::named_in(&function, dtypes)?
+            .into_iter()
+            .map(|entry| subject(entry).map_err(|error| error.at(&text)))
+            .collect()
     }
 
-    /// Every function of the catalogue with one argument, and the standard slices.
-    pub fn of_one_argument() -> Vec<Self> {
-        let slices = STANDARD_SLICES.iter().flat_map(|name| Self::named(name).expect("the standard slices are valid"));
-        catalogue().iter().filter(|entry| entry.arity == 1).map(Self::of).chain(slices).collect()
+    /// Every function of the catalogue with one argument and these formats, and for floats the standard slices.
+    pub fn of_one_argument(dtypes: Dtypes) -> Vec<Self> {
+        let slices = STANDARD_SLICES.iter().filter(|_| dtypes.is_f32());
+        let slices = slices.flat_map(|name| Self::named(name).expect("the standard slices are valid"));
+        Self::all_in(dtypes).filter(|subject| subject.parameters == 1).chain(slices).collect()
     }
 
-    /// Every function of the catalogue that can be searched.
-    pub fn of_several_arguments() -> Vec<Self> {
-        catalogue().iter().filter(|entry| entry.arity > 1 && !entry.has_order()).map(Self::of).collect()
+    /// Every function of the catalogue with these formats that can be searched.
+    pub fn of_several_arguments(dtypes: Dtypes) -> Vec<Self> {
+        let suits = |subject: &Self| subject.parameters > 1 && !subject.standard.is_some_and(Entry::has_order);
+        Self::all_in(dtypes).filter(suits).collect()
+    }
+
+    fn all_in(dtypes: Dtypes) -> impl Iterator<Item = Self> {
+        catalogue()
+            .iter()
+            .filter(move |entry| entry.dtypes.serve(dtypes))
+            .map(move |entry| Self { dtypes, ..Self::of(entry) })
     }
 
     fn of(entry: &'static Entry) -> Self {
@@ -45,6 +62,8 @@ impl Subject {
             slice: None,
             formula,
             ftz: false,
+            dtypes: entry.dtypes,
+            saturates: entry.saturates,
         }
     }
 
@@ -69,7 +88,8 @@ impl Subject {
             return Err(Error::input(message).with(Remedy::Sweep(entry.example())));
         }
         // Each input of such a slice would be left out.
-        match self.slice.unwrap_or_default().constants.into_iter().find(|constant| constant.is_subnormal()) {
+        let (constants, subnormals) = (self.slice.unwrap_or_default().constants, Inputs::subnormals(self.dtypes));
+        match constants.into_iter().find(|constant| subnormals.contains(constant.to_bits())) {
             Some(constant) if self.flushes(mode) => Err(Error::input(format!(
                 "{} is subnormal, and this build flushes it to zero; give zero or a normal float",
                 short_text(constant)
@@ -98,22 +118,42 @@ fn split_call(text: &str) -> (String, Option<Vec<&str>>) {
 
 impl Entry {
     /// The entry with this name, in any letter case and with or without C's suffix `f`; or each result of a function
-    /// that has two.
+    /// that has two. A name that several formats share gives the entries of all.
     pub fn named(name: &str) -> Result<Vec<&'static Self>> {
         let (typed, name) = (name, name.to_lowercase());
-        let matching = |wanted: String| {
-            let is_part = |entry: &Self| entry.name.strip_prefix(&wanted).is_some_and(|part| part.starts_with('.'));
-            let found: Vec<_> = catalogue()
-                .iter()
-                .filter(|entry| entry.name == wanted || (wanted.ends_with('f') && is_part(entry)))
-                .collect();
-            (!found.is_empty()).then_some(found)
-        };
         let with_suffix = name.split_once('.').map_or(format!("{name}f"), |(stem, part)| format!("{stem}f.{part}"));
-        matching(name.clone()).or_else(|| matching(with_suffix)).ok_or_else(|| {
-            let guess = Self::nearest(&name).map(|entry| format!("; did you mean {}?", entry.name));
-            Error::input(format!("unknown function '{typed}'{}", guess.unwrap_or_default())).with(Remedy::ListFunctions)
-        })
+        let matching = |wanted: &str| catalogue().iter().filter(|entry| entry.is_called(wanted)).collect::<Vec<_>>();
+        [&name, &with_suffix].into_iter().map(|wanted| matching(wanted)).find(|found| !found.is_empty()).ok_or_else(
+            || {
+                let guess = Self::nearest(&name).map(|entry| format!("; did you mean {}?", entry.name));
+                Error::input(format!("unknown function '{typed}'{}", guess.unwrap_or_default()))
+                    .with(Remedy::ListFunctions)
+            },
+        )
+    }
+
+    /// Those of them that have these formats, or else the formats of the first. An instruction may leave its formats
+    /// out of its name, as `cvt.rn` does.
+    pub fn named_in(name: &str, dtypes: Option<Dtypes>) -> Result<Vec<&'static Self>> {
+        let spelt = |Dtypes { input, output }| {
+            [format!("{name}.{output}"), format!("{name}.{output}.{input}"), format!("{name}.{output}x2.{input}")]
+        };
+        let mut spellings = dtypes.filter(|_| name.contains('.')).into_iter().flat_map(spelt);
+        let found =
+            Self::named(name).or_else(|error| spellings.find_map(|name| Self::named(&name).ok()).ok_or(error))?;
+        let wanted = dtypes.unwrap_or(found[0].dtypes);
+        let suiting: Vec<&Self> = found.iter().copied().filter(|entry| entry.dtypes.serve(wanted)).collect();
+        if suiting.is_empty() {
+            let mut has: Vec<String> = found.iter().map(|entry| entry.dtypes.to_string()).collect();
+            has.dedup();
+            let message = format!("{} is a function of {}, not of {wanted}", found[0].whole(), has.join(" or "));
+            return Err(Error::input(message).with(Remedy::ChooseDtype));
+        }
+        Ok(suiting)
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.whole() == name
     }
 
     /// The entry that `name` may be a slip for.
@@ -149,7 +189,8 @@ impl Entry {
     }
 }
 
-fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
+fn slice(entry: &'static Entry, dtypes: Option<Dtypes>, texts: &[&str]) -> Result<Subject> {
+    let dtypes = dtypes.unwrap_or(entry.dtypes);
     let places: Vec<usize> = (0..texts.len()).filter(|&place| texts[place] == "x").collect();
     let swept = match places[..] {
         _ if entry.arity == 1 => return Err(Error::input(format!("it takes just x; write {}", entry.name))),
@@ -158,10 +199,10 @@ fn slice(entry: &'static Entry, texts: &[&str]) -> Result<Subject> {
     };
     let mut constants = [0.0; 4];
     for (place, text) in texts.iter().enumerate().filter(|(place, _)| !places.contains(place)) {
-        constants[place] = Number::parse(text)?.round(Rounding::Nearest)?;
+        constants[place] = Number::parse_as(text, dtypes.input)?.nearest(dtypes.input)?;
     }
     let repeats = std::array::from_fn(|place| places[1..].contains(&place));
-    Subject::of(entry).sliced(Slice { swept, repeats, constants })
+    Subject::of(entry).with_dtypes(dtypes)?.sliced(Slice { swept, repeats, constants })
 }
 
 impl Slice {

@@ -27,7 +27,7 @@ pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, 
     let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
         let piece = &enclosure.pieces[index as usize];
         let by_pattern = piece.pattern(piece.span(), rules).map(|pattern| pattern.at(input - piece.first));
-        if by_pattern.is_some_and(|output| output != canonical(rules.rounding.narrow(v))) {
+        if by_pattern.is_some_and(|output| output != canonical(rules.round(v))) {
             return Some((input, v, radius));
         }
         let skimmed = piece.skimmed(input, v);
@@ -45,7 +45,7 @@ pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, 
         None => Ok(()),
         Some((input, v, radius)) => Err(Error::audit(format_args!(
             "at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}",
-            Bits(input),
+            Bits::of(input),
             reference.text()
         ))),
     }

@@ -56,6 +56,11 @@ impl Candidates {
         self.floor
     }
 
+    /// The smallest input that certainly has an error of the floor, or else the last of all.
+    pub fn first_at_floor(&self) -> u32 {
+        self.leader().filter(|leader| leader.error.lo >= self.floor).map_or(u32::MAX, |leader| leader.input)
+    }
+
     pub fn len(&self) -> usize {
         self.kept.len()
     }

@@ -4,7 +4,7 @@ use super::{Judge, Sweep, Tally};
 use crate::device::First;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::exact::Judgement;
-use crate::float::{Bits, Input, Metric, Mismatch, Rules, SIGN, canonical};
+use crate::float::{Bits, Dtypes, Input, Metric, Mismatch, Rules, SIGN, canonical};
 use crate::record::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Witness};
 
 /// `error`, rounded down to four decimals or eight digits: by less than the half of the tolerance that is left.
@@ -22,14 +22,15 @@ impl Sweep<'_> {
         let winner = tally.candidates.decide(self.judge).map(|(candidate, _)| candidate);
         let worst =
             winner.map(|candidate| candidate.input).into_iter().chain(tally.counts.worst_steps.map(|(_, input)| input));
-        let zeros = worst.clone().filter(|&input| f32::from_bits(input).is_subnormal()).map(|input| input & SIGN);
+        let dtype = self.judge.goal.rules.dtypes.input;
+        let zeros = worst.clone().filter(|&input| dtype.is_subnormal(f32::from_bits(input))).map(|input| input & SIGN);
         let mismatches = tally.counts.mismatches.iter().filter_map(|first| first.input);
         let inputs: Vec<Input> = worst.chain(zeros).chain(mismatches).map(Input::from).collect();
         let outputs = self.subject.replay(&inputs)?;
         if let Some(winner) = winner.filter(|winner| winner.output != outputs[0].to_bits()) {
-            return Err(Error::not_repeatable(Bits(winner.input)));
+            return Err(Error::not_repeatable(Bits::of(winner.input).written_as(dtype)));
         }
-        tally.replayed.extend(inputs.iter().zip(outputs).map(|(input, output)| (input.x().0, output)));
+        tally.replayed.extend(inputs.iter().zip(outputs).map(|(input, output)| (input.x().float, output)));
         self.judge.figures(tally)
     }
 }
@@ -63,19 +64,23 @@ impl Judge<'_> {
         }
         let (maximum, max_steps) = (maximum.transpose()?, max_steps.transpose()?);
         let looks_flushed = !self.goal.rules.flush
-            && [maximum, max_steps].iter().flatten().any(|maximum| looks_flushed(maximum, tally));
-        Ok(Figures {
+            && [maximum, max_steps]
+                .iter()
+                .flatten()
+                .any(|maximum| looks_flushed(maximum, tally, self.goal.rules.dtypes));
+        let figures = Figures {
             maximum,
             max_steps,
             mismatches,
             undecided: tally.undecided.count,
             first_undecided: tally.undecided.input.map(Input::from),
             coverage: Coverage::Exhaustive(Census { looks_flushed, ..self.census(tally) }),
-        })
+        };
+        Ok(figures.written_as(self.goal.rules.dtypes))
     }
 
     fn census(self, tally: &Tally) -> Census {
-        let mut histogram = tally.counts.histogram.clone();
+        let (mut histogram, dtype) = (tally.counts.histogram.clone(), self.goal.rules.dtypes.input);
         let misrounded = histogram.iter().sum::<u64>() + tally.counts.mismatches[Mismatch::Nan as usize].count;
         assert_eq!(
             misrounded,
@@ -83,25 +88,29 @@ impl Judge<'_> {
             "the rows add up to the histogram"
         );
         histogram.truncate(histogram.iter().rposition(|&count| count > 0).unwrap_or(0) + 1);
-        histogram[0] = tally.inputs.count() - misrounded - tally.perhaps_right - tally.flushed;
+        histogram[0] = tally.inputs.count_in(dtype) - misrounded - tally.perhaps_right - tally.flushed;
         let map_row = |row: usize| {
             let max_ulp = tally.rows[row].error.filter(|_| self.goal.has_map()).map(shorten);
             MapRow { row, max_ulp, misrounded: tally.rows[row].misrounded, digest: tally.rows[row].digest }
         };
         Census {
-            inputs: tally.inputs.count(),
+            inputs: tally.inputs.count_in(dtype),
             misrounded,
             flushed_inputs: tally.flushed,
             looks_flushed: false,
             histogram,
-            map: tally.inputs.rows().map(map_row).collect(),
+            map: tally.inputs.rows(dtype).map(map_row).collect(),
             mpfr_calls: tally.settled + tally.candidates.refinements,
         }
     }
 
     fn witness(self, input: u32, output: f32, rules: Rules) -> Result<(Witness, Judgement)> {
         let judgement = self.reference.judge(f32::from_bits(input), output, rules).ok_or_else(|| {
-            Error::audit(format_args!("MPFR knows nothing of {} at {}, a witness", self.reference.text(), Bits(input)))
+            Error::audit(format_args!(
+                "MPFR knows nothing of {} at {}, a witness",
+                self.reference.text(),
+                Bits::of(input)
+            ))
         })?;
         Ok((Witness::new(input.into(), output, &judgement.comparison), judgement))
     }
@@ -109,14 +118,14 @@ impl Judge<'_> {
 
 /// Whether a large error comes from a zero in place of a subnormal result, or from a subnormal input that gives what
 /// zero gives.
-fn looks_flushed(maximum: &Maximum, tally: &Tally) -> bool {
-    const LARGE: f64 = 16.0;
+fn looks_flushed(maximum: &Maximum, tally: &Tally, dtypes: Dtypes) -> bool {
+    let large = dtypes.output.steps(0.0, dtypes.output.min_normal()).min(32) / 2;
     let (input, output) = (maximum.witness.input.x(), maximum.witness.output.value());
     let is_as_zero =
-        tally.replayed.get(&(input.0 & SIGN)).is_some_and(|&at_zero| canonical(at_zero) == canonical(output));
-    maximum.value > LARGE
-        && ((output == 0.0 && maximum.witness.rounded.value().abs() <= f32::MIN_POSITIVE)
-            || (input.value().is_subnormal() && is_as_zero))
+        tally.replayed.get(&(input.float & SIGN)).is_some_and(|&at_zero| canonical(at_zero) == canonical(output));
+    maximum.value > f64::from(large)
+        && ((output == 0.0 && maximum.witness.rounded.value().abs() <= dtypes.output.min_normal())
+            || (dtypes.input.is_subnormal(input.value()) && is_as_zero))
 }
 
 fn unconfirmed(Witness { input, output, .. }: Witness) -> Error {

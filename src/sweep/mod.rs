@@ -4,6 +4,7 @@ mod audit;
 mod candidates;
 mod figures;
 mod goal;
+mod narrow;
 mod parts;
 mod plain;
 mod revisit;
@@ -25,7 +26,7 @@ use crate::device::{BLOCK, Loaded, Probe, Screen};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::exact::Reference;
-use crate::float::Inputs;
+use crate::float::{Dtype, Inputs};
 
 /// Is told of each amount of work that is done. Its error, such as a cancellation, ends the work.
 pub type Progress<'a> = &'a (dyn Fn(u64) -> Result<()> + Sync);
@@ -64,15 +65,20 @@ impl<'a> Sweep<'a> {
     }
 
     /// Adds `inputs`, none of which it has yet, to a tally: by the screen if there is an `enclosure` of the reference
-    /// on them, and else by MPFR alone.
+    /// on them, and else by MPFR alone. The inputs of a narrow format are too few to need one.
     pub fn add(&self, tally: &mut Tally, inputs: &Inputs, enclosure: Option<&Enclosure>) -> Result<()> {
-        let flushed =
-            if self.judge.goal.rules.flush { inputs.intersect(&Inputs::subnormals()) } else { Inputs::default() };
-        self.add_flushed(tally, &flushed)?;
-        let left_out = match enclosure {
-            Some(enclosure) => self.add_screened(tally, &inputs.without(&flushed), enclosure)?,
-            None => self.add_plainly(tally, &inputs.without(&flushed)).map(|()| Inputs::default())?,
-        };
+        let rules = self.judge.goal.rules;
+        let flushed = if rules.flush { inputs.intersect(&Inputs::subnormals(rules.dtypes)) } else { Inputs::default() };
+        let mut left_out = Inputs::default();
+        if rules.dtypes.input == Dtype::F32 {
+            self.add_flushed(tally, &flushed)?;
+            match enclosure {
+                Some(enclosure) => left_out = self.add_screened(tally, &inputs.without(&flushed), enclosure)?,
+                None => self.add_plainly(tally, &inputs.without(&flushed))?,
+            }
+        } else {
+            self.add_narrow(tally, inputs, &flushed)?;
+        }
         tally.inputs = tally.inputs.union(&inputs.without(&left_out));
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::{Sweep, Tally};
 use crate::device::BLOCK;
 use crate::enclosure::Enclosure;
 use crate::error::Result;
-use crate::float::{Input, Inputs, MIN_NORMAL, Span};
+use crate::float::{Dtype, Input, Inputs, MIN_NORMAL, Span};
 
 /// The inputs that a core screens in a second, unless the subject is slower still. It sizes the first part.
 const SCREENED: f64 = (1 << 22) as f64;
@@ -41,6 +41,9 @@ impl Sweep<'_> {
     ) -> Result<()> {
         let budget = |rate: f64| rate * pace.part.as_secs_f64() * rayon::current_num_threads() as f64;
         let left = inputs.without(&tally.inputs);
+        if self.judge.goal.rules.dtypes.input != Dtype::F32 {
+            return self.add(tally, &left, enclosure);
+        }
         let slow = match enclosure.map(|enclosure| left.intersect(&enclosure.uncovered())) {
             Some(uncovered) if uncovered.count() as f64 <= budget(SETTLED) => Inputs::default(),
             Some(uncovered) => uncovered,

@@ -45,8 +45,12 @@ impl Sweep<'_> {
             rest = &rest[..rest.partition_point(|seen| seen.error.hi >= threshold)];
             // Blocks that cannot hold the maximum serve only to show a plateau. They are left if the last ones had
             // too few inputs near it, since the exact maximum is right in any case.
+            // That includes those which at best tie with a smaller input, as the blocks of a conversion do.
             if density * (rest.len() as f64) + (candidates.len() as f64) < super::PLATEAU as f64 {
-                rest = &rest[..rest.partition_point(|seen| seen.error.hi >= candidates.floor())];
+                let (floor, first) = (candidates.floor(), candidates.first_at_floor());
+                let may_win =
+                    |seen: &Seen| seen.error.hi > floor || (seen.error.hi == floor && seen.block.span.first <= first);
+                rest = &rest[..rest.partition_point(may_win)];
             }
             if rest.first().is_none_or(|next| candidates.set_aside(self.judge, next.error.hi)) {
                 return Ok(());

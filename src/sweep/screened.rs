@@ -69,6 +69,7 @@ impl Sweep<'_> {
             let close = screened.flagged.iter().filter(|flagged| flagged.error.is_none());
             let mut close: Vec<(u32, f32)> = close.map(|call| (call.input, call.output)).collect();
             close.par_sort_unstable_by_key(|(input, _)| *input);
+            self.subject.binding().confirm_outputs(close.iter().map(|&(input, output)| (input.into(), output)))?;
             self.judge.settle_all(pass.tally, &close);
             (self.progress)(Block::count(done))?;
         }

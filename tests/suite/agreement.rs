@@ -1,5 +1,6 @@
 //! The screen and `--mpfr-only` give the same figures, around the awkward points of every function.
 
+use ulpmap::Dtypes;
 use ulpmap::internals::device::host::Host;
 use ulpmap::internals::device::{Device, Loaded};
 use ulpmap::internals::enclosure::Enclosure;
@@ -84,7 +85,9 @@ fn on_every_reference_under_the_rules_of_the_built_in_tables() {
 #[test]
 fn on_every_function_of_the_libm_in_two_rounding_modes() {
     let hosts = Rounding::ALL.map(|rounding| Host::new(rounding).unwrap());
-    for (index, subject) in Subject::of_one_argument().iter().filter(|subject| !hosts[0].lacks(subject)).enumerate() {
+    for (index, subject) in
+        Subject::of_one_argument(Dtypes::F32).iter().filter(|subject| !hosts[0].lacks(subject)).enumerate()
+    {
         let whole = enclosures().iter().find(|(reference, _)| reference.text() == nearest(subject).text()).unwrap();
         for rounding in [Rounding::Nearest, Rounding::ALL[1 + index % 3]] {
             let (runner, goal) =

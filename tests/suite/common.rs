@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ulpmap::Dtypes;
 use ulpmap::internals::device::Loaded;
 use ulpmap::internals::device::host::HostSubject;
 use ulpmap::internals::enclosure::Enclosure;
@@ -12,7 +13,7 @@ use ulpmap::internals::sweep::{Goal, Sweep, Tally, audit};
 use ulpmap::{Maximum, Result, Rounding, Subject};
 
 pub fn host<'a>(function: impl Fn(f32) -> f32 + Send + Sync + 'a) -> Loaded<'a> {
-    Loaded::Host(HostSubject::new(function, 1))
+    Loaded::Host(HostSubject::new(function, 1, Dtypes::F32))
 }
 
 pub fn named(name: &str) -> Subject {
@@ -246,7 +247,7 @@ pub fn references() -> Vec<Reference> {
         x-floor(x) x-rint(x) (exp(x)-exp(-x))/(exp(x)+exp(-x)) log(1/(1+exp(-x))) log(cosh(x)) 1-tanh(x)^2";
     let subjects = slices.split_whitespace().flat_map(|name| Subject::named(name).unwrap());
     let mut all: Vec<Reference> =
-        Subject::of_one_argument().into_iter().chain(subjects).map(|subject| nearest(&subject)).collect();
+        Subject::of_one_argument(Dtypes::F32).into_iter().chain(subjects).map(|subject| nearest(&subject)).collect();
     all.extend(formulas.split_whitespace().map(reference));
     all.sort_by(|a, b| a.text().cmp(b.text()));
     all.dedup_by(|a, b| a.text() == b.text());

@@ -1,5 +1,6 @@
 //! `diff` counts as MPFR alone does, and as a plain loop does.
 
+use ulpmap::Dtype;
 use ulpmap::internals::device::Loaded;
 use ulpmap::internals::diff::{Diff, DiffFigures};
 use ulpmap::internals::enclosure::Enclosure;
@@ -10,7 +11,7 @@ use crate::common::{Scratch, awkward, host, reference};
 
 #[track_caller]
 pub fn both_ways(runners: [&Loaded; 2], reference: &Reference, inputs: &Inputs) -> DiffFigures {
-    let diff = Diff { subjects: runners, reference, progress: &|_| Ok(()) };
+    let diff = Diff { subjects: runners, reference, rules: Default::default(), progress: &|_| Ok(()) };
     let outcome = diff.screened(inputs).unwrap();
     assert_eq!(outcome, diff.mpfr_only(inputs).unwrap(), "{}", reference.text());
     outcome
@@ -97,9 +98,10 @@ fn special_outputs_are_judged_as_the_manual_says() {
 fn one_changed_output_among_millions_is_found_with_its_place() {
     let changed = 0x4000_1234 | SIGN;
     let theirs = host(|x| if x.to_bits() == changed { x.abs().next_up().next_up() } else { x.abs() });
-    let outcome = both_ways([&host(f32::abs), &theirs], &reference("fabs(x)"), &parse_range("-3:-1.5").unwrap());
+    let outcome =
+        both_ways([&host(f32::abs), &theirs], &reference("fabs(x)"), &parse_range("-3:-1.5", Dtype::F32).unwrap());
     assert_eq!((outcome.differing.value, outcome.max_steps.value, closer(&outcome)), (1, 2, [1, 0, 0]));
-    assert_eq!((outcome.max_steps.witness.unwrap().input.0, outcome.rows), (changed, vec![(256 + 128, 1)]));
+    assert_eq!((outcome.max_steps.witness.unwrap().input.pattern(), outcome.rows), (changed, vec![(256 + 128, 1)]));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Every piece contains MPFR's value and is narrow.
 
 use rayon::prelude::*;
+use ulpmap::Dtype;
 use ulpmap::internals::enclosure::{Enclosure, Form};
 use ulpmap::internals::exact::{Interval, Value, precisions};
-use ulpmap::internals::float::{Inputs, Rounding, Span, ulps_per_unit};
+use ulpmap::internals::float::{Inputs, Rounding, Span};
 
 use crate::common::{enclosures, reference};
 
@@ -48,7 +49,7 @@ fn the_radii_lead_to_fewer_than_a_hundred_thousand_close_calls() {
             enclosure.pieces.iter().filter(|piece| !piece.decisive && piece.form != Form::Uncovered).map(|piece| {
                 let mut random = fastrand::Rng::with_seed(piece.first.into());
                 let sizes = (0..64).map(|_| piece.value(random.u32(piece.first..=piece.last), &enclosure.tables).abs());
-                let share = |size: f64| (2.0 * piece.radius_at(size) * ulps_per_unit(size)).min(1.0);
+                let share = |size: f64| (2.0 * piece.radius_at(size) * Dtype::F32.ulps_per_unit(size)).min(1.0);
                 sizes.filter(|size| size.is_finite()).map(share).sum::<f64>() / 64.0 * piece.span().count() as f64
             });
         let calls = expected.sum::<f64>() + enclosure.uncovered().count() as f64;

@@ -20,7 +20,7 @@ pub fn reproduce(engine: &Engine, subject: Subject, row: &HashMap<String, String
         assert!(row.get(column).is_none_or(|cell| cell.is_empty() || *cell == found), "{row:?}: {column} {found}");
     }
     let input = row["an_input_at_max"].parse::<Bits>().unwrap();
-    let output = measurement.subject.replay(&[input.0.into()]).unwrap()[0];
+    let output = measurement.subject.replay(&[input.pattern().into()]).unwrap()[0];
     let error =
         measurement.reference.judge(input.value(), output, measurement.rules(Metric::Ulp)).unwrap().error.unwrap();
     assert_eq!((Bits::from(output).to_string(), error.hi), (row["its_output"].clone(), maximum.value));

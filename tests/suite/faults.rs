@@ -9,13 +9,16 @@ use ulpmap::internals::exact::{self, parse_range};
 use ulpmap::internals::float::{Bits, Inputs, Metric, Mismatch, Rounding, Rules, Span};
 use ulpmap::internals::record::Figures;
 use ulpmap::internals::sweep::{Goal, Limit, PLATEAU, Sweep};
+use ulpmap::{Dtype, Dtypes};
 
 use crate::common::{Whole, around, both_ways, host, reference};
 
 /// The square root, which is correctly rounded, with another output at one input.
 fn sqrt_but(input: u32, output: f32, range: &str) -> Figures {
     let runner = host(|x| if x.to_bits() == input { output } else { x.sqrt() });
-    Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default()).screened(&parse_range(range).unwrap()).unwrap()
+    Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default())
+        .screened(&parse_range(range, Dtype::F32).unwrap())
+        .unwrap()
 }
 
 fn witness(figures: &Figures, kind: Mismatch) -> (u64, Option<Bits>) {
@@ -32,7 +35,7 @@ fn one_result_that_is_one_step_off_among_millions() {
         assert_eq!((figures.census().misrounded, figures.census().histogram.clone()), (1, vec![1 << 24, 1]));
         assert_eq!(
             [figures.maximum, figures.max_steps].map(|maximum| maximum.unwrap().witness.input.x()),
-            [Bits(input); 2]
+            [Bits::of(input); 2]
         );
     }
 }
@@ -40,14 +43,17 @@ fn one_result_that_is_one_step_off_among_millions() {
 #[test]
 fn a_nan_an_infinity_and_a_wrong_zero() {
     let figures = sqrt_but(0x3f81_2345, f32::NAN, "1:2");
-    assert_eq!((witness(&figures, Mismatch::Nan), figures.census().misrounded), ((1, Some(Bits(0x3f81_2345))), 1));
+    assert_eq!((witness(&figures, Mismatch::Nan), figures.census().misrounded), ((1, Some(Bits::of(0x3f81_2345))), 1));
     let figures = sqrt_but(0xbf81_2345, 1.0, "-2:-1");
-    assert_eq!((witness(&figures, Mismatch::Nan), figures.maximum), ((1, Some(Bits(0xbf81_2345))), None));
+    assert_eq!((witness(&figures, Mismatch::Nan), figures.maximum), ((1, Some(Bits::of(0xbf81_2345))), None));
     let figures = sqrt_but(0x3f81_2345, f32::INFINITY, "1:2");
-    assert_eq!(witness(&figures, Mismatch::Infinity), (1, Some(Bits(0x3f81_2345))));
+    assert_eq!(witness(&figures, Mismatch::Infinity), (1, Some(Bits::of(0x3f81_2345))));
     assert!(figures.maximum.unwrap().value < 0.5 && figures.max_steps.unwrap().value > 1e9);
     let figures = sqrt_but(0x8000_0000, 0.0, "-1e-40:1e-40");
-    assert_eq!((witness(&figures, Mismatch::ZeroSign), figures.census().misrounded), ((1, Some(Bits(0x8000_0000))), 0));
+    assert_eq!(
+        (witness(&figures, Mismatch::ZeroSign), figures.census().misrounded),
+        ((1, Some(Bits::of(0x8000_0000))), 0)
+    );
 }
 
 #[test]
@@ -60,12 +66,13 @@ fn a_fault_among_results_that_are_only_compared_by_bits() {
         let right =
             |x: f32| [x.exp(), x, 1.0][["exp(x)", "sin(x)", "cos(x)"].iter().position(|own| *own == text).unwrap()];
         let runner = host(|x| if x.to_bits() == input { wrong } else { right(x) });
-        let figures =
-            Sweep::new(&runner, &reference(text), &Goal::default()).screened(&parse_range(range).unwrap()).unwrap();
+        let figures = Sweep::new(&runner, &reference(text), &Goal::default())
+            .screened(&parse_range(range, Dtype::F32).unwrap())
+            .unwrap();
         let maximum = figures.maximum.unwrap();
         assert_eq!(
             (figures.census().misrounded, maximum.witness.input.x(), maximum.value),
-            (1, Bits(input), ulp),
+            (1, Bits::of(input), ulp),
             "{text}"
         );
     }
@@ -88,14 +95,16 @@ fn a_plateau_is_named_just_when_it_has_more_than_65536_inputs() {
         let figures =
             both_ways(&runner, &reference("x"), &Goal::default(), &Span::new(0x3f80_0000, 0x3f83_0000).into(), None);
         let maximum = figures.maximum.unwrap();
-        assert_eq!((maximum.value, maximum.plateau, maximum.witness.input.x()), (1.0, plateau, Bits(wrong.start)));
+        assert_eq!((maximum.value, maximum.plateau, maximum.witness.input.x()), (1.0, plateau, Bits::of(wrong.start)));
     }
 }
 
 #[test]
 fn a_plateau_of_millions_needs_few_calls_and_hides_no_larger_error() {
-    let (inputs, goal) =
-        (parse_range("1e-20:1e-19").unwrap(), Rules { rounding: Rounding::Zero, ..Rules::default() }.into());
+    let (inputs, goal) = (
+        parse_range("1e-20:1e-19", Dtype::F32).unwrap(),
+        Rules { rounding: Rounding::Zero, ..Rules::default() }.into(),
+    );
     for spike in [None, Some(0x1f00_4321)] {
         let runner = host(|x| if Some(x.to_bits()) == spike { x.next_down().next_down() } else { x.next_down() });
         let figures = Sweep::new(&runner, &reference("sin(x)"), &goal).screened(&inputs).unwrap();
@@ -131,7 +140,7 @@ fn a_subject_that_is_wrong_everywhere() {
 
 #[test]
 fn a_full_buffer_of_close_calls_is_drained() {
-    let mut subject = HostSubject::new(|x: f32| (x * x).sin(), 1);
+    let mut subject = HostSubject::new(|x: f32| (x * x).sin(), 1, Dtypes::F32);
     subject.max_flagged = 1000;
     let runner = Loaded::Host(subject);
     let inputs: Inputs = (0..40).map(|block| around(0x5000_0000 + (block << 16), 1000)).collect();
@@ -156,11 +165,11 @@ fn the_witness_of_a_formula_has_the_largest_ratio() {
             limit: Some(Limit::new(exact::parse("floor(x)", 1).unwrap())),
         };
         let maximum = Sweep::new(&runner, &reference("x"), &goal)
-            .screened(&parse_range("1:10").unwrap())
+            .screened(&parse_range("1:10", Dtype::F32).unwrap())
             .unwrap()
             .maximum
             .unwrap();
-        assert_eq!((maximum.value, maximum.witness.input.x()), (1.5, Bits(0x4000_1000)));
+        assert_eq!((maximum.value, maximum.witness.input.x()), (1.5, Bits::of(0x4000_1000)));
     }
 }
 
@@ -168,7 +177,7 @@ fn the_witness_of_a_formula_has_the_largest_ratio() {
 fn an_enclosure_that_is_too_narrow_or_of_another_function_trips_the_audit() {
     let (runner, goal) = (host(f32::sin), Goal::default());
     for range in ["0.5:2", "1e10:1e11"] {
-        let (reference, inputs) = (reference("sin(x)"), parse_range(range).unwrap());
+        let (reference, inputs) = (reference("sin(x)"), parse_range(range, Dtype::F32).unwrap());
         let (sweep, mut enclosure) =
             (Sweep::new(&runner, &reference, &goal), Enclosure::new(&reference, &inputs, Rounding::Nearest));
         sweep.audit(&enclosure).unwrap();
@@ -176,7 +185,7 @@ fn an_enclosure_that_is_too_narrow_or_of_another_function_trips_the_audit() {
         assert!(sweep.run(&inputs, Some(&enclosure)).unwrap_err().to_string().contains("the audit failed"));
     }
     // These differ only in the side of x that they are on.
-    let inputs = parse_range("1e-30:2e-30").unwrap();
+    let inputs = parse_range("1e-30:2e-30", Dtype::F32).unwrap();
     let enclosure = Enclosure::new(&reference("sinh(x)"), &inputs, Rounding::Nearest);
     assert!(Sweep::new(&runner, &reference("sin(x)"), &goal).audit(&enclosure).is_err());
 }
@@ -186,7 +195,7 @@ fn a_subject_that_does_not_repeat_itself_is_refused() {
     let calls = AtomicU32::new(0);
     let runner = host(|x| if x == 1.5 { 2.0 + calls.fetch_add(1, Ordering::Relaxed) as f32 } else { x.sqrt() });
     let error = Sweep::new(&runner, &reference("sqrt(x)"), &Goal::default())
-        .screened(&parse_range("1.4:1.6").unwrap())
+        .screened(&parse_range("1.4:1.6", Dtype::F32).unwrap())
         .unwrap_err();
     assert!(error.to_string().contains("other outputs"), "{error}");
 }

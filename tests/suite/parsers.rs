@@ -1,5 +1,6 @@
 //! Seeded properties of everything that reads users' text.
 
+use ulpmap::Dtype;
 use ulpmap::internals::check::{Convention, Table};
 use ulpmap::internals::exact::{self, MAX_DEPTH, MAX_LENGTH, Number, Reference, parse_range};
 use ulpmap::internals::float::{Bits, Inputs, Rounding, hex_float};
@@ -23,17 +24,20 @@ fn every_spelling_of_a_float_reads_back() {
 
 #[test]
 fn a_range_holds_the_floats_between_its_real_ends() {
-    let count = |text| parse_range(text).unwrap().count();
+    let count = |text| parse_range(text, Dtype::F32).unwrap().count();
     assert_eq!((count("0:0"), count("0.1f:0.1f"), count("-1e-50:1e-50"), count("1e39:inf")), (2, 1, 2, 1));
-    assert_eq!(parse_range("-pi:pi").unwrap().to_string(), "0xc0490fda:0x40490fda");
-    assert_eq!(parse_range("2:3, -inf:-1,1:2").unwrap().to_string(), "0xff800000:0xbf800000,0x3f800000:0x40400000");
+    assert_eq!(parse_range("-pi:pi", Dtype::F32).unwrap().text(Dtype::F32), "0xc0490fda:0x40490fda");
+    assert_eq!(
+        parse_range("2:3, -inf:-1,1:2", Dtype::F32).unwrap().text(Dtype::F32),
+        "0xff800000:0xbf800000,0x3f800000:0x40400000"
+    );
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..500 {
         let [a, b] = [0; 2].map(|_| {
             f32::from_bits(random.u32(..0x7f80_0001) >> random.choice([0, 0, 31]).unwrap() | random.u32(..2) << 31)
         });
         let inputs = Inputs::between(a.min(b), a.max(b));
-        assert_eq!(parse_range(&inputs.to_string()).unwrap(), inputs);
+        assert_eq!(parse_range(&inputs.text(Dtype::F32), Dtype::F32).unwrap(), inputs);
     }
 }
 
@@ -69,7 +73,7 @@ fn no_text_makes_a_reader_panic() {
             Reference::parse(&text).is_ok_and(|reference| reference.rounded(0.75, Rounding::Nearest).is_some()),
         );
         _ = (
-            parse_range(&text),
+            parse_range(&text, Dtype::F32),
             Subject::named(&text),
             implied_reference(&text, Rounding::Nearest),
             Table::parse(&format!("function,metric,bound\nexpf,ulp,{text}"), Convention::Plain),

@@ -144,8 +144,12 @@ fn folding_constant_factors_changes_no_value() {
         for x in [0.0, f32::INFINITY, f32::NAN, random.f32()].into_iter().flat_map(|x| [x, -x]) {
             let values = [written.eval(&[Value::float(383, x)], 383), folded.value(x, Rounding::Nearest, 383)];
             // A tie is the one thing that the formula as written may not show.
-            let Some(expected) = values[0].rounded(Rounding::Nearest) else { continue };
-            assert_eq!(values[1].rounded(Rounding::Nearest).map(canonical), Some(canonical(expected)), "{text} at {x}");
+            let Some(expected) = values[0].rounded(Rounding::Nearest.into()) else { continue };
+            assert_eq!(
+                values[1].rounded(Rounding::Nearest.into()).map(canonical),
+                Some(canonical(expected)),
+                "{text} at {x}"
+            );
         }
     }
 }

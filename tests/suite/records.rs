@@ -67,7 +67,7 @@ fn a_sweep_replaces_the_record_of_format_1_of_the_same_measurement() {
 fn the_searches_of_format_1_give_every_point_and_stay_beside_new_ones() {
     let scratch = Scratch::new();
     scratch.write("search.csv", text("search-format-1.csv"));
-    let points = Earlier::read(scratch.path()).unwrap().points("powf");
+    let points = Earlier::read(scratch.path()).unwrap().points("powf", Default::default());
     let expected = [
         [0x3f34_8c79, 0xc37e_1516],
         [0x3fb1_90a9, 0x4387_88dd],

@@ -8,6 +8,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use tempfile::tempdir;
+use ulpmap::Dtype;
 use ulpmap::internals::enclosure::Enclosure;
 use ulpmap::internals::exact::{Reference, parse_range};
 use ulpmap::internals::float::Rounding;
@@ -199,7 +200,7 @@ fn closed_pipes_do_not_stop_a_run() {
 #[test]
 fn a_swift_device_takes_one_part_unless_that_proves_slow() {
     let (runner, reference) = (host(|x| 1.0 / x.sqrt()), Reference::parse("1 / sqrt(x)").unwrap());
-    let (goal, inputs) = (Goal::default(), parse_range("1:1.001,2:2.003").unwrap());
+    let (goal, inputs) = (Goal::default(), parse_range("1:1.001,2:2.003", Dtype::F32).unwrap());
     let (sweep, enclosure) =
         (Sweep::new(&runner, &reference, &goal), Enclosure::new(&reference, &inputs, Rounding::Nearest));
     for (part, is_whole) in [(Duration::from_secs(600), true), (Duration::from_nanos(1), false)] {
@@ -218,7 +219,8 @@ fn a_slow_subject_has_parts_from_the_start() {
         sleep(Duration::from_micros(50));
         x
     });
-    let (reference, goal, inputs) = (Reference::parse("x").unwrap(), Goal::default(), parse_range("1:1.001").unwrap());
+    let (reference, goal, inputs) =
+        (Reference::parse("x").unwrap(), Goal::default(), parse_range("1:1.001", Dtype::F32).unwrap());
     let (enclosure, mut parts) = (Enclosure::new(&reference, &inputs, Rounding::Nearest), 1);
     let pace = Pace { part: Duration::from_millis(50), is_swift: false };
     let sweep = Sweep::new(&runner, &reference, &goal);

@@ -5,10 +5,11 @@ use std::time::Duration;
 use ulpmap::internals::device::Loaded;
 use ulpmap::internals::device::host::HostSubject;
 use ulpmap::internals::exact::Reference;
-use ulpmap::internals::float::{Mismatch, Rules, ulps_per_unit};
+use ulpmap::internals::float::{Mismatch, Rules};
 use ulpmap::internals::record::Figures;
 use ulpmap::internals::search::{Effort, Search, Space};
 use ulpmap::{Budget, Domain, Engine, Job, Place, Result, Rounding, Setup, Source};
+use ulpmap::{Dtype, Dtypes};
 
 use crate::common::{Scratch, named, table};
 
@@ -25,10 +26,10 @@ impl<F: Fn([f32; 4]) -> f32 + Send + Sync> Source for Several<F> {
 }
 
 fn search(function: impl Fn(f32, f32) -> f32 + Send + Sync, formula: &str, ranges: &str, rules: Rules) -> Figures {
-    let subject = &Loaded::Host(HostSubject::new(Several(|[x, y, ..]: [f32; 4]| function(x, y)), 2));
+    let subject = &Loaded::Host(HostSubject::new(Several(|[x, y, ..]: [f32; 4]| function(x, y)), 2, Dtypes::F32));
     let (reference, space) = (
         &Reference::parse_in(formula, 2).unwrap(),
-        &Space::new(&Domain::parse(ranges, 2).unwrap(), None, rules.flush).unwrap(),
+        &Space::new(&Domain::parse(ranges, 2, Dtype::F32).unwrap(), None, rules).unwrap(),
     );
     let effort = &Effort { budget: Budget::Samples(3_000_000), seed: 1, starts: vec![], keeps_specials_apart: true };
     Search { subject, reference, rules, space, effort, progress: &|_| Ok(()) }.run(None, |_, _| {}).unwrap()
@@ -41,7 +42,7 @@ fn a_search_climbs_to_a_peak_that_no_blind_sample_would_hit() {
     let nearness = |value: f32, place: usize| value.to_bits().abs_diff(peak[place]).leading_zeros().min(24);
     let subject = |x: f32, y: f32| {
         let exact = f64::from(x) * f64::from(y);
-        (exact + f64::from(nearness(x, 0) + nearness(y, 1)) / ulps_per_unit(exact.abs())) as f32
+        (exact + f64::from(nearness(x, 0) + nearness(y, 1)) / Dtype::F32.ulps_per_unit(exact.abs())) as f32
     };
     let found = search(subject, "x * y", "all", Rules::default());
     assert!(found.maximum.unwrap().value >= 47.0, "{found:?}");

@@ -9,6 +9,7 @@ use ulpmap::internals::exact::{Reference, parse_range};
 use ulpmap::internals::float::{Inputs, Rounding, Span};
 use ulpmap::internals::subject::Subject;
 use ulpmap::internals::sweep::{Goal, Judge, Shard, Sweep, Tally};
+use ulpmap::{Dtype, Dtypes};
 
 use crate::common::{Whole, difference, host, program};
 use crate::runs::{assert_same_records, expect, files, rebuilt, sweep};
@@ -39,12 +40,14 @@ fn refusal(folders: &[&Path]) -> String {
 
 #[test]
 fn shards_tile_the_inputs_and_have_equal_shares_of_every_binade() {
-    for inputs in [Inputs::all(), parse_range("-1e-40:3,7:7").unwrap(), parse_range("1:1").unwrap()] {
+    for inputs in
+        [Inputs::all(), parse_range("-1e-40:3,7:7", Dtype::F32).unwrap(), parse_range("1:1", Dtype::F32).unwrap()]
+    {
         for count in [1, 2, 7, 100] {
             let shares: Vec<Inputs> = shards(count).map(|shard| shard.of(&inputs)).collect();
             assert_eq!(shares.iter().map(Inputs::count).sum::<u64>(), inputs.count());
             assert_eq!(shares.iter().flat_map(Inputs::spans).copied().collect::<Inputs>(), inputs);
-            for row in inputs.rows().map(Span::of_row) {
+            for row in inputs.rows(Dtype::F32).map(Span::of_row) {
                 let size = |inputs: &Inputs| inputs.within(row).map(Span::count).sum::<u64>();
                 assert!(shares.iter().all(|share| size(share).abs_diff(size(&inputs) / u64::from(count)) <= 4));
             }
@@ -74,7 +77,8 @@ fn merged_shards_give_the_unsharded_records() {
 
 #[test]
 fn joined_tallies_find_mismatches_and_plateaus_without_the_subject() {
-    let (reference, goal, inputs) = (Reference::parse("x").unwrap(), Goal::default(), parse_range("1:1.03").unwrap());
+    let (reference, goal, inputs) =
+        (Reference::parse("x").unwrap(), Goal::default(), parse_range("1:1.03", Dtype::F32).unwrap());
     let off = |x: f32, steps: u32| f32::from_bits(x.to_bits() + steps);
     let subjects: [(&(dyn Fn(f32) -> f32 + Sync), bool); 4] = [
         // No shard has a plateau of its own, but together they do.
@@ -103,7 +107,9 @@ fn joined_tallies_find_mismatches_and_plateaus_without_the_subject() {
 
 #[test]
 fn every_reference_is_given_back_by_its_text() {
-    for reference in Subject::of_one_argument().iter().map(|subject| subject.reference(Rounding::Up).unwrap()) {
+    for reference in
+        Subject::of_one_argument(Dtypes::F32).iter().map(|subject| subject.reference(Rounding::Up).unwrap())
+    {
         let expr = |reference: &Reference| format!("{:?}", reference.expr(Rounding::Down));
         assert_eq!(expr(&Reference::parse(reference.text()).unwrap()), expr(&reference));
     }

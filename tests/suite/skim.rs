@@ -1,11 +1,12 @@
 //! The skim's parabolas contain MPFR's value and are narrow, and a sweep that skims whole blocks has MPFR's figures.
 
 use rayon::prelude::*;
+use ulpmap::Dtype;
 use ulpmap::Result;
 use ulpmap::internals::device::{Block, Loaded, Probe, Probed, Screen, Screened, Skimmed};
 use ulpmap::internals::enclosure::{Enclosure, Skim, TILE};
 use ulpmap::internals::exact::{Reference, parse_range};
-use ulpmap::internals::float::{Rounding, Rules, Span, canonical, digest, ulps_per_unit};
+use ulpmap::internals::float::{Rounding, Rules, Span, canonical, digest};
 use ulpmap::internals::sweep::{Goal, Sweep};
 
 use crate::common::{Whole, agreed, enclosures, host, reference};
@@ -74,7 +75,7 @@ fn a_parabola_contains_the_exact_value_at_the_ends_of_a_seeded_tile_of_every_pie
                 piece.skimmed(input, piece.value(input.clamp(piece.first, piece.last), &enclosure.tables))?;
             let f = reference.value(f32::from_bits(input), Rounding::Nearest, 383).into_interval().unwrap();
             assert!(f.distance_up(v) <= radius, "{} at {input:#010x}: {piece:?}", reference.text());
-            Some(radius * ulps_per_unit(v.abs()))
+            Some(radius * Dtype::F32.ulps_per_unit(v.abs()))
         }));
     }
     let narrow = widths.iter().filter(|&&ulps| ulps < 5e-7).count();
@@ -84,7 +85,7 @@ fn a_parabola_contains_the_exact_value_at_the_ends_of_a_seeded_tile_of_every_pie
 #[test]
 fn a_parabola_that_ignores_its_error_trips_the_audit() {
     let (runner, reference, goal) = (host(f32::exp), reference("exp(x)"), Goal::default());
-    let mut enclosure = Enclosure::new(&reference, &parse_range("2:8").unwrap(), Rounding::Nearest);
+    let mut enclosure = Enclosure::new(&reference, &parse_range("2:8", Dtype::F32).unwrap(), Rounding::Nearest);
     let audit = |enclosure: &Enclosure| Sweep::new(&runner, &reference, &goal).audit(enclosure);
     assert!(audit(&enclosure).is_ok());
     enclosure.pieces.iter_mut().for_each(|piece| piece.parabola_error = 0.0);
@@ -109,7 +110,7 @@ fn skimmed_blocks_have_the_figures_of_mpfr() {
     ];
     for (text, range, function) in cases {
         let runner = Skimming(host(function), |_| {});
-        agreed(runner.sweep(&reference(text), &Goal::default()), &parse_range(range).unwrap(), None);
+        agreed(runner.sweep(&reference(text), &Goal::default()), &parse_range(range, Dtype::F32).unwrap(), None);
     }
 }
 
@@ -122,7 +123,8 @@ fn a_skim_that_disagrees_with_the_screen_stops_the_sweep() {
         |skimmed| skimmed.skim.error.hi = skimmed.skim.error.lo - 1e-6,
     ];
     let sweep = |fault| {
-        let (runner, inputs) = (Skimming(host(|x| x.sqrt().next_up()), fault), parse_range("5:5.2").unwrap());
+        let (runner, inputs) =
+            (Skimming(host(|x| x.sqrt().next_up()), fault), parse_range("5:5.2", Dtype::F32).unwrap());
         runner.sweep(&reference("sqrt(x)"), &Goal::default()).screened(&inputs)
     };
     assert!(faults.into_iter().all(|fault| sweep(fault).is_err()) && sweep(|_| {}).is_ok());
@@ -130,7 +132,8 @@ fn a_skim_that_disagrees_with_the_screen_stops_the_sweep() {
 
 #[test]
 fn probed_blocks_have_the_figures_of_mpfr_and_an_output_that_is_wrong_once_stops_the_sweep() {
-    let (reference, goal, inputs) = (reference("sin(x)"), Goal::default(), parse_range("1e-30:1.02e-30").unwrap());
+    let (reference, goal, inputs) =
+        (reference("sin(x)"), Goal::default(), parse_range("1e-30:1.02e-30", Dtype::F32).unwrap());
     let always = Skimming(host(|x| if x == 1.01e-30 { x.next_up() } else { x }), |_| {});
     assert_eq!(agreed(always.sweep(&reference, &goal), &inputs, None).census().misrounded, 1);
     let is_first = std::sync::atomic::AtomicBool::new(true);

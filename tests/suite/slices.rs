@@ -3,6 +3,7 @@
 use ulpmap::internals::device::Device;
 use ulpmap::internals::device::host::Host;
 use ulpmap::internals::enclosure::{Enclosure, Form};
+use ulpmap::internals::float::Rules;
 use ulpmap::internals::float::{Inputs, MIN_NORMAL, Rounding, SIGN, Span};
 use ulpmap::internals::record::Figures;
 use ulpmap::internals::subject::{Entry, Slice, Subject, catalogue};
@@ -40,7 +41,7 @@ pub fn each_slice(
         let subject = named(&entry.name).sliced(Slice { swept, constants, ..Slice::default() }).unwrap();
         let flush = subject.flushes(device.platform().mode);
         if !(flush && constants.iter().any(|constant| constant.is_subnormal())) {
-            let rules = nearest(&subject).rules(entry.rounding.unwrap_or(rounding), flush);
+            let rules = nearest(&subject).complete(Rules { flush, ..entry.rounding.unwrap_or(rounding).into() });
             let (runner, inputs) = (device.load(&subject).unwrap(), awkward(&constants[..entry.arity], &mut random));
             visit(&subject, both_ways(&runner, &nearest(&subject), &rules.into(), &inputs, None));
         }

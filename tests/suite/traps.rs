@@ -1,5 +1,6 @@
 //! The cases in which a plain comparison with a double goes wrong.
 
+use ulpmap::Dtype;
 use ulpmap::internals::device::Loaded;
 use ulpmap::internals::exact::{Accuracy, parse_range};
 use ulpmap::internals::float::{Rounding, Rules, Span};
@@ -62,7 +63,9 @@ fn exact_ties_go_to_even() {
     assert_eq!(rounded("exp2(x)", -150.0), [0, 1, 0, 0]);
     assert_eq!(judged("exp2(x)", -150.0, f32::from_bits(1)), (1, Some(0.5)));
     let sweep = |text, runner: &Loaded| {
-        Sweep::new(runner, &reference(text), &Goal::default()).screened(&parse_range("1:2").unwrap()).unwrap()
+        Sweep::new(runner, &reference(text), &Goal::default())
+            .screened(&parse_range("1:2", Dtype::F32).unwrap())
+            .unwrap()
     };
     for figures in [sweep("3*x", &host(|x| 3.0 * x)), sweep("x^2", &host(|x| x * x))] {
         assert_eq!((figures.census().misrounded, figures.maximum.unwrap().value), (0, 0.5));
@@ -96,7 +99,7 @@ fn a_tangent_may_end_on_a_pole() {
         &host(|x| x.to_radians().tan()),
         &reference,
         &Goal::default(),
-        &parse_range("1350:1350.1").unwrap(),
+        &parse_range("1350:1350.1", Dtype::F32).unwrap(),
         None,
     );
 }
@@ -133,8 +136,8 @@ fn what_is_certain_about_an_undecided_input_counts() {
     let subject =
         host(|x| [f32::NAN, f32::from_bits(x.to_bits() + 5)].get(x.to_bits() as usize % 32).copied().unwrap_or(x));
     let figures = both_ways(&subject, &reference("exp(log(x))"), &goal, &inputs, None);
-    let maxima =
-        [figures.maximum, figures.max_steps].map(|maximum| maximum.map(|most| (most.value, most.witness.input.x().0)));
+    let maxima = [figures.maximum, figures.max_steps]
+        .map(|maximum| maximum.map(|most| (most.value, most.witness.input.x().pattern())));
     assert_eq!(maxima, [Some((5.0, 0x4040_0001)), Some((4.0, 0x4040_0001))]);
     assert_eq!((figures.undecided, figures.census().misrounded, figures.mismatches[0].count), (64, 4, 2));
     assert_eq!(figures.census().histogram, [0, 0, 0, 2]);
@@ -143,8 +146,8 @@ fn what_is_certain_about_an_undecided_input_counts() {
 #[test]
 fn a_flushing_nextafter_may_step_from_zero_to_the_least_normal_float() {
     let misrounded = |text: &str, output: f32, flush: bool| {
-        let (reference, inputs) = (reference(text), parse_range("1:1.001").unwrap());
-        let goal = reference.rules(Rounding::Nearest, flush).into();
+        let (reference, inputs) = (reference(text), parse_range("1:1.001", Dtype::F32).unwrap());
+        let goal = reference.complete(Rules { flush, ..Rules::default() }).into();
         both_ways(&host(|_| output), &reference, &goal, &inputs, None).census().misrounded > 0
     };
     let least = f32::MIN_POSITIVE;

@@ -1,5 +1,6 @@
 //! The rules of a verdict, the reuse of records, and what `eval` and the notes claim.
 
+use ulpmap::Dtype;
 use ulpmap::Mode;
 use ulpmap::internals::check::Table;
 use ulpmap::internals::device::Platform;
@@ -83,12 +84,16 @@ fn an_absolute_bound_of_nvidia_is_broken_only_against_both_f_and_r() {
         domain: "1.9:1.901".into(),
         ..rows.into_iter().find(|row| row.function == "__log10f").unwrap()
     };
-    let (bound, reference) = (row.bound(1).unwrap(), reference("log10(x)"));
+    let (bound, reference) = (row.bound(1, ulpmap::Dtype::F32).unwrap(), reference("log10(x)"));
     let finding = |steps: fn(f32) -> u32| {
         let subject = host(|x| f32::from_bits((f64::from(x).log10() as f32).to_bits() + steps(x)));
-        let inputs = ulpmap::internals::exact::parse_range(&row.domain).unwrap();
+        let inputs = ulpmap::internals::exact::parse_range(&row.domain, Dtype::F32).unwrap();
         let pass = |goal: &_| Sweep::new(&subject, &reference, goal).screened(&inputs);
-        Finding::new("", &bound, &Evidence::gather(&bound, Default::default(), &reference, pass).unwrap())
+        Finding::new(
+            &crate::common::named("log10f"),
+            &bound,
+            &Evidence::gather(&bound, Default::default(), &reference, pass).unwrap(),
+        )
     };
     let within = finding(|_| 2);
     assert!(

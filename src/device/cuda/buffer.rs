@@ -8,6 +8,7 @@ use cust::memory::DeviceBuffer;
 use super::driver::{check, cuMemcpyDtoH_v2, cuMemcpyHtoD_v2, cuMemsetD8_v2};
 use crate::abi::{Pointer, Shared};
 use crate::error::{Error, Remedy, Result};
+use crate::float::Dtype;
 
 /// Room for `count` values whose pages are mapped already. Mapping them takes longer than a copy from the GPU, and
 /// needs no hold on it.
@@ -25,6 +26,22 @@ pub struct Buffer<T>(Option<DeviceBuffer<u8>>, PhantomData<T>);
 impl<T> Default for Buffer<T> {
     fn default() -> Self {
         Self(None, PhantomData)
+    }
+}
+
+impl Buffer<u32> {
+    /// Writes values as an array of their format.
+    pub fn write_as(&mut self, values: &[f32], dtype: Dtype) -> Result<()> {
+        let mut words = vec![0; (values.len() * dtype.bytes()).div_ceil(size_of::<u32>())];
+        dtype.pack(values, bytemuck::cast_slice_mut(&mut words));
+        self.write(&words)
+    }
+
+    /// The first `count` values of such an array.
+    pub fn read_as(&self, count: usize, dtype: Dtype) -> Result<Vec<f32>> {
+        let (words, mut values) = (self.read((count * dtype.bytes()).div_ceil(size_of::<u32>()))?, vec![0.0; count]);
+        dtype.unpack(bytemuck::cast_slice(&words), &mut values);
+        Ok(values)
     }
 }
 
@@ -69,9 +86,14 @@ impl<T: Shared> Buffer<T> {
 
     /// Makes the first `count` values all zero bits.
     pub fn clear(&mut self, count: usize) -> Result<()> {
+        self.fill(0, count)
+    }
+
+    /// Sets each byte of the first `count` values.
+    pub fn fill(&mut self, byte: u8, count: usize) -> Result<()> {
         self.reserve(count.max(1))?;
         // SAFETY: the buffer holds at least this many bytes.
-        check(unsafe { cuMemsetD8_v2(self.at(0).0, 0, count * size_of::<T>()) })
+        check(unsafe { cuMemsetD8_v2(self.at(0).0, byte, count * size_of::<T>()) })
     }
 
     /// The first `count` values, once every kernel has finished. They must have been written.

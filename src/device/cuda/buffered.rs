@@ -6,18 +6,20 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cust::stream::Stream;
 
 use super::buffer::Buffer;
+use super::driver::{check, cuMemsetD8Async};
 use super::layout::Layout;
 use super::module::Module;
 use crate::abi::Pointer;
 use crate::device::Binding;
-use crate::device::launches::{CollectLaunch, DrawLaunch, Homes, RunLaunch, ScatterLaunch, SpreadLaunch};
+use crate::device::launches::{CollectLaunch, DrawLaunch, GatherLaunch, Homes, RunLaunch, ScatterLaunch, SpreadLaunch};
 use crate::device::toolkit::generated;
 use crate::error::{Error, Result};
-use crate::float::{Bits, Input, Span};
+use crate::float::{Bits, Dtype, Dtypes, Input, Span};
 
-/// Code that turns buffers of arguments into a buffer of outputs, in the GPU's memory.
+/// Code that turns buffers of arguments into a buffer of outputs, in the GPU's memory. Each is an array of its
+/// format.
 pub trait GpuSource: Send + Sync {
-    /// The floats that each buffer must hold for work on `count` of them.
+    /// The values that each buffer must hold for work on `count` of them.
     fn room(&self, count: usize) -> usize;
 
     /// Starts the work in `stream`.
@@ -27,8 +29,8 @@ pub trait GpuSource: Send + Sync {
     fn unwritten(&self, input: Input) -> Error;
 }
 
-/// What the outputs of the two runs start as.
-const BEFORE: [u32; 2] = [0, !0];
+/// What each byte of the outputs starts as, in the two runs.
+const BEFORE: [u8; 2] = [0, !0];
 
 /// A source with its buffers. It runs twice on each, so that an output that it leaves unwritten shows.
 pub struct Buffered {
@@ -103,7 +105,9 @@ impl Buffered {
         let (arguments, runs) =
             (self.arguments(&buffers.lanes[lane]), buffers.lanes[lane].outputs.each_ref().map(|buffer| buffer.at(0)));
         let homes = Homes { places: buffers.homes.at(chunk.start), array: self.binding.array };
-        let spread = |mask, constant, values| {
+        let (count, dtype) = (buffers.ends[chunk.end - 1], self.binding.dtypes.output);
+        for (place, &values) in arguments.iter().enumerate() {
+            let (mask, constant) = (with.masks[place], with.constants[place]);
             // SAFETY: `prepare` made room.
             unsafe {
                 self.helpers.kernel()?.launch(
@@ -111,14 +115,12 @@ impl Buffered {
                     chunk.len(),
                     SpreadLaunch { stretches, homes, mask, constant, values },
                 )
-            }
-        };
-        for (place, &values) in arguments.iter().enumerate() {
-            spread(with.masks[place], with.constants[place], values)?;
+            }?;
         }
         for (outputs, before) in runs.into_iter().zip(BEFORE) {
-            spread(0, before, outputs)?;
-            self.source.run(stream, &arguments, outputs, buffers.ends[chunk.end - 1])?;
+            // SAFETY: `prepare` made room.
+            check(unsafe { cuMemsetD8Async(outputs.0, before, count * dtype.bytes(), stream.as_inner().cast()) })?;
+            self.source.run(stream, &arguments, outputs, count)?;
         }
         let ([once, again], faults) = (runs, buffers.faults.at(0));
         // SAFETY: as above.
@@ -126,7 +128,7 @@ impl Buffered {
             self.helpers.kernel()?.launch(
                 stream,
                 chunk.len(),
-                CollectLaunch { stretches, homes, once, again, outlines, outputs, faults },
+                CollectLaunch { stretches, homes, dtype, once, again, outlines, outputs, faults },
             )
         }
     }
@@ -136,39 +138,53 @@ impl Buffered {
         let input = |fault: u64| ((1 << 32) - fault) as u32;
         match self.buffers().faults.read(2)?[..] {
             [0, 0] => Ok(()),
-            [0, changed] => Err(Error::not_repeatable(Bits(input(changed)))),
+            [0, changed] => Err(Error::not_repeatable(Bits::of(input(changed)))),
             ref faults => Err(self.source.unwritten(input(faults[0]).into())),
         }
     }
 
     /// Does what `ulpmap_draw` would, for `count` points in a lane that has been reserved.
     pub fn draw(&self, stream: &Stream, lane: usize, launch: DrawLaunch, blocks: usize) -> Result<()> {
-        let (DrawLaunch { regions, shares, outputs }, arguments) =
-            (launch, self.arguments(&self.buffers().lanes[lane]));
+        let (DrawLaunch { regions, shares, outputs }, lane) = (launch, &self.buffers().lanes[lane]);
+        let (arguments, Dtypes { input, output }) = (self.arguments(lane), self.binding.dtypes);
         for (&values, place) in arguments.iter().zip(0..) {
+            let launch = ScatterLaunch { regions, shares, place, dtype: input, values };
             // SAFETY: there is room for each point.
-            unsafe { self.helpers.kernel()?.launch(stream, blocks, ScatterLaunch { regions, shares, place, values }) }?;
+            unsafe { self.helpers.kernel()?.launch(stream, blocks, launch) }?;
         }
-        self.source.run(stream, &arguments, outputs, blocks * shares.share as usize)
+        let count = blocks * shares.share as usize;
+        if output == Dtype::F32 {
+            return self.source.run(stream, &arguments, outputs, count);
+        }
+        let results = lane.outputs[0].at(0);
+        self.source.run(stream, &arguments, results, count)?;
+        // SAFETY: as above.
+        unsafe {
+            self.helpers.kernel()?.launch(stream, blocks, GatherLaunch { shares, dtype: output, results, outputs })
+        }
     }
 
     /// The outputs for inputs that lie in this order.
     pub fn side_by_side(&self, stream: &Stream, inputs: &[Input]) -> Result<Vec<f32>> {
         self.reserve(1, inputs.len())?;
         let (lane, arguments) = (&mut self.buffers().lanes[0], self.binding.buffers(inputs));
-        let mut run = |before: u32| {
+        let Dtypes { input, output } = self.binding.dtypes;
+        let mut run = |before: u8| {
             for (buffer, values) in lane.arguments.iter_mut().zip(&arguments) {
-                buffer.write(bytemuck::cast_slice(values))?;
+                buffer.write_as(values, input)?;
             }
-            lane.outputs[0].write(&vec![before; inputs.len()])?;
+            lane.outputs[0].fill(before, inputs.len())?;
             self.source.run(stream, &self.arguments(lane), lane.outputs[0].at(0), inputs.len())?;
-            lane.outputs[0].read(inputs.len())
+            lane.outputs[0].read_as(inputs.len(), output)
         };
         let (once, again) = (run(BEFORE[0])?, run(BEFORE[1])?);
-        match (0..inputs.len()).find(|&index| once[index] != again[index]) {
-            None => Ok(once.into_iter().map(f32::from_bits).collect()),
-            Some(index) if [once[index], again[index]] == BEFORE => Err(self.source.unwritten(inputs[index])),
-            Some(index) => Err(Error::not_repeatable(inputs[index])),
+        let bits = |index: usize| [once[index], again[index]].map(f32::to_bits);
+        match (0..inputs.len()).find(|&index| bits(index)[0] != bits(index)[1]) {
+            None => Ok(once),
+            Some(index) if bits(index) == [0, output.decode(!0).to_bits()] => {
+                Err(self.source.unwritten(inputs[index].written_as(input)))
+            }
+            Some(index) => Err(Error::not_repeatable(inputs[index].written_as(input))),
         }
     }
 }

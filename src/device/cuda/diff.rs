@@ -65,6 +65,7 @@ impl GpuSubject<'_> {
                         theirs: buffers.outputs[0].at(0),
                         pieces: buffers.pieces.at(0),
                         tables: buffers.tables.at(0),
+                        dtype: self.binding.dtypes.output,
                         doubts: Doubts { count: count.at(0), calls: calls.at(0), capacity, block },
                         contrasts: contrasts.at(chunk.start),
                     };

@@ -69,6 +69,7 @@ forwarded! {
     cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
     cuMemcpyDtoH_v2(to: *mut c_void, from: u64, bytes: usize);
     cuMemsetD8_v2(to: u64, value: u8, bytes: usize);
+    cuMemsetD8Async(to: u64, value: u8, bytes: usize, stream: Handle);
     cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int);
     cuStreamSynchronize(stream: Handle);
     cuStreamDestroy_v2(stream: Handle);

@@ -13,7 +13,7 @@ use crate::abi::Pointer;
 use crate::device::launches::THREADS;
 use crate::device::{Binding, UNWRITTEN};
 use crate::error::{Error, Remedy, Result};
-use crate::float::Input;
+use crate::float::{Dtype, Dtypes, Input};
 use crate::subject::{Argument, Elementwise};
 
 /// The elements that a trial offers: twice the most that Triton allows a block.
@@ -23,6 +23,7 @@ pub struct ElementwiseSource {
     kernel: Arc<Elementwise>,
     module: Module,
     threads: u32,
+    dtypes: Dtypes,
     /// The elements that a block handles.
     per_block: usize,
     /// For a kernel whose size is a constant: that size, and the distance from one launch to the next.
@@ -33,16 +34,17 @@ impl ElementwiseSource {
     /// A trial with one block shows how many elements a block takes. If it takes all, it strides over the grid. A
     /// trial with enough blocks then shows whether the kernel stops at a size of its own.
     pub fn new(kernel: Arc<Elementwise>, binding: Binding) -> Result<Self> {
+        binding.check_in_place(kernel.arguments.contains(&Argument::InOut))?;
         let module = Module::load(&kernel.image).map_err(|error| Error::input(error.to_string()))?;
         let threads = kernel.threads.unwrap_or(THREADS);
-        let mut source = Self { kernel, module, threads, per_block: threads as usize, fixed: None };
+        let mut source =
+            Self { kernel, module, threads, dtypes: binding.dtypes, per_block: threads as usize, fixed: None };
         // More blocks than are needed do no harm to a kernel that heeds the count, and too few show as unwritten.
-        let by_one =
-            source.reach(1, binding).map_err(faulted)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
+        let by_one = source.reach(1, binding)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
         source.per_block = by_one.unwrap_or(source.per_block);
         let blocks = TRIAL / source.per_block;
         let has_count = source.kernel.arguments.iter().any(|argument| matches!(argument, Argument::Count(_)));
-        match source.reach(blocks, binding).map_err(faulted)? {
+        match source.reach(blocks, binding)? {
             Some(0) if has_count && source.kernel.arguments.contains(&Argument::InOut) => {}
             Some(0) => return Err(source.unwritten(0.into())),
             Some(size) if size < blocks * source.per_block || !has_count => {
@@ -60,13 +62,20 @@ impl ElementwiseSource {
             (Stream::new(StreamFlags::DEFAULT, None)?, Buffer::default(), Buffer::default());
         // A kernel that works in place shows only where it changes a value, and few functions keep this one.
         let is_in_place = self.kernel.arguments.contains(&Argument::InOut);
-        let before = if is_in_place { (-0.7f32).to_bits() } else { UNWRITTEN };
+        let dtype = self.dtypes.output;
+        let before = if is_in_place { dtype.nearest(-0.7) } else { dtype.decode(UNWRITTEN) };
+        // There is room for floats, in case the kernel takes those, and the rest shows whether it does.
+        let room = TRIAL * size_of::<f32>() / dtype.bytes();
         inputs.clear(TRIAL)?;
-        outputs.write(&vec![before; TRIAL])?;
-        self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), TRIAL, blocks)?;
-        let outputs = outputs.read(TRIAL)?;
-        let reach = outputs.iter().rposition(|&output| output != before).map_or(0, |last| last + 1);
-        Ok((!outputs[..reach].contains(&before)).then_some(reach))
+        outputs.write_as(&vec![before; room], dtype)?;
+        self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), TRIAL, blocks).map_err(faulted)?;
+        let outputs = outputs.read_as(room, dtype).map_err(faulted)?;
+        let is_written = |output: &f32| output.to_bits() != before.to_bits();
+        let reach = outputs.iter().rposition(is_written).map_or(0, |last| last + 1);
+        if reach > TRIAL {
+            return Err(Error::input(format!("the kernel writes more bytes than n values of {dtype} have")));
+        }
+        Ok(outputs[..reach].iter().all(is_written).then_some(reach))
     }
 
     fn launch(
@@ -107,12 +116,19 @@ impl GpuSource for ElementwiseSource {
     fn run(&self, stream: &Stream, inputs: &[Pointer<u32>], outputs: Pointer<u32>, count: usize) -> Result<()> {
         let (size, step) = self.fixed.unwrap_or((self.room(count), count.max(1)));
         for start in (0..count).step_by(step) {
-            let from = |buffer: &Pointer<u32>| Pointer(buffer.0 + (start * size_of::<f32>()) as u64, buffer.1);
-            let (inputs, outputs): (Vec<_>, _) = (inputs.iter().map(from).collect(), from(&outputs));
+            let from =
+                |buffer: Pointer<u32>, dtype: Dtype| Pointer(buffer.0 + (start * dtype.bytes()) as u64, buffer.1);
+            let inputs: Vec<_> = inputs.iter().map(|&buffer| from(buffer, self.dtypes.input)).collect();
+            let outputs = from(outputs, self.dtypes.output);
             if self.kernel.arguments.contains(&Argument::InOut) {
                 // SAFETY: both buffers have the room.
                 check(unsafe {
-                    cuMemcpyDtoDAsync_v2(outputs.0, inputs[0].0, size * size_of::<f32>(), stream.as_inner().cast())
+                    cuMemcpyDtoDAsync_v2(
+                        outputs.0,
+                        inputs[0].0,
+                        size * self.dtypes.input.bytes(),
+                        stream.as_inner().cast(),
+                    )
                 })?;
             }
             self.launch(stream, &inputs, outputs, size, size.div_ceil(self.per_block))?;

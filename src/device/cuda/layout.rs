@@ -36,7 +36,7 @@ pub struct Layout {
     pub stretches: Vec<Stretch>,
     /// The stretches of each chunk.
     pub chunks: Vec<Range<usize>>,
-    /// The outputs of the largest chunk.
+    /// The outputs of the largest chunk, or zero if none is stored.
     pub room: usize,
 }
 

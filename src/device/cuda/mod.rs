@@ -59,6 +59,7 @@ pub struct Gpu {
     sizes: Sizes,
     screen: LazyModule,
     screen_any: LazyModule,
+    screen_narrow: LazyModule,
     evaluate: LazyModule,
     kernels: Kernels,
     build: Build,
@@ -101,7 +102,8 @@ impl Gpu {
             sizes.chunk /= 2;
         }
         sizes.flagged = sizes.flagged.max(BLOCK as usize);
-        let (workspace, (screen, screen_any, evaluate, compilers)) = (Workspace::new()?.into(), Default::default());
+        let (workspace, (screen, screen_any, screen_narrow, evaluate, compilers)) =
+            (Workspace::new()?.into(), Default::default());
         Ok(Self {
             workspace,
             ordinal,
@@ -110,6 +112,7 @@ impl Gpu {
             sizes,
             screen,
             screen_any,
+            screen_narrow,
             evaluate,
             kernels,
             build,
@@ -181,7 +184,7 @@ impl Device for Gpu {
     }
 
     fn lacks(&self, subject: &Subject) -> bool {
-        subject.entry().is_some_and(|entry| !self.build.functions.contains_key(&entry.name))
+        subject.entry().is_some_and(|entry| !self.build.functions.contains_key(&entry.key()))
     }
 
     fn obstacle(&self, subject: &Subject) -> Option<Error> {
@@ -192,7 +195,7 @@ impl Device for Gpu {
             Code::Expression(_) if subject.lanes() > 1 => {
                 Some(Error::input("vectors of floats are for the host, and this run is on a GPU").with(Remedy::UseHost))
             }
-            Code::Catalogue(_) if self.lacks(subject) => Some(self.platform.lacks(&subject.name)),
+            Code::Catalogue(_) if self.lacks(subject) => Some(self.platform.lacks(&subject.title())),
             Code::Catalogue(_) if subject.arity() > 1 && self.build.cubins.is_some() => {
                 Some(Error::input("kernels that are machine code cannot be searched").with(Remedy::UseExpression))
             }
@@ -215,7 +218,7 @@ impl Device for Gpu {
         };
         let (producer, hash) = match &subject.code {
             Code::Expression(expression) if expression.shape() == Shape::Arrays => {
-                let image = self.nvcc(expression)?.cubin(expression, None, self.card, self.platform.mode)?;
+                let image = self.nvcc(expression)?.cubin(expression, subject, None, self.card, self.platform.mode)?;
                 let kernel = Elementwise::find(
                     image,
                     Path::new("the included code, compiled for the GPU,"),
@@ -225,14 +228,15 @@ impl Device for Gpu {
             }
             Code::Catalogue(entry) => {
                 let (image, hash) = match is_searched {
-                    true => self.kernels.joined(&self.build, &entry.name, generated!("draw.ptx"))?,
-                    false => self.kernels.module(&self.build, &entry.name)?,
+                    true => self.kernels.joined(&self.build, &entry.key(), generated!("draw.ptx"))?,
+                    false => self.kernels.module(&self.build, &entry.key())?,
                 };
                 (Producer::Inlined(Module::load(image)?), hash)
             }
             Code::Expression(expression) => {
                 let kernels = if is_searched { "draw.cu" } else { "loop.cu" };
-                let image = self.nvcc(expression)?.cubin(expression, Some(kernels), self.card, self.platform.mode)?;
+                let image =
+                    self.nvcc(expression)?.cubin(expression, subject, Some(kernels), self.card, self.platform.mode)?;
                 (Producer::Inlined(Module::load(&image)?), fingerprint(&image))
             }
             Code::Kernel(kernel) => launched(kernel.clone())?,

@@ -29,6 +29,7 @@ impl Screen for GpuSubject<'_> {
         self.gpu.enter()?;
         let kernel = match rules == (Rules { flush: rules.flush, ..Rules::default() }) {
             true => self.gpu.screen.kernel(|| Ok(generated!("screen.ptx")))?,
+            false if !rules.gives_floats() => self.gpu.screen_narrow.kernel(|| Ok(generated!("screen_narrow.ptx")))?,
             false => self.gpu.screen_any.kernel(|| Ok(generated!("screen_any.ptx")))?,
         };
         let rooms = (mapped(blocks.len()), mapped(blocks.len()));
@@ -88,9 +89,8 @@ impl Screen for GpuSubject<'_> {
     }
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {
-        let must_store = matches!(self.producer, Producer::Buffered(_));
-        let (layout, room) =
-            (Layout::new(probes.iter().copied(), must_store.then_some(self.sizes.chunk)), mapped(probes.len()));
+        let limit = matches!(self.producer, Producer::Buffered(_)).then_some(self.sizes.chunk);
+        let (layout, room) = (Layout { room: 0, ..Layout::new(probes.iter().copied(), limit) }, mapped(probes.len()));
         let outlines = self.hold(|workspace| {
             self.run(workspace, &layout, |_, _, _| Ok(()))?;
             workspace.buffers.outlines.read_into(room, probes.len())
@@ -113,7 +113,8 @@ impl Screen for GpuSubject<'_> {
             return Ok(vec![[None; 2]; blocks.len()]);
         };
         gpu.enter()?;
-        let kernel = self.skim.kernel(|| Ok(gpu.kernels.joined(&gpu.build, &entry.name, generated!("skim.ptx"))?.0))?;
+        let kernel =
+            self.skim.kernel(|| Ok(gpu.kernels.joined(&gpu.build, &entry.key(), generated!("skim.ptx"))?.0))?;
         let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
         let whole = |(block, piece): (&Block, u32)| {
             assert_eq!(block.span.count(), u64::from(BLOCK), "a skim takes whole blocks");

@@ -130,7 +130,7 @@ impl<'a> GpuSubject<'a> {
                 self.hold(|workspace| buffered.side_by_side(&workspace.streams[0], inputs))
             }
             (Producer::Inlined(_), 1) => {
-                self.outputs(&inputs.iter().map(|input| Span::single(input.x().0)).collect::<Vec<_>>())
+                self.outputs(&inputs.iter().map(|input| Span::single(input.x().float)).collect::<Vec<_>>())
             }
             (Producer::Inlined(_), _) => self.outputs_at_points(inputs),
         }

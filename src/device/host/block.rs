@@ -10,7 +10,7 @@ use super::quick;
 use crate::device::{Block, Counts, First, Flagged, Summary};
 use crate::enclosure::{Enclosure, Estimate, Form, Piece, Skim, TILE};
 use crate::exact::Bracket;
-use crate::float::{Metric, Mismatch, Rounding, Rules, Span, canonical, mix, square};
+use crate::float::{Dtype, Dtypes, Metric, Mismatch, Rounding, Rules, Span, canonical, for_each_dtype, mix, square};
 
 /// The values that are computed together: enough to fill the FMA pipelines, and few enough to stay in registers.
 const LANES: usize = 32;
@@ -152,6 +152,7 @@ vectorised! {
         let quick = match (rules.metric, rules.rounding) {
             // Only a decisive piece has powers of two that are not close calls.
             _ if rules.smaller_gap && piece.decisive => None,
+            _ if !rules.gives_floats() => return narrow_peaks(rules, piece, values, outputs, steps),
             (Metric::Ulp | Metric::Steps, Rounding::Nearest) => quick::peaks(Rounding::Nearest, rules, piece, values, outputs, steps, parts),
             (Metric::Ulp, Rounding::Up) => quick::peaks(Rounding::Up, rules, piece, values, outputs, steps, parts),
             (Metric::Ulp, Rounding::Down) => quick::peaks(Rounding::Down, rules, piece, values, outputs, steps, parts),
@@ -169,6 +170,18 @@ vectorised! {
             (Rounding::Nearest, Metric::Rel) => under!(Rounding::Nearest, Metric::Rel),
             (rounding, metric) => under!(rounding, metric),
         }
+    }
+}
+
+vectorised! {
+    /// The same for the outputs of a narrow format.
+    fn narrow_peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+        let Rules { rounding, saturates, flush, .. } = rules;
+        let usual = |output| Rules { rounding, saturates, flush, dtypes: Dtypes { input: Dtype::F32, output }, ..Rules::default() };
+        if rules != usual(rules.dtypes.output) {
+            return peaks_under(rules, piece, values, outputs, steps);
+        }
+        for_each_dtype!(rules.dtypes.output, |dtype| peaks_under(usual(dtype), piece, values, outputs, steps))
     }
 }
 

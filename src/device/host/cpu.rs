@@ -1,6 +1,8 @@
 //! The host's CPU: its name, and its vectors.
 
+use super::loop_text::vector_bytes;
 use crate::error::Error;
+use crate::float::Dtypes;
 
 /// The model, from `/proc/cpuinfo`.
 pub fn name() -> String {
@@ -42,8 +44,16 @@ fn from_info(info: &str) -> Option<String> {
     Some(known.map_or(format!("Arm implementer {maker} part {part}"), |core| core.2.into()))
 }
 
+/// The floats that fill the widest register of code that takes so many values at a time.
+pub fn floats_in(lanes: u32, Dtypes { input, output }: Dtypes) -> u32 {
+    if lanes == 1 { 1 } else { vector_bytes(input, lanes).max(vector_bytes(output, lanes)) / 4 }
+}
+
 /// Why this CPU cannot take vectors of so many floats, if it cannot. `isa` is the letter in a name of the vector ABI.
 pub fn obstacle(lanes: u32, isa: Option<char>) -> Option<Error> {
+    if lanes > 16 {
+        return Some(Error::input(format!("such a vector has {} bits, and none has more than 512", 32 * lanes)));
+    }
     #[cfg(target_arch = "x86_64")]
     let (needed, is_here) = match (lanes, isa) {
         (_, Some('n')) => ("NEON", false),
@@ -58,7 +68,7 @@ pub fn obstacle(lanes: u32, isa: Option<char>) -> Option<Error> {
         _ => ("SSE or AVX", lanes == 1),
     };
     (!is_here).then(|| {
-        Error::input(format!("this code takes vectors of {lanes} floats and needs {needed}, which this CPU lacks"))
+        Error::input(format!("this code takes vectors of {} bits and needs {needed}, which this CPU lacks", 32 * lanes))
     })
 }
 

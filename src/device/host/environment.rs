@@ -52,6 +52,8 @@ impl Environment {
     pub fn rounding(&self, rounding: Rounding) -> Result<Self> {
         if rounding == Rounding::Nearest {
             return Ok(*self);
+        } else if rounding == Rounding::Away {
+            return Err(Error::input("no host has a mode that rounds ties away from zero"));
         }
         // SAFETY: the mode is one of this architecture's, and `run` undoes it.
         let set =

@@ -153,7 +153,11 @@ impl Source for Function {
         let n: Vec<c_int> = match self.signature {
             Signature::Order => truncated(x),
             Signature::Exponent | Signature::LongExponent => truncated(last),
-            Signature::Floats | Signature::Returned | Signature::Stored(_) | Signature::Vectors => Vec::new(),
+            Signature::Floats
+            | Signature::Returned
+            | Signature::Stored(_)
+            | Signature::Vectors
+            | Signature::Bits { .. } => Vec::new(),
         };
         self.environment.run(|| match (self.signature, arguments) {
             (Signature::Floats, [_]) => each(x, x, outputs, |x, _| typed!(f32 => f32)(x)),
@@ -174,6 +178,19 @@ impl Source for Function {
                     #[allow(improper_ctypes_definitions)]
                     let lanes = typed!(Vector, Vector, Vector, Vector => Vector)(x, y, z, w);
                     *output = bytemuck::cast::<_, [f32; 4]>(lanes)[3];
+                }
+            }
+            (Signature::Bits { gives_integer }, _) => {
+                // Integers and floats go in separate registers, so the function finds its arguments as either.
+                for (i, output) in outputs.iter_mut().enumerate() {
+                    let [x, y, z, w] = std::array::from_fn(|place| arguments[place % arguments.len()][i]);
+                    let [a, b, c, d] = [x, y, z, w].map(f32::to_bits);
+                    *output = match gives_integer {
+                        true => f32::from_bits(typed!(u32, u32, u32, u32, f32, f32, f32, f32 => u32)(
+                            a, b, c, d, x, y, z, w,
+                        )),
+                        false => typed!(u32, u32, u32, u32 => f32)(a, b, c, d),
+                    };
                 }
             }
             (Signature::Order, _) => each(&n, last, outputs, |n, x| typed!(c_int, f32 => f32)(n, x)),

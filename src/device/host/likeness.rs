@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::worker::{Loader, try_out};
 use crate::device::Binding;
 use crate::domain::Domain;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::Reference;
-use crate::float::{Input, Rounding, canonical};
+use crate::float::{Input, Rules, canonical};
 
 /// The inputs are tried in groups of like x, so that a function that fails outside its domain can still pass.
 const GROUPS: usize = 16;
@@ -19,6 +19,13 @@ const FACTOR: f32 = 4.0;
 /// One in so many must be. An approximation may be made for a small part of the floats.
 const SHARE: usize = 16;
 
+/// Some hundreds suffice for MPFR, so it sees one in so many.
+const STRIDE: usize = 8;
+
+fn rounded(reference: &Reference, input: Input, rules: Rules) -> Option<f32> {
+    reference.at(input.point.map(f32::from_bits)).rounded(input.x().value(), rules)
+}
+
 pub struct Trial {
     /// Seeded inputs from all the floats.
     inputs: Vec<Input>,
@@ -29,7 +36,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn run(load: &Loader, binding: Binding) -> Self {
-        let mut inputs = Domain::all(binding.parameters).sample(GROUPS * GROUP);
+        let mut inputs = Domain::all(binding.parameters).sample(GROUPS * GROUP, binding.dtypes.input);
         inputs.sort_unstable();
         Self::on(inputs, load, binding)
     }
@@ -47,17 +54,32 @@ impl Trial {
         outputs.flatten().map(|(index, &output)| (index, self.inputs[index], output))
     }
 
+    /// The failure of a group that had one.
+    pub fn failure(&self) -> Option<&Error> {
+        self.outputs.iter().find_map(|group| group.as_ref().err())
+    }
+
+    /// The mean number of bits in the steps of a sample, by which two ways to call the code are compared.
+    pub fn distance(&self, reference: &Reference, rules: Rules) -> f64 {
+        let (sample, most) = (self.results().step_by(STRIDE), rules.dtypes.output.encoding().width);
+        let nearness = |(_, input, y): (usize, Input, f32)| match rounded(reference, input, rules) {
+            Some(r) if !r.is_nan() && !y.is_nan() => {
+                most - (u32::BITS - rules.dtypes.output.steps(y, r).leading_zeros()).min(most)
+            }
+            Some(r) if r.is_nan() != y.is_nan() => 0,
+            _ => most,
+        };
+        f64::from(most) - f64::from(sample.map(nearness).sum::<u32>()) / (self.inputs.len() / STRIDE) as f64
+    }
+
     /// How the function is unlike its reference in some lane, if it is.
-    pub fn unlikeness(&self, reference: &Reference, lanes: u32) -> Option<String> {
-        let exact =
-            |input: Input| reference.at(input.point.map(f32::from_bits)).rounded(input.x().value(), Rounding::Nearest);
-        let failure = self.outputs.iter().find_map(|group| group.as_ref().err()).map(ToString::to_string);
+    pub fn unlikeness(&self, reference: &Reference, rules: Rules, lanes: u32) -> Option<String> {
+        let failure = self.failure().map(ToString::to_string);
         let fault = |lane: usize| {
             let results = self.results().filter(|(index, ..)| index % lanes as usize == lane);
-            // Some hundreds suffice for MPFR.
             let judged = results
-                .step_by(8usize.div_ceil(lanes as usize))
-                .filter_map(|(_, input, y)| Some([input.x().value(), y, exact(input)?]));
+                .step_by(STRIDE.div_ceil(lanes as usize))
+                .filter_map(|(_, input, y)| Some([input.x().value(), y, rounded(reference, input, rules)?]));
             let judged: Vec<[f32; 3]> = judged.filter(|[x, _, r]| x.is_normal() && r.is_finite()).collect();
             let all = |holds: &dyn Fn(&[f32; 3]) -> bool| judged.iter().all(holds);
             let is_like = |&&[_, y, r]: &&[f32; 3]| y == r || (1.0 / FACTOR..=FACTOR).contains(&(y / r));
@@ -85,7 +107,7 @@ impl Trial {
                     std::array::from_fn(
                         |place| if place < input.arity { input.point[place] } else { further.to_bits() },
                     );
-                Input { point, arity: 4 }
+                Input::new(point, 4)
             };
             Self::on(self.inputs.iter().map(widen).collect(), load, Binding { parameters: 4, ..self.binding })
         };

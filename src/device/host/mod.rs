@@ -1,12 +1,14 @@
 //! The host: its libm, the user's code or any source, on all cores.
 
 mod block;
+mod coded;
 mod compiler;
 mod cpu;
 mod double;
 mod environment;
 mod libm;
 mod likeness;
+mod loop_text;
 mod looped;
 mod program;
 pub mod quick;
@@ -14,6 +16,8 @@ mod search;
 mod subject;
 mod user_code;
 mod worker;
+
+use std::sync::{Arc, Mutex};
 
 pub use block::digest;
 pub use double::in_double;
@@ -35,6 +39,7 @@ pub struct Host {
     rounding: Rounding,
     platform: Platform,
     compiler: Compiler,
+    compiled: Mutex<Vec<Arc<user_code::Compiled>>>,
 }
 
 impl Host {
@@ -46,6 +51,7 @@ impl Host {
             libm,
             rounding,
             compiler: Compiler::default(),
+            compiled: Mutex::default(),
         })
     }
 
@@ -68,7 +74,7 @@ impl Device for Host {
                     .fold(user_code::file_name(&function.library.path), |name, entry| format!("{name} {entry}"));
                 platform.library_hash = Some(function.library.hash.clone());
             }
-            Code::Expression(expression) => self.describe_expression(expression, subject, &mut platform)?,
+            Code::Expression(expression) => platform = self.compiled(expression, subject)?.platform.clone(),
             Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) => {}
         }
         Ok(platform)
@@ -79,6 +85,7 @@ impl Device for Host {
     }
 
     fn obstacle(&self, subject: &Subject) -> Option<Error> {
+        let floats = cpu::floats_in(subject.lanes(), subject.dtypes);
         match subject.code {
             Code::Kernel(_) => {
                 Some(Error::input("a kernel is code for a GPU, and this run is on the host").with(Remedy::UseGpu))
@@ -87,10 +94,10 @@ impl Device for Host {
                 Some(Error::input("Rust code always rounds to nearest, and cannot run in another mode"))
             }
             Code::Source(_) => None,
-            Code::Catalogue(_) => self.lacks(subject).then(|| self.platform.lacks(&subject.name)),
-            Code::Expression(_) => cpu::obstacle(subject.lanes(), None),
+            Code::Catalogue(_) => self.lacks(subject).then(|| self.platform.lacks(&subject.title())),
+            Code::Expression(_) => cpu::obstacle(floats, None),
             Code::Library(ref function) => {
-                cpu::obstacle(function.lanes, VectorName::parse(&function.symbol).map(|name| name.isa))
+                cpu::obstacle(floats, VectorName::parse(&function.symbol).map(|name| name.isa))
             }
         }
     }

@@ -8,17 +8,19 @@ use std::time::Duration;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use super::HostSubject;
+use super::coded::{Coded, Coding, Passing};
 use super::compiler::Built;
 use super::environment::Environment;
 use super::libm::{Address, Function, LIBM, hash_file};
+use super::loop_text::{SYMBOL, is_packed};
 use super::looped::{self, Looped};
 use super::subject::Process;
 use super::worker::{Loader, Workers, try_out};
 use crate::device::{Binding, Dependence, dependence, first_difference};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::float::{Rounding, fingerprint};
-use crate::subject::{Calling, LibraryFunction, Shape, Source};
+use crate::float::{Dtype, Rounding, fingerprint};
+use crate::subject::{Calling, LibraryFunction, Shape, Signature, Source};
 
 /// glibc's `RTLD_DEEPBIND`: a library that defines and calls an `expf` gets that one, not the system's.
 const DEEP_BINDING: i32 = if cfg!(target_env = "gnu") { 8 } else { 0 };
@@ -36,6 +38,8 @@ pub struct Program {
     /// Whether the user's code sees the length of an array, as a routine does, or a loop that the compiler vectorises.
     pub takes_length: bool,
     pub rounding: Rounding,
+    pub lanes: u32,
+    pub coding: Coding,
 }
 
 /// The files that loading the code brought in.
@@ -93,22 +97,27 @@ impl Program {
             .as_ref()
             .map(|function| open(&function.library.path, &function.symbol, &mut environment))
             .transpose()?;
-        let looped =
-            self.looped.as_ref().map(|built| open(&built.path(), looped::SYMBOL, &mut environment)).transpose()?;
-        let environment = environment.rounding(self.rounding)?;
+        let looped = self.looped.as_ref().map(|built| open(&built.path(), SYMBOL, &mut environment)).transpose()?;
+        let (environment, Coding { dtypes, passing, .. }) = (environment.rounding(self.rounding)?, self.coding);
         let source: Box<dyn Source> = match (looped, function, self.function.as_ref().map(|function| &function.calling))
         {
             (Some(address), ..) => {
                 // SAFETY: the loop's C gives it this type.
                 let entry = unsafe { std::mem::transmute::<Address, looped::Entry>(address) };
-                Box::new(Looped { entry, function, environment, length, is_routine: self.shape == Shape::Arrays })
+                let bytes =
+                    |dtype: Dtype| if is_packed(self.shape, self.lanes) { dtype.bytes() } else { size_of::<f32>() };
+                let (is_routine, bytes) = (self.shape == Shape::Arrays, [dtypes.input, dtypes.output].map(bytes));
+                Box::new(Looped { entry, function, environment, length, is_routine, bytes })
             }
-            // SAFETY: it is never unloaded. If the signature is wrong, only this worker suffers, and a trial shows it.
             (None, Some(address), Some(&Calling::Direct(signature))) => {
+                let with_integers = Signature::Bits { gives_integer: dtypes.output != Dtype::F32 };
+                let signature = if passing == Passing::Bits { with_integers } else { signature };
+                // SAFETY: it is never unloaded. If the signature is wrong, only this worker suffers, and a trial shows it.
                 Box::new(unsafe { Function::new(address, signature, environment) })
             }
             _ => unreachable!("any other call has a loop"),
         };
+        let source = if dtypes.is_f32() { source } else { Box::new(Coded { words: source, coding: self.coding }) };
         Ok((source, mapped_files().difference(&before).cloned().collect::<Vec<_>>().join("\0")))
     }
 }

@@ -8,7 +8,7 @@
 use super::block::Peaks;
 use crate::enclosure::{Piece, ROOM, TILE};
 use crate::exact::Bracket;
-use crate::float::{INFINITY, MIN_NORMAL, Rounding, Rules, SIGN, pow2, steps};
+use crate::float::{Dtype, INFINITY, MIN_NORMAL, Rounding, Rules, SIGN, pow2};
 
 /// The relative error of the computed |y - v| / 2^e, which is a - b with a = +-(y - n) / 2^e and b = `rest` 2^-55.
 ///
@@ -88,7 +88,7 @@ pub fn peaks(
     // The difference of the bits is the steps, unless the signs differ, and then it is at least this large.
     if most >= MIN_NORMAL {
         for (((&nearest, &rest), &y), off) in nearests.iter().zip(&*rests).zip(outputs).zip(&mut *all_steps) {
-            *off = steps(y, f32::from_bits(rounded(nearest, rest)));
+            *off = Dtype::F32.steps(y, f32::from_bits(rounded(nearest, rest)));
         }
         most = all_steps.iter().fold(0, |most, &off| most.max(off));
     }

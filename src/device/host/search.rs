@@ -44,7 +44,7 @@ impl HostRanker<'_> {
                         (floors[kind], best[kind]) = (mark, Some((index, y)));
                     }
                 };
-                let comparison = Comparison::new(y, rules.rounding.narrow(v), v.abs(), rules);
+                let comparison = Comparison::new(y, rules.round(v), v.abs(), rules);
                 offer(STEPS, comparison.steps());
                 if let Some(kind) = comparison.mismatch() {
                     offer(kind as usize, if kind == Mismatch::Infinity { comparison.steps() } else { 1 });
@@ -75,7 +75,7 @@ impl Ranker for HostRanker<'_> {
 
         let arity = self.subject.binding.parameters;
         let stood_out = |(region, best): (&Region, &[Option<(u32, f32)>; MARKS])| {
-            best.map(|found| found.map(|(index, y)| (Input { point: region.point(index), arity }, y)))
+            best.map(|found| found.map(|(index, y)| (Input::new(region.point(index), arity), y)))
         };
         let (inputs, seen): (Vec<Input>, Vec<f32>) = regions.iter().zip(&best).flat_map(stood_out).flatten().unzip();
 

@@ -10,7 +10,7 @@ use super::worker::Workers;
 use crate::device::{BLOCK, Binding, Block, Dependence, Probe, Probed, Screen, Screened};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
-use crate::float::{Input, Rules, Span};
+use crate::float::{Dtypes, Input, Rules, Span};
 use crate::subject::Source;
 
 /// The outputs that a source computes at a time: enough to hide the change of environment, and still in the cache.
@@ -52,8 +52,12 @@ pub struct HostSubject<'a> {
 }
 
 impl<'a> HostSubject<'a> {
-    pub fn new(source: impl Source + 'a, arity: usize) -> Self {
-        Self::running(Process::This(Arc::new(source)), Binding { parameters: arity, slice: None, array: 1 }, None)
+    pub fn new(source: impl Source + 'a, arity: usize, dtypes: Dtypes) -> Self {
+        Self::running(
+            Process::This(Arc::new(source)),
+            Binding { parameters: arity, slice: None, array: 1, dtypes },
+            None,
+        )
     }
 
     pub(super) fn running(process: Process<'a>, binding: Binding, fingerprint: Option<String>) -> Self {

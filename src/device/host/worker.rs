@@ -14,8 +14,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::device::{BLOCK, Binding};
-use crate::error::{Error, ErrorKind, Result};
-use crate::float::{Input, Span};
+use crate::error::{Error, ErrorKind, Remedy, Result};
+use crate::float::{Bits, Input, Span};
 use crate::subject::Source;
 
 /// Loads the code, in a worker. The text names what was loaded, on one line, and must be the same in every worker.
@@ -27,7 +27,7 @@ type Buffers = [[f32; BLOCK as usize]; 5];
 /// The number of inputs, whether they are consecutive, and then the first of them.
 type Request = [u32; 3];
 
-pub const ILLEGAL: &str = "the subject crashed on an instruction that this CPU lacks, or on a trap (SIGILL)";
+const ILLEGAL: &str = "the subject crashed on an instruction that this CPU lacks, or on a trap (SIGILL)";
 
 /// What starts an answer that is an error. Any other is one line.
 const FAILED: char = '!';
@@ -117,7 +117,10 @@ impl Workers {
             Some(slice) => vec![arguments[slice.swept][from]],
             None => arguments.iter().map(|buffer| buffer[from]).collect(),
         };
-        let shown: Vec<String> = values.iter().map(|value| format!("{:#010x} ({value:?})", value.to_bits())).collect();
+        let shown: Vec<String> = values
+            .iter()
+            .map(|value| format!("{} ({value:?})", Bits::from(*value).written_as(self.binding.dtypes.input)))
+            .collect();
         Error::new(error.kind(), format!("{error} at the input {}", shown.join(", ")))
     }
 }
@@ -183,7 +186,9 @@ impl Worker {
         }
         let message = match self.stop() {
             _ if is_late => "the subject did not return".into(),
-            Some(status) if status.signal() == Some(libc::SIGILL) => ILLEGAL.into(),
+            Some(status) if status.signal() == Some(libc::SIGILL) => {
+                return Err(Error::new(ErrorKind::Subject, ILLEGAL).with(Remedy::UseOtherCpu));
+            }
             Some(status) if status.signal().is_some() => format!("the subject crashed ({status})"),
             _ => "the subject ended its process".into(),
         };

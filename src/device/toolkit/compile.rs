@@ -30,7 +30,7 @@ impl Nvcc {
         let (items, mut functions, mut store) = (items(&ptx), BTreeMap::new(), BTreeMap::new());
         for (index, entry) in catalogue().iter().enumerate() {
             if let Some(code) = extract(&items, &format!("subject_{index}")) {
-                functions.insert(entry.name.clone(), fingerprint(code.as_bytes()));
+                functions.insert(entry.key(), fingerprint(code.as_bytes()));
                 store.insert(fingerprint(code.as_bytes()), code);
             }
         }
@@ -125,8 +125,9 @@ pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
         ("diff.ptx", ptx("diff.cu", &[])?),
         ("buffered.ptx", ptx("buffered.cu", &[])?),
         ("evaluate.ptx", ptx("evaluate.cu", &[])?),
-        ("screen.ptx", ptx("screen.cu", &["-DUSUAL=true"])?),
-        ("screen_any.ptx", ptx("screen.cu", &["-DUSUAL=false"])?),
+        ("screen.ptx", ptx("screen.cu", &["-DUSUAL=true", "-DNARROW=false"])?),
+        ("screen_any.ptx", ptx("screen.cu", &["-DUSUAL=false", "-DNARROW=false"])?),
+        ("screen_narrow.ptx", ptx("screen.cu", &["-DUSUAL=false", "-DNARROW=true"])?),
     ];
     Ok(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use super::{Release, Target, run};
 use crate::device::launches;
 use crate::error::{Error, Remedy, Result};
-use crate::subject::{Expression, Mode};
+use crate::subject::{Expression, Mode, Subject};
 
 macro_rules! sources {
     ($($file:literal)*) => {
@@ -18,8 +18,8 @@ macro_rules! sources {
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = sources!(
-    "buffered.cu" "diff.cu" "draw.cu" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "region.cuh" "rules.cuh" "screen.cu"
-    "search.cu" "skim.cu" "subjects.cuh"
+    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "region.cuh" "rules.cuh" "screen.cu"
+    "search.cu" "skim.cu" "subjects.cuh" "typed.cuh"
 );
 
 /// The variables through which nvcc takes flags. They are cleared, since a record must show every flag.
@@ -113,9 +113,16 @@ impl Nvcc {
     }
 
     /// Machine code of the user's expression, in the kernels of the file `kernels` unless it calls one of its own.
-    pub fn cubin(&self, expression: &Expression, kernels: Option<&str>, card: Target, mode: Mode) -> Result<Vec<u8>> {
+    pub fn cubin(
+        &self,
+        expression: &Expression,
+        subject: &Subject,
+        kernels: Option<&str>,
+        card: Target,
+        mode: Mode,
+    ) -> Result<Vec<u8>> {
         let ours = kernels.map(|file| format!("#define ULPMAP_EXPRESSION\n#include \"{file}\"\n"));
-        let source = ours.unwrap_or_default() + &expression.cuda_source();
+        let source = ours.unwrap_or_default() + &expression.cuda_source(subject);
         // Internal names hold a hash of the source's path. With a fixed one, the same code has the same fingerprint.
         let flags = ["-cubin", "-std=c++17", "-Xcicc", "--orig_src_path_name=subject.cu"];
         self.compile(&source, card, flags.map(String::from).into_iter().chain(expression.cuda_flags(mode)))

@@ -78,8 +78,8 @@ fn heights(record: &Record, height: impl Fn(&crate::record::MapRow) -> Option<f6
 /// The share misrounded in each row, among the inputs that count.
 fn shares(record: &Record) -> Heights {
     let (spans, flushes) = (&record.identity.spans, record.identity.flushes);
-    let judged = if flushes { spans.without(&Inputs::subnormals()) } else { spans.clone() };
-    let count = |row: usize| judged.within(Span::of_row(row)).map(Span::count).sum::<u64>().max(1);
+    let judged = if flushes { spans.without(&Inputs::subnormals(record.dtypes())) } else { spans.clone() };
+    let count = |row: usize| judged.count_in_row(row, record.dtypes().input).max(1);
     heights(record, |row| Some(100.0 * row.misrounded as f64 / count(row.row) as f64))
 }
 

@@ -129,7 +129,7 @@ impl Section<'_> {
     /// The mismatches, and whatever else the figures leave unsaid.
     fn remarks(&self) -> Vec<String> {
         let remarks = |variant: &Variant| {
-            let prefix = format!("{}: ", variant.record.identity.function);
+            let prefix = format!("{}: ", variant.record.identity.title());
             let reworded =
                 |note: String| format!("In {}: {}", variant.name, note.strip_prefix(&prefix).unwrap_or(&note));
             notes(variant.record).into_iter().map(reworded).collect::<Vec<_>>()

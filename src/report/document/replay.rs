@@ -2,7 +2,7 @@
 
 use crate::device::Backend;
 use crate::device::toolkit::Kernels;
-use crate::float::{Mismatch, Rounding};
+use crate::float::{Mismatch, Rounding, Rules};
 use crate::record::{Identity, Kind, Record};
 use crate::subject::{EACH, Mode, Subject};
 
@@ -33,7 +33,8 @@ pub fn commands(record: &Record, runs: &str) -> String {
 
 /// The words before the input, those after it, and what the reader must still supply.
 fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str)> {
-    let Identity { function, entry, lanes, reference, rounding, platform, files, flushes, .. } = &record.identity;
+    let Identity { function, entry, lanes, reference, rounding, platform, files, flushes, dtypes, saturates, .. } =
+        &record.identity;
     let (written, kind) = (entry.as_ref().unwrap_or(function), record.recipe.kind);
     let is_of_catalogue = kind == Kind::Catalogue || (kind == Kind::Library && written.contains(EACH));
     let (is_host, mut options, mut hint) = (platform.backend == Backend::Host, Vec::new(), "");
@@ -44,6 +45,9 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
     }
     if is_host && *rounding != Rounding::Nearest {
         add("--round", rounding);
+    }
+    if !dtypes.is_f32() {
+        add("--dtype", dtypes);
     }
     if let Some(lanes) = lanes {
         add("--lanes", lanes);
@@ -80,8 +84,9 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
     if !is_of_catalogue {
         add("--ref", reference);
     }
-    if *flushes && !(kind == Kind::Catalogue && Subject::named(written).ok()?.first()?.flushes(platform.mode)) {
-        options.push("--ftz".into());
-    }
+    let listed = Subject::named_in(written, Some(*dtypes)).ok().filter(|_| kind == Kind::Catalogue);
+    let usual = listed.map_or(Rules::default(), |subjects| subjects[0].rules(Rounding::Nearest, platform.mode));
+    options.extend((*flushes && !usual.flush).then(|| "--ftz".into()));
+    options.extend((*saturates && !usual.saturates).then(|| "--saturate".into()));
     Some((subject.into_iter().map(String::from).collect(), options, hint))
 }

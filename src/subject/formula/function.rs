@@ -48,6 +48,8 @@ impl<'a> Function<'a> {
         for (place, argument) in arguments.into_iter().enumerate() {
             if entry.integer == Some(place) {
                 texts.push(self.integer(&argument)?);
+            } else if !entry.dtypes.is_f32() {
+                texts.push(argument.narrowed(None)?.text());
             } else {
                 // No overload narrows its arguments: beside a double or an int, C++ takes the one for doubles.
                 let parameter = if kind == Type::Float { Type::Float } else { Type::Double };

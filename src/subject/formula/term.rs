@@ -2,7 +2,7 @@
 
 use super::Read;
 use crate::exact::{self, Number};
-use crate::float::{Rounding, hex_float};
+use crate::float::{Dtype, Rounding, hex_float};
 
 /// The type of a real expression. An operator gives the later type of its operands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,6 +102,18 @@ impl Term {
         };
         let (a, b) = (self.converted(kind, rounding)?, other.converted(kind, rounding)?);
         Ok(Self::real(format!("{} {operator} {}", a.text(), b.text()), kind))
+    }
+
+    /// The term in a 16-bit format. Its rounding is part of the error, so a constant must not need one.
+    pub fn narrowed(self, direction: Option<Rounding>) -> Read {
+        let is_held = |constant: Number| {
+            let float = constant.round(Rounding::Nearest).unwrap_or(f32::NAN);
+            constant.is(float.into()) && Dtype::F16.holds(float) && Dtype::Bf16.holds(float)
+        };
+        match self.constant().is_none_or(is_held) {
+            true => Ok(Self::Real(Real { text: self.text(), kind: Type::Float, direction })),
+            false => Err(format!("a 16-bit format may round {}", self.text())),
+        }
     }
 
     /// The term as a `kind`. A constant that is no float becomes one. The rounding of anything else is part of the

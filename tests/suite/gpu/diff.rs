@@ -4,6 +4,7 @@ use ulpmap::internals::device::{BLOCK, Device};
 use ulpmap::internals::enclosure::Enclosure;
 use ulpmap::internals::exact::parse_range;
 use ulpmap::internals::float::Inputs;
+use ulpmap::{Dtype, Dtypes};
 use ulpmap::{Mode, Rounding, Subject};
 
 use super::{SMALL, gpu};
@@ -16,7 +17,7 @@ fn the_kernel_agrees_with_mpfr_for_the_whole_catalogue_in_small_chunks() {
     let gpus = [Mode::Default, Mode::Fast].map(|mode| gpu(mode, SMALL));
     // Against the identity, nearly every output of a subject differs, and by any distance.
     let identity = gpus[0].load(&Subject::named("ldexpf(x,0)").unwrap()[0]).unwrap();
-    for subject in Subject::of_one_argument().iter().filter(|subject| !gpus[0].lacks(subject)) {
+    for subject in Subject::of_one_argument(Dtypes::F32).iter().filter(|subject| !gpus[0].lacks(subject)) {
         let runners = gpus.each_ref().map(|gpu| gpu.load(subject).unwrap());
         let inputs = awkward(&Enclosure::new(&nearest(subject), &Inputs::all(), Rounding::Nearest), 150, 1);
         both_ways([&runners[0], &runners[1]], &nearest(subject), &inputs);
@@ -30,8 +31,11 @@ fn close_calls_that_find_no_room_are_not_lost() {
     let gpu = gpu(Mode::Default, SMALL);
     let runners = ["ldexpf(x,0)", "ldexpf(x,1)"].map(|name| gpu.load(&Subject::named(name).unwrap()[0]).unwrap());
     // The reference is just above the midpoint of x and 2x, so every input is a close call.
-    let outcome =
-        both_ways([&runners[0], &runners[1]], &reference("1.5*x + sin(x)/2^100"), &parse_range("1:1.03").unwrap());
+    let outcome = both_ways(
+        [&runners[0], &runners[1]],
+        &reference("1.5*x + sin(x)/2^100"),
+        &parse_range("1:1.03", Dtype::F32).unwrap(),
+    );
     assert!(outcome.inputs > 3 * u64::from(BLOCK));
     assert_eq!(closer(&outcome), [0, outcome.inputs, 0]);
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod diff;
+mod narrow;
 mod search;
 mod sweeps;
 mod verdicts;

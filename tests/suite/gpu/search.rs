@@ -1,5 +1,6 @@
 //! Searches on the GPU.
 
+use ulpmap::Dtypes;
 use ulpmap::internals::device::host::HostSubject;
 use ulpmap::internals::device::rank::{Axis, Region};
 use ulpmap::internals::device::{Device, Loaded};
@@ -17,14 +18,23 @@ fn the_gpu_ranks_as_the_host_does() {
     let (gpu, mut random) = (gpu(Mode::Default, SMALL), fastrand::Rng::with_seed(2));
     let mut axis = || {
         let [base, phase, stride, reach] = [(); 4].map(|()| random.u32(..));
-        Axis { base, width: 1 << random.u32(..32), phase, stride, reach: reach as i32 >> 9, low: 9, high: u32::MAX - 9 }
+        Axis {
+            base,
+            width: 1 << random.u32(..32),
+            phase,
+            stride,
+            reach: reach as i32 >> 9,
+            low: 9,
+            high: u32::MAX - 9,
+            cleared: base & 7,
+        }
     };
     let regions: Vec<Region> =
         (0..99).map(|i| Region { axes: [(); 4].map(|()| axis()), stride: i * 40_000_001 }).collect();
     // The subject is unlike its reference in many ways, and both are exactly the same on the two devices.
     let reference = parse("(x * y + z) / w", 4).unwrap();
     let on_gpu = gpu.load(&expression("__fadd_rn(__fmul_rn(x, y), z) / w", Some("(x * y + z) / w"))).unwrap();
-    let on_host = Loaded::Host(HostSubject::new(Several(|[x, y, z, w]: [f32; 4]| (x * y + z) / w), 4));
+    let on_host = Loaded::Host(HostSubject::new(Several(|[x, y, z, w]: [f32; 4]| (x * y + z) / w), 4, Dtypes::F32));
     let usual = Rules::default();
     for rules in [
         usual,
@@ -45,6 +55,9 @@ fn the_gpu_ranks_as_the_host_does() {
 fn every_function_is_searched_and_powf_beats_its_published_error() {
     let scratch = Scratch::new();
     let rows = scratch.rows("search --samples 1e8", 0);
-    assert!(rows.len() == Subject::of_several_arguments().len() && rows.iter().all(|row| !row["max_ulp"].is_empty()));
+    assert!(
+        rows.len() == Subject::of_several_arguments(Dtypes::F32).len()
+            && rows.iter().all(|row| !row["max_ulp"].is_empty())
+    );
     assert!(scratch.rows("search powf --samples 2e10", 0)[0]["max_ulp"].parse::<f64>().unwrap() > 2.6);
 }

@@ -8,6 +8,7 @@ use ulpmap::internals::enclosure::Enclosure;
 use ulpmap::internals::exact::parse_range;
 use ulpmap::internals::float::{Against, Inputs, Rules, Span};
 use ulpmap::internals::sweep::{Goal, Sweep};
+use ulpmap::{Dtype, Dtypes};
 use ulpmap::{Engine, Job, Metric, Mode, Rounding, Setup, Subject, Target};
 
 use super::{SMALL, expression, gpu};
@@ -42,7 +43,9 @@ fn cuda_has_the_figures_that_arb_judged() {
 fn the_screen_agrees_with_mpfr_around_the_awkward_points_of_every_subject_in_every_mode() {
     for mode in Mode::ALL {
         let gpu = gpu(mode, SMALL);
-        for (seed, subject) in (0..).zip(Subject::of_one_argument()).filter(|(_, subject)| !gpu.lacks(subject)) {
+        for (seed, subject) in
+            (0..).zip(Subject::of_one_argument(Dtypes::F32)).filter(|(_, subject)| !gpu.lacks(subject))
+        {
             let runner = gpu.load(&subject).unwrap();
             let metric = [Metric::Ulp, [Metric::Ulp, Metric::Abs, Metric::Rel][seed % 3], Metric::Ulp][mode as usize];
             let goal = Rules {
@@ -65,7 +68,7 @@ fn the_screen_agrees_with_mpfr_on_all_inputs_of_expf() {
     both_ways(&gpu.load(&subject).unwrap(), &nearest(&subject), &Goal::default(), &Inputs::all(), None);
 }
 
-fn screen_all(runner: &Loaded, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Screened {
+pub fn screen_all(runner: &Loaded, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Screened {
     let mut all = Screened::default();
     while all.summaries.len() < blocks.len() {
         let part = runner.screen().judge(enclosure, rules, &blocks[all.summaries.len()..]).unwrap();
@@ -83,7 +86,9 @@ fn screen_all(runner: &Loaded, enclosure: &Enclosure, rules: Rules, blocks: &[Bl
 fn the_two_screens_give_identical_tallies() {
     let (gpu, mut random) = (gpu(Mode::Default, Sizes::default()), fastrand::Rng::with_seed(10));
     for (reference, enclosure) in enclosures() {
-        let own = Subject::of_one_argument().into_iter().find(|subject| nearest(subject).text() == reference.text());
+        let own = Subject::of_one_argument(Dtypes::F32)
+            .into_iter()
+            .find(|subject| nearest(subject).text() == reference.text());
         let subject = own
             .filter(|_| random.u32(..4) > 0)
             .unwrap_or_else(|| Subject::named(random.choice(["__tanf", "logf", "__expf"]).unwrap()).unwrap().remove(0));
@@ -129,7 +134,7 @@ fn the_two_skims_give_identical_tallies() {
     let (mut random, mut compared) = (fastrand::Rng::with_seed(11), [0; 2]);
     for mode in [Mode::Default, Mode::Fast] {
         let gpu = gpu(mode, Sizes::default());
-        for subject in Subject::of_one_argument().iter().filter(|subject| !gpu.lacks(subject)) {
+        for subject in Subject::of_one_argument(Dtypes::F32).iter().filter(|subject| !gpu.lacks(subject)) {
             let (runner, enclosure, inputs) = (gpu.load(subject).unwrap(), whole(subject), Inputs::all());
             let suits = |block: &Block| {
                 block.span.count() == u64::from(BLOCK) && enclosure.pieces[block.piece].skims(Rules::default())
@@ -160,20 +165,22 @@ fn planted_faults_are_found_among_all_the_inputs() {
     let text =
         "x == 0x1.234568p+77f ? nextafterf(sqrtf(x), 0) : x == -5 ? 0 : x == 7 ? INFINITY : x == 0 ? 0 : sqrtf(x)";
     let record = Engine::new(Setup::default()).run(&Job::new(expression(text, Some("sqrt(x)")))).unwrap();
-    let found = record.mismatches().map(|(count, first)| (count, first.unwrap().input.x().0));
+    let found = record.mismatches().map(|(count, first)| (count, first.unwrap().input.x().pattern()));
     assert_eq!(found, [(1, 0xc0a0_0000), (1, 0x40e0_0000), (1, 0x8000_0000)]);
-    assert_eq!((record.misrounded(), record.max_ulp().unwrap().witness.input.x().0), (Some(3), 0x6611_a2b4));
+    assert_eq!((record.misrounded(), record.max_ulp().unwrap().witness.input.x().pattern()), (Some(3), 0x6611_a2b4));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn close_calls_beyond_the_buffer_are_drained_and_a_narrow_enclosure_trips_the_audit() {
-    let (gpu, goal, inputs) = (gpu(Mode::Default, SMALL), Goal::default(), parse_range("1e10:1.05e10").unwrap());
+    let (gpu, goal, inputs) =
+        (gpu(Mode::Default, SMALL), Goal::default(), parse_range("1e10:1.05e10", Dtype::F32).unwrap());
     let runner = gpu.load(&Subject::named("sinf").unwrap()[0]).unwrap();
     assert!(
         both_ways(&runner, &reference("sin(x^2)"), &goal, &inputs, None).census().mpfr_calls > 4 * SMALL.flagged as u64
     );
-    let mut enclosure = Enclosure::new(&reference("sin(x)"), &parse_range("1e10:1e12").unwrap(), Rounding::Nearest);
+    let mut enclosure =
+        Enclosure::new(&reference("sin(x)"), &parse_range("1e10:1e12", Dtype::F32).unwrap(), Rounding::Nearest);
     enclosure.pieces.iter_mut().for_each(|piece| piece.radius = piece.radius.map(|term| term / 64.0));
     assert!(Sweep::new(&runner, &reference("sin(x)"), &goal).audit(&enclosure).is_err());
 }
