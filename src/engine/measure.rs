@@ -14,7 +14,6 @@ use crate::float::{Input, Metric, Rules, canonical, fingerprint};
 use crate::record::{Coverage, Figures, Identity, Kind, Method, Recipe, Record};
 use crate::search::{Effort, Search, Space, State};
 use crate::store::Provenance;
-use crate::subject::Code;
 use crate::sweep::{Goal, Pace, Shard, Sweep, Tally, audit};
 
 /// The most inputs in the seeded sample that shows whether a subject is still the same.
@@ -99,13 +98,7 @@ impl<'a> Measurement<'a> {
     }
 
     pub(super) fn recipe(&self) -> Result<Recipe> {
-        let kind = match self.job.subject.code {
-            Code::Catalogue(_) => Kind::Catalogue,
-            Code::Expression(_) => Kind::Expression,
-            Code::Kernel(_) => Kind::Kernel,
-            Code::Library(_) => Kind::Library,
-            Code::Source(_) => Kind::Source,
-        };
+        let kind = Kind::of(&self.job.subject.code);
         let kernels = self.engine.setup.kernels.as_ref().filter(|_| kind == Kind::Catalogue);
         Ok(Recipe {
             kind,

@@ -7,19 +7,24 @@ use rug::float::Round;
 use rug::{Assign, Float};
 
 use super::primitive::InPlace;
-use crate::float::pow2;
+use crate::float::{Dtype, pow2};
 
-/// Twelve more bits than a float has.
-const PRECISION: u32 = 36;
+/// The bits that are computed beyond those of the output's format.
+const EXTRA: u32 = 12;
 /// MPFR overflows from 2^this on, and underflows below 2^-this, without working out any digits.
 const REACH: i32 = 200;
 
 /// What `Value::extremes` is for an interval: two f64s beside which f has no boundary. Where f is above 2^200 they
 /// are just below that, which no figure can tell from f.
 #[inline]
-pub fn extremes(function: InPlace, x: f32) -> (f64, f64) {
-    thread_local!(static NUMBER: RefCell<Float> = Float::new(PRECISION).into());
+pub fn extremes(function: InPlace, x: f32, dtype: Dtype) -> (f64, f64) {
+    // MPFR works in place, so the argument must fit too.
+    let precision = (dtype.encoding().fraction + 1 + EXTRA).max(f32::MANTISSA_DIGITS);
+    thread_local!(static NUMBER: RefCell<Float> = Float::new(f32::MANTISSA_DIGITS + EXTRA).into());
     let (truncated, is_exact) = NUMBER.with_borrow_mut(|number| {
+        if number.prec() != precision {
+            number.set_prec(precision);
+        }
         number.assign(x);
         let direction = in_narrow_range(|| function(number, Round::Zero));
         (number.to_f64(), direction.is_eq())
@@ -30,7 +35,7 @@ pub fn extremes(function: InPlace, x: f32) -> (f64, f64) {
     // |f| lies strictly between |truncated| and the next number of this precision and range. These are the odd f64s
     // just inside those two.
     let bits = truncated.abs().to_bits();
-    let outer = f64::from_bits(bits + (1 << (53 - PRECISION))).max(pow2(-REACH)).next_down();
+    let outer = f64::from_bits(bits + (1 << (53 - precision))).max(pow2(-REACH)).next_down();
     let inner = f64::from_bits(bits + 1);
     if truncated.is_sign_negative() { (-outer, -inner) } else { (inner, outer) }
 }

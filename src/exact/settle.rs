@@ -161,7 +161,7 @@ impl Reference {
         if !matches!(**argument, Expr::Var(_)) || self.accepts_nan(x) {
             return None;
         }
-        let (lo, hi) = coarse::extremes(function.in_mpfr()?, x);
+        let (lo, hi) = coarse::extremes(function.in_mpfr()?, x, rules.dtypes.output);
         judge(y, rules.round(lo), (lo, hi), rules, |_, rough, _| Some(rough))
     }
 

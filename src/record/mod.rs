@@ -11,6 +11,7 @@ use crate::device::{Backend, Dependence, Platform};
 use crate::domain::Domain;
 use crate::exact::Reference;
 use crate::float::{Dtypes, Inputs, Rounding, Rules};
+use crate::subject::Code;
 
 /// What was measured. A record replaces another only if all of this is equal, as [`Identity::lasting`] has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +104,18 @@ pub enum Kind {
     Kernel,
     Library,
     Source,
+}
+
+impl Kind {
+    pub fn of(code: &Code) -> Self {
+        match code {
+            Code::Catalogue(_) => Self::Catalogue,
+            Code::Expression(_) => Self::Expression,
+            Code::Kernel(_) => Self::Kernel,
+            Code::Library(_) => Self::Library,
+            Code::Source(_) => Self::Source,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,9 @@ use crate::error::Result;
 use crate::float::{Input, Inputs, Span, canonical, digest};
 
 /// The outputs that are settled between two reports of progress.
-const BATCH: usize = 1 << 14;
+const BATCH: usize = 1 << 15;
+/// The first batch is small, since each of its errors may be the largest, and so must be known well.
+const FIRST: usize = 1 << 9;
 
 impl Sweep<'_> {
     /// Those of `inputs` that are `flushed` are only counted, and their outputs digested.
@@ -23,7 +25,8 @@ impl Sweep<'_> {
         (self.progress)(left_out)?;
         // In a shuffled order the cores have equal shares, and a large error is known early.
         fastrand::Rng::with_seed(0).shuffle(&mut pairs);
-        pairs.chunks(BATCH).try_for_each(|pairs| {
+        let (first, rest) = pairs.split_at(pairs.len().min(FIRST));
+        [first].into_iter().chain(rest.chunks(BATCH)).try_for_each(|pairs| {
             self.judge.settle_all(tally, pairs);
             (self.progress)(pairs.len() as u64)
         })

@@ -13,7 +13,7 @@ use crate::float::{Inputs, ROWS, Span};
 
 /// How many of `count` outputs one thread settles at a time: few enough that slow ones spread over the cores.
 pub(super) fn share(count: usize) -> usize {
-    (count / 512).max(64).next_power_of_two()
+    (count / (32 * rayon::current_num_threads()).min(512)).max(64).next_power_of_two()
 }
 
 /// One sign and binade of x.

@@ -19,6 +19,9 @@ use crate::subject::{Argument, Elementwise};
 /// The elements that a trial offers: twice the most that Triton allows a block.
 const TRIAL: usize = 1 << 21;
 
+/// A count that is no kernel's own size. One that writes twice or four times as many values has a wider format.
+const FEW: usize = 1237;
+
 pub struct ElementwiseSource {
     kernel: Arc<Elementwise>,
     module: Module,
@@ -40,11 +43,11 @@ impl ElementwiseSource {
         let mut source =
             Self { kernel, module, threads, dtypes: binding.dtypes, per_block: threads as usize, fixed: None };
         // More blocks than are needed do no harm to a kernel that heeds the count, and too few show as unwritten.
-        let by_one = source.reach(1, binding)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
+        let by_one = source.reach(1, TRIAL, binding)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
         source.per_block = by_one.unwrap_or(source.per_block);
         let blocks = TRIAL / source.per_block;
         let has_count = source.kernel.arguments.iter().any(|argument| matches!(argument, Argument::Count(_)));
-        match source.reach(blocks, binding)? {
+        match source.reach(blocks, TRIAL, binding)? {
             Some(0) if has_count && source.kernel.arguments.contains(&Argument::InOut) => {}
             Some(0) => return Err(source.unwritten(0.into())),
             Some(size) if size < blocks * source.per_block || !has_count => {
@@ -53,11 +56,14 @@ impl ElementwiseSource {
             }
             _ => {}
         }
+        if binding.dtypes.output.bytes() < size_of::<f32>() {
+            source.reach(blocks, FEW, binding)?;
+        }
         Ok(source)
     }
 
-    /// How many elements so many blocks write, if those are the first ones.
-    fn reach(&self, blocks: usize, binding: Binding) -> Result<Option<usize>> {
+    /// How many of `count` elements so many blocks write, if those are the first ones.
+    fn reach(&self, blocks: usize, count: usize, binding: Binding) -> Result<Option<usize>> {
         let (stream, mut inputs, mut outputs) =
             (Stream::new(StreamFlags::DEFAULT, None)?, Buffer::default(), Buffer::default());
         // A kernel that works in place shows only where it changes a value, and few functions keep this one.
@@ -68,11 +74,11 @@ impl ElementwiseSource {
         let room = TRIAL * size_of::<f32>() / dtype.bytes();
         inputs.clear(TRIAL)?;
         outputs.write_as(&vec![before; room], dtype)?;
-        self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), TRIAL, blocks).map_err(faulted)?;
+        self.launch(&stream, &vec![inputs.at(0); binding.parameters], outputs.at(0), count, blocks).map_err(faulted)?;
         let outputs = outputs.read_as(room, dtype).map_err(faulted)?;
         let is_written = |output: &f32| output.to_bits() != before.to_bits();
         let reach = outputs.iter().rposition(is_written).map_or(0, |last| last + 1);
-        if reach > TRIAL {
+        if reach > TRIAL || (count < TRIAL && [2 * count, 4 * count].contains(&reach)) {
             return Err(Error::input(format!("the kernel writes more bytes than n values of {dtype} have")));
         }
         Ok(outputs[..reach].iter().all(is_written).then_some(reach))
