@@ -35,6 +35,18 @@ install_build_tools() {
   fi >&2 || fail "cannot install ${missing[*]}; install that with your package manager, and run this again"
 }
 
+# Activates an environment of Python with the tools of the tests, and makes it first if need be.
+activate_python() {
+  local home=$target/python requirements=$root/tests/python/requirements.txt
+  if ! cmp -s "$requirements" "$home/requirements.txt"; then
+    python3 -m venv "$home" || fail "the tests need Python 3.10 or later, with its module venv"
+    "$home/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+    cp "$requirements" "$home/requirements.txt"
+  fi
+  # shellcheck source=/dev/null
+  source "$home/bin/activate"
+}
+
 # Runs a command of cargo on this clone, with the cuda feature. That needs neither a toolkit nor a driver.
 cargo_here() {
   cargo --config "$root/.cargo/config.toml" "$1" --manifest-path "$root/Cargo.toml" --locked --features cuda "${@:2}"

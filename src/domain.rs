@@ -40,6 +40,15 @@ impl Domain {
         Self(self.0.iter().map(|inputs| inputs.fitted(dtype)).collect())
     }
 
+    pub(crate) fn intersect(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours.intersect(theirs)).collect())
+    }
+
+    /// Whether some argument has no value.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.iter().any(Inputs::is_empty)
+    }
+
     /// The number of arguments.
     pub fn arity(&self) -> usize {
         self.0.len()

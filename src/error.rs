@@ -41,6 +41,8 @@ pub enum Remedy {
     GiveLanes,
     /// Choose formats that the subject has, or call it in an expression.
     ChooseDtype,
+    /// Choose the library whose arrays a callable takes, or the host.
+    ChooseArrays,
     /// Type these words in place of the first.
     Retype(String, Vec<String>),
     /// Sweep this subject.

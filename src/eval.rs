@@ -6,8 +6,8 @@ use crate::device::{Closer, Device};
 use crate::diff::closer;
 use crate::error::{Error, Result};
 use crate::exact::{self, Accuracy, Expr, Interval, Judgement, Number, Reference, VARIABLES, Value, precisions};
-use crate::float::{Bits, Dtype, Inputs, Rounding, canonical};
-use crate::subject::{Entry, Mode, Slice, Subject};
+use crate::float::{Bits, Dtype, Inputs, Rounding, Span, canonical};
+use crate::subject::{Code, Entry, Mode, Slice, Subject};
 
 /// A subject at arguments as the user typed them.
 pub struct Call {
@@ -153,7 +153,11 @@ impl Call {
 
     /// Runs the call on a device that has this rounding mode, in double too if asked.
     pub fn on(&self, name: &str, device: &dyn Device, rounding: Rounding, double: bool) -> Result<Side> {
-        let output = device.load(&self.slice)?.replay(&[self.x().to_bits().into()])?[0];
+        let loaded = device.load(&self.slice)?;
+        if matches!(self.slice.code, Code::Callable(_)) {
+            loaded.confirm_elementwise(&Inputs::from(Span::single(self.x().to_bits())).into())?;
+        }
+        let output = loaded.replay(&[self.x().to_bits().into()])?[0];
         let float = self.judge(output, rounding, device.platform().mode)?;
         let mut side = Side { name: name.into(), float, double: None };
         if let Some(entry) = self.subject.entry().filter(|_| double) {

@@ -23,8 +23,8 @@
 //! ```
 
 #![cfg_attr(not(feature = "internals"), deny(missing_docs))]
-// Much of what describes and compiles code for a GPU is used only with one.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
+// Much of what describes and compiles code for a GPU is used only with one, and what serves Python only there.
+#![cfg_attr(not(all(feature = "cuda", feature = "python")), allow(dead_code, unused_imports))]
 
 // Each module uses only those above it.
 mod abi;
@@ -61,6 +61,9 @@ mod store;
 mod engine;
 
 mod cli;
+
+#[cfg(feature = "python")]
+mod python;
 
 pub use device::toolkit::{Release, Target};
 pub use device::{Place, Setup};

@@ -86,6 +86,11 @@ pub struct Bound {
 }
 
 impl Row {
+    /// Whether it is about whichever subject is checked.
+    pub fn is_for_any(&self) -> bool {
+        self.function.is_empty()
+    }
+
     pub fn has_limit(&self) -> bool {
         self.text != "none"
     }

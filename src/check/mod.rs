@@ -8,6 +8,6 @@ mod verdict;
 
 pub use bound::{Bound, Convention, Row};
 pub use evidence::Evidence;
-pub use plan::{Case, plan};
+pub use plan::{Case, plan, within};
 pub use table::Table;
 pub use verdict::{Finding, Verdict, power_of_two};

@@ -2,6 +2,7 @@
 
 use super::{Bound, Row, Table};
 use crate::device::{Device, Platform};
+use crate::domain::Domain;
 use crate::error::{Error, Remedy, Result};
 use crate::float::Dtypes;
 use crate::subject::{Code, EACH, Entry, Exports, StatedCall, Subject, title};
@@ -97,9 +98,29 @@ pub fn plan(
     Ok(cases)
 }
 
+/// The cases on those parts of their domains that lie in `ranges`. A case that has none is left out.
+pub fn within(cases: Vec<Case>, ranges: &str) -> Result<Vec<Case>> {
+    let mut kept = Vec::new();
+    for mut case in cases {
+        if let Case::Measured(subject, Bound { domain, row, .. }) = &mut case {
+            let dtype = subject.dtypes.input;
+            *domain = domain.intersect(&Domain::parse(ranges, subject.arity(), dtype)?).fitted(dtype);
+            row.domain = if row.domain == "all" { ranges.into() } else { format!("{} within {ranges}", row.domain) };
+            if domain.is_empty() {
+                continue;
+            }
+        }
+        kept.push(case);
+    }
+    if kept.is_empty() { Err(Error::input(format!("no bound is about any input in {ranges}"))) } else { Ok(kept) }
+}
+
 impl Table {
     fn locate(&self, row: &Row, error: Error) -> Error {
-        error.at(format_args!("{}: line {}", self.file.as_deref().unwrap_or("bounds"), row.line))
+        match row.is_for_any() {
+            true => error,
+            false => error.at(format_args!("{}: line {}", self.file.as_deref().unwrap_or("bounds"), row.line)),
+        }
     }
 
     /// The subjects of a library that the rows are about. A file may name any entry, whose exact function is that of
@@ -176,7 +197,9 @@ fn names(row: &Row, subject: &Subject) -> bool {
 /// Whether a row is about `subject`, or about the function that it is a slice of or stands for. An entry of a library
 /// that has rows of its own is not held to those of the library's other functions.
 fn is_about(table: &Table, row: &Row, subject: &Subject) -> bool {
-    if matches!(subject.code, Code::Library(_))
+    if row.is_for_any() {
+        return true;
+    } else if matches!(subject.code, Code::Library(_))
         && subject.standard.is_none()
         && table.rows.iter().any(|row| names(row, subject))
     {

@@ -43,6 +43,16 @@ impl Table {
         }
     }
 
+    /// Bounds that are about any subject, each with its metric.
+    pub fn for_any(limits: &[(Metric, &str)]) -> Result<Self> {
+        let row = |&(metric, text): &(Metric, &str)| {
+            let row =
+                read_row(["any", &metric.to_string(), text, "", "", "", "", "", ""], 0, false, Convention::Plain)?;
+            Ok(Row { function: String::new(), ..row })
+        };
+        Ok(Self { rows: limits.iter().map(row).collect::<Result<_>>()?, file: None, ignored: Vec::new() })
+    }
+
     pub fn parse(text: &str, convention: Convention) -> Result<Self> {
         let mut sheet = Spreadsheet::find(text, &COLUMNS[..REQUIRED])
             .ok_or_else(|| Error::input("no row has the column names function, metric and bound; add that header"))?;

@@ -6,10 +6,11 @@ use clap::Args;
 
 use super::setup::SetupOptions;
 use super::subjects::Subjects;
-use super::{Output, failure, say};
-use crate::check::{Table, Verdict, plan};
+use super::{Output, Session, failure, say};
+use crate::check::{Table, Verdict, plan, within};
 use crate::engine::Batch;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::float::Metric;
 use crate::report;
 use crate::store::{Earlier, INTERVAL};
 
@@ -21,11 +22,17 @@ Examples:
   ulpmap check __cosf __expf
   ulpmap check powf 'powf(x,2.2)'
   ulpmap check expf logf --on host --bounds opencl
+  ulpmap check --expr 'x / (1.0f + expf(-x))' --ulp 4 --range -80:80
   ulpmap check --bounds my-bounds.csv --format csv")]
 pub struct Check {
     /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain and dtype
-    #[arg(long, default_value = "cuda", value_name = "TABLE")]
+    #[arg(long, default_value = "cuda", value_name = "TABLE", conflicts_with = "Limits")]
     bounds: PathBuf,
+    #[command(flatten)]
+    limits: Limits,
+    /// Only the part of each bound's domain from LO to HI, inclusive; repeat it for several ranges
+    #[arg(long, value_name = "[x=]LO:HI", allow_hyphen_values = true)]
+    range: Vec<String>,
     /// Also measure the rows for which the table gives no bound
     #[arg(long)]
     unbounded: bool,
@@ -44,6 +51,35 @@ pub struct Check {
     setup: SetupOptions,
 }
 
+/// Bounds for every subject, in place of a table. Each is a number, or a formula in x.
+#[derive(Args)]
+struct Limits {
+    /// The most ulps that the subject may be off, in place of a table
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true)]
+    ulp: Option<String>,
+    /// The same in steps from the correctly rounded value
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true)]
+    steps: Option<String>,
+    /// The same as an absolute error
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true)]
+    abs: Option<String>,
+    /// The same as a relative error
+    #[arg(long, value_name = "BOUND", allow_hyphen_values = true)]
+    rel: Option<String>,
+}
+
+impl Limits {
+    fn given(&self) -> Vec<(Metric, &str)> {
+        let all = [
+            (Metric::Ulp, &self.ulp),
+            (Metric::Steps, &self.steps),
+            (Metric::Abs, &self.abs),
+            (Metric::Rel, &self.rel),
+        ];
+        all.into_iter().filter_map(|(metric, text)| Some((metric, text.as_deref()?))).collect()
+    }
+}
+
 /// A check has no folder for results, so its checkpoints go in the user's cache.
 fn cache() -> Option<PathBuf> {
     let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -52,12 +88,18 @@ fn cache() -> Option<PathBuf> {
 
 impl Check {
     pub fn run(self) -> Result<u8> {
-        let table = Table::open(&self.bounds)?;
-        let named = self.subjects.to_check(&table, self.unbounded)?;
+        let limits = self.limits.given();
+        let table = if limits.is_empty() { Table::open(&self.bounds)? } else { Table::for_any(&limits)? };
+        let named =
+            if limits.is_empty() { self.subjects.to_check(&table, self.unbounded)? } else { self.subjects.named()? };
+        if named.is_empty() && !limits.is_empty() {
+            return Err(Error::input("name the subject that this bound is about"));
+        }
         let earlier = self.records.as_deref().map(Earlier::read).transpose()?;
-        let mut engine = self.setup.engine();
-        cache().inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
+        let mut engine = self.setup.engine(&named);
+        cache().filter(|_| !Session::keeps_results()).inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
         let cases = plan(&table, &named, &self.subjects.dtypes()?, engine.device()?, self.unbounded)?;
+        let cases = if self.range.is_empty() { cases } else { within(cases, &self.range.join(";"))? };
         engine.admit_cases(&cases, earlier.as_ref())?;
         self.output.heading(&engine, &named.iter().collect::<Vec<_>>(), "")?;
         if !table.ignored.is_empty() {
@@ -71,7 +113,7 @@ impl Check {
         let Batch { done: findings, failures } = engine.check(&cases, &earlier.unwrap_or_default(), self.mpfr_only)?;
         let notes: Vec<String> =
             [report::verdict_totals(&findings)].into_iter().chain(failure::note(&failures)).collect();
-        self.output.table(&report::verdicts(&findings, self.output.format), &notes)?;
+        self.output.table(|format| report::verdicts(&findings, format), &notes)?;
         let is_broken = findings.iter().any(|finding| finding.verdict == Some(Verdict::Broken));
         Ok(failure::status(&failures).max(is_broken.into()))
     }

@@ -42,7 +42,7 @@ impl Compare {
             self.output.remark(report::MATRIX_KEY)?;
             notes.iter().try_for_each(|note| self.output.remark(note))?;
         } else {
-            self.output.table(&report::details(&comparison), &notes)?;
+            self.output.table(|_| report::details(&comparison), &notes)?;
         }
         Ok((differing > 0).into())
     }

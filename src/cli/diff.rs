@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
 use super::setup::SetupOptions;
 use super::subjects::{Subjects, jobs};
-use super::{Output, failure, place, say};
+use super::{Output, failure, place, refuse, say};
 use crate::engine::{Batch, Job};
 use crate::error::{Error, Result};
 use crate::float::Dtypes;
@@ -53,9 +53,9 @@ struct Side {
 
 impl Diff {
     pub fn run(self) -> Result<u8> {
-        let matches = Side::command().get_matches_from(self.against);
+        let matches = Side::command().try_get_matches_from(self.against).map_err(refuse)?;
         let given = |option: &str| matches.value_source(option) == Some(ValueSource::CommandLine);
-        let (first, second) = (self.first, Side::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
+        let (first, second) = (self.first, Side::from_arg_matches(&matches).map_err(refuse)?);
         let output = if given("format") { second.output } else { first.output };
         let (ranges, mpfr_only) = ([first.range, second.range].concat(), first.mpfr_only || second.mpfr_only);
         let sides = [first.subjects.clone(), second.subjects.following(&first.subjects)?];
@@ -67,10 +67,14 @@ impl Diff {
         if is_catalogue {
             named[0] = sides[0].catalogue(Subject::of_one_argument)?;
         }
-        let [ours, theirs] = paired(named)?.map(|subjects| jobs(subjects, &ranges, |job| Job { mpfr_only, ..job }));
+        let subjects = paired(named)?;
+        let engines = [
+            first.setup.clone().engine(&subjects[0]),
+            second.setup.following(&first.setup, given).engine(&subjects[1]),
+        ];
+        let [ours, theirs] = subjects.map(|subjects| jobs(subjects, &ranges, |job| Job { mpfr_only, ..job }));
         let mut pairs: Vec<[Job; 2]> = ours?.into_iter().zip(theirs?).map(Into::into).collect();
 
-        let engines = [first.setup.clone().engine(), second.setup.following(&first.setup, given).engine()];
         let mut absent = Vec::new();
         for (side, engine) in engines.iter().enumerate() {
             absent.extend(engine.admit(&mut pairs.iter().map(|pair| pair[side].clone()).collect(), is_catalogue)?);
@@ -83,7 +87,7 @@ impl Diff {
 
         let Batch { done: rows, failures } = engines[0].diff(&engines[1], &pairs);
         let notes: Vec<String> = report::diff_notes(&rows).into_iter().chain(failure::note(&failures)).collect();
-        output.table(&report::diff_table(&rows, output.format), &notes)?;
+        output.table(|format| report::diff_table(&rows, format), &notes)?;
         if !absent.is_empty() {
             say(format_args!("Absent on a side: {}", absent.join(", ")));
         }

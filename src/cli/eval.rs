@@ -2,11 +2,10 @@
 
 use clap::Args;
 
-use super::setup::SetupOptions;
+use super::setup::{self, SetupOptions};
 use super::user_code::UserCode;
 use super::{Output, meant, place, subjects};
 use crate::device::{Place, Setup};
-use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::eval::Call;
 use crate::exact::Number;
@@ -87,13 +86,13 @@ impl Eval {
     }
 
     pub fn run(self) -> Result<u8> {
-        let setup = self.setup.clone().setup();
-        let call = self.call(setup.rounding)?;
+        let call = self.call(self.setup.clone().setup().rounding)?;
+        let setup = self.setup.clone().suiting(std::slice::from_ref(&call.subject)).setup();
         let observed =
             self.observed.as_deref().map(|text| Number::parse_as(text, call.subject.dtypes.output)).transpose()?;
         let (mut sides, mut notes, mut headings, mode) = (Vec::new(), Vec::new(), Vec::new(), setup.mode);
         for (index, (name, setup)) in devices(setup).into_iter().enumerate() {
-            let engine = Engine::new(setup);
+            let engine = setup::engine(setup);
             let device = engine.device()?;
             if device.lacks(&call.slice) {
                 notes.push(format!("{name}: {}.", device.platform().lacks(&call.subject.title())));
@@ -120,7 +119,7 @@ impl Eval {
         }
         headings.iter().try_for_each(|heading| self.output.remark(heading))?;
         notes.splice(..0, report::evaluation_notes(&call, &sides));
-        self.output.table(&report::evaluation(&call, &sides, self.output.format), &notes)?;
+        self.output.table(|format| report::evaluation(&call, &sides, format), &notes)?;
         Ok(0)
     }
 }

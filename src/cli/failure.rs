@@ -1,6 +1,6 @@
 //! Errors as the command line words them: with its options, and an exit status.
 
-use super::say;
+use super::{Session, say};
 use crate::engine::Failure;
 use crate::error::{Error, ErrorKind, Remedy};
 
@@ -29,6 +29,7 @@ fn hint(remedy: &Remedy) -> String {
         Remedy::ChooseDtype => {
             "`ulpmap list` shows each function's formats; --expr with --dtype rounds any result to another".into()
         }
+        Remedy::ChooseArrays => "--arrays names the library whose arrays the subject takes, and --on its device".into(),
         Remedy::Retype(typed, words) => format!("run {}", super::meant::command(typed, words)),
         Remedy::Sweep(subject) => format!("use `ulpmap sweep {}`", shlex::try_quote(subject).unwrap_or_default()),
         Remedy::Search => "`ulpmap search` varies all the arguments".into(),
@@ -53,11 +54,28 @@ fn hint(remedy: &Remedy) -> String {
     }
 }
 
+/// An error for a caller in Python, whose keywords are the options.
+pub fn for_python(error: &Error) -> String {
+    let hint = error.remedy().map(|remedy| match remedy {
+        Remedy::GiveReference => "give the exact function as ref, such as ref='exp(x)'".into(),
+        Remedy::GiveBounds => "give a bound such as ulp=2, or as bounds 'cuda', 'opencl' or a CSV file".into(),
+        Remedy::Search => "ulpmap.search varies all the arguments".into(),
+        Remedy::Sweep(_) => "use ulpmap.sweep".into(),
+        Remedy::UseHost => "on='host' measures on the host".into(),
+        Remedy::UseGpu => "use on='cuda'".into(),
+        Remedy::ChooseArrays => "arrays names the library whose arrays the subject takes, and on its device".into(),
+        Remedy::UseMpfrOnly => "mpfr_only=True uses neither the enclosure nor the screen".into(),
+        Remedy::Retype(_, words) => format!("write {}", words.join(" ").trim_start_matches("--")),
+        other => hint(other),
+    });
+    error.to_string().trim_end().to_owned() + &hint.map_or(String::new(), |hint| format!("\nhint: {hint}"))
+}
+
 /// Reports an error, and gives its exit status.
 pub fn complain(error: &Error) -> u8 {
-    say(format_args!("error: {}", error.to_string().trim_end()));
-    if let Some(remedy) = error.remedy() {
-        say(format_args!("hint: {}", hint(remedy)));
+    if !Session::keep(|results| _ = results.failure.get_or_insert(error.clone())) {
+        say(format_args!("error: {}", error.to_string().trim_end()));
+        error.remedy().inspect(|remedy| say(format_args!("hint: {}", hint(remedy))));
     }
     if error.kind() == ErrorKind::Input { 2 } else { 3 }
 }

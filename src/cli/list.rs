@@ -30,7 +30,7 @@ impl List {
     pub fn run(self) -> Result<u8> {
         let kernels = Kernels::open(self.kernels.as_deref())?;
         if self.builds {
-            return self.output.table(&builds(kernels.builds()), &[]).map(|()| 0);
+            return self.output.table(|_| builds(kernels.builds()), &[]).map(|()| 0);
         }
         let (host, entries) = (Host::new(Rounding::Nearest)?, catalogue());
         let oldest = |entry: &Entry| {
@@ -45,7 +45,7 @@ impl List {
             .column("host", entries, |entry| Cell::text(if host.has(entry) { "present" } else { "absent" }))
             .column("example_slice", entries, |entry| (entry.arity > 1).then(|| Cell::text(entry.example())))
             .dtypes(entries, self.output.format.is_brief(), |entry| entry.dtypes);
-        self.output.table(&sheet, &[])?;
+        self.output.table(|_| sheet.clone(), &[])?;
         Ok(0)
     }
 }

@@ -41,6 +41,6 @@ impl Merge {
         sets.sort_by_cached_key(|shards| place_in_catalogue(shards.function()));
         let mut engine = Engine::new(Setup::default()).with_listener(progress::listener());
         engine.store_in(&self.out, INTERVAL)?;
-        Ok(show(&engine.merge(&sets), Method::Screen, &self.out, &self.output, None)?.max(status))
+        Ok(show(&engine.merge(&sets), Method::Screen, Some(&self.out), &self.output, None)?.max(status))
     }
 }

@@ -11,6 +11,7 @@ mod merge;
 mod progress;
 mod report;
 mod search;
+mod session;
 mod setup;
 mod storage;
 mod subjects;
@@ -22,6 +23,8 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+pub use self::failure::for_python;
+pub use self::session::{Finder, Results, Session, Wanted};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::report::{Format, Sheet, describe, escape_markdown};
@@ -53,7 +56,34 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let status = match Cli::parse().command {
+    ExitCode::from(main_in(Session { arguments: std::env::args_os().collect(), ..Session::default() }))
+}
+
+/// Runs a session's command, and gives the exit status.
+pub fn main_in(session: Session) -> u8 {
+    session.enter(|| dispatch().unwrap_or_else(|error| failure::complain(&error))).0
+}
+
+/// Runs the command of a session that keeps its results.
+pub fn run(session: Session) -> Result<Results> {
+    let (status, results) = session.enter(dispatch);
+    let mut results = results.unwrap_or_default();
+    status.and(results.failure.take().map_or(Ok(results), Err))
+}
+
+/// The program prints a mistake in its options, or its help, and ends. A session that keeps its results gets an error.
+fn refuse(mistake: clap::Error) -> Error {
+    if !Session::keeps_results() {
+        mistake.exit();
+    }
+    let text = mistake.render().to_string();
+    let lines = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let lines: Vec<&str> = lines.map(str::trim).filter(|line| !line.is_empty() && !line.contains("'-- ")).collect();
+    Error::input(lines.join("\n").trim_start_matches("error: "))
+}
+
+fn dispatch() -> Result<u8> {
+    match Cli::try_parse_from(&Session::current().arguments).map_err(refuse)?.command {
         Command::List(list) => list.run(),
         Command::Sweep(sweep) => sweep.run(),
         Command::Eval(eval) => eval.run(),
@@ -63,8 +93,7 @@ pub fn main() -> ExitCode {
         Command::Compare(compare) => compare.run(),
         Command::Report(report) => report.run(),
         Command::Search(search) => search.run(),
-    };
-    ExitCode::from(status.unwrap_or_else(|error| failure::complain(&error)))
+    }
 }
 
 /// Writes a line to standard error, which may be closed.
@@ -115,9 +144,10 @@ impl Output {
         }
     }
 
-    /// Prints a table, and the notes below it.
-    fn table(&self, sheet: &Sheet, notes: &[String]) -> Result<()> {
-        print(&sheet.render(self.format))?;
+    /// Prints the table that `sheet` gives for a format, and the notes below it.
+    fn table(&self, sheet: impl Fn(Format) -> Sheet, notes: &[String]) -> Result<()> {
+        Session::keep(|results| results.sheet = sheet(Format::Json));
+        print(&sheet(self.format).render(self.format))?;
         if self.format.is_brief() && !notes.is_empty() {
             print("\n")?;
         }
@@ -132,6 +162,9 @@ fn absent_note(absent: &[String]) -> Option<String> {
 
 /// Writes to standard output. A reader that has gone is no failure.
 fn print(text: &str) -> Result<()> {
+    if Session::keep(|results| results.text += text) {
+        return Ok(());
+    }
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {

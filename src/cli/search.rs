@@ -72,9 +72,9 @@ impl Search {
         let is_catalogue = named.is_empty();
         let budget = self.seconds.map(Budget::Time).or(self.samples.map(Budget::Samples));
         let subjects = if is_catalogue { self.subjects.catalogue(Subject::of_several_arguments)? } else { named };
+        let mut engine = self.setup.engine(&subjects);
         let mut jobs = jobs(subjects, &self.range, |job| Job { budget, seed: self.seed, ..job })?;
 
-        let mut engine = self.setup.engine();
         let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
         let folder = self.storage.open(&mut engine, &jobs)?;
         self.output.heading(
@@ -82,6 +82,6 @@ impl Search {
             &jobs.iter().map(|job| &job.subject).collect::<Vec<_>>(),
             &format!("; seed {}", self.seed),
         )?;
-        show(&engine.run_all(&jobs), Method::Search, &folder, &self.output, absent)
+        show(&engine.run_all(&jobs), Method::Search, folder.as_deref(), &self.output, absent)
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::ArgPredicate::IsPresent;
 
-use super::progress;
+use super::{Session, progress};
 use crate::device::toolkit::{Release, Target};
 use crate::device::{Place, Setup};
 use crate::engine::Engine;
 use crate::float::Rounding;
-use crate::subject::Mode;
+use crate::subject::{Code, Mode, Subject};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Device and build")]
@@ -35,14 +35,27 @@ pub struct SetupOptions {
     round: Rounding,
 }
 
+pub fn engine(setup: Setup) -> Engine {
+    let cancelled = Session::current().cancelled.clone();
+    Engine::new(setup).with_listener(progress::listener()).within(cancelled, Session::keeps_results())
+}
+
 impl SetupOptions {
     pub fn setup(self) -> Setup {
         let Self { on, mode, toolkit, arch, kernels, round: rounding } = self;
         Setup { on, rounding, mode, toolkit, arch, kernels }
     }
 
-    pub fn engine(self) -> Engine {
-        Engine::new(self.setup()).with_listener(progress::listener())
+    /// Unless a device is chosen, a callable has its library's: the GPU if it has arrays there.
+    pub fn suiting(mut self, subjects: &[Subject]) -> Self {
+        if let Some(Code::Callable(callable)) = subjects.first().map(|subject| &subject.code) {
+            self.on = self.on.or(Some(if callable.runs_on(true) { Place::Cuda(0) } else { Place::Host }));
+        }
+        self
+    }
+
+    pub fn engine(self, subjects: &[Subject]) -> Engine {
+        engine(self.suiting(subjects).setup())
     }
 
     /// Takes from `first` each option that was not `given` here, if it applies to this device. --toolkit and --kernels

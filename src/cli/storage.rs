@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::Session;
 use crate::engine::{Engine, Job};
 use crate::error::Result;
 use crate::store::{Folder, INTERVAL};
+use crate::subject::Code;
 
 #[derive(Args)]
 pub struct Storage {
@@ -26,11 +28,16 @@ fn interval(text: &str) -> std::result::Result<Duration, &'static str> {
 
 impl Storage {
     /// Gives the engine its folder, which is that of its run unless the user chose one. A library is a run of its own.
-    pub fn open(self, engine: &mut Engine, jobs: &[Job]) -> Result<PathBuf> {
+    /// A session that keeps its results has only a folder that was chosen.
+    pub fn open(self, engine: &mut Engine, jobs: &[Job]) -> Result<Option<PathBuf>> {
+        if self.out.is_none() && Session::keeps_results() {
+            return Ok(None);
+        }
         let device = engine.device()?;
         let platform = jobs.first().map(|job| device.platform_of(&job.subject)).transpose()?;
-        let of_library = platform.as_ref().filter(|platform| platform.library_hash.is_some());
+        let is_callable = jobs.first().is_some_and(|job| matches!(job.subject.code, Code::Callable(_)));
+        let of_library = platform.as_ref().filter(|platform| platform.library_hash.is_some() || is_callable);
         let folder = self.out.unwrap_or(Folder::usual(of_library.unwrap_or(device.platform())));
-        engine.store_in(&folder, self.checkpoint_every.unwrap_or(INTERVAL)).map(|()| folder)
+        engine.store_in(&folder, self.checkpoint_every.unwrap_or(INTERVAL)).map(|()| Some(folder))
     }
 }

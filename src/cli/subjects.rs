@@ -58,6 +58,12 @@ impl Subjects {
         Ok(subjects)
     }
 
+    /// The subjects of any arity.
+    pub fn named(&self) -> Result<Vec<Subject>> {
+        let all = [Subject::of_one_argument, Subject::of_several_arguments].map(|part| part(Dtypes::F32));
+        self.named_or(|exports| exports.among(&all.concat()))
+    }
+
     /// The subjects of a search, or none for the whole catalogue.
     pub fn to_search(&self) -> Result<Vec<Subject>> {
         self.named_or(|exports| exports.among(&Subject::of_several_arguments(Dtypes::F32)))

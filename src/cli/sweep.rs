@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use super::setup::SetupOptions;
 use super::storage::Storage;
 use super::subjects::{Subjects, jobs};
-use super::{Output, absent_note, failure, say};
+use super::{Output, Session, absent_note, failure, say};
 use crate::engine::{Batch, Job};
 use crate::error::Result;
 use crate::float::Metric;
@@ -64,6 +64,7 @@ impl Sweep {
         let metrics: Vec<Metric> =
             self.metric.iter().map(|&extra| [Metric::Abs, Metric::Rel][extra as usize]).collect();
         let subjects = if is_catalogue { self.subjects.catalogue(Subject::of_one_argument)? } else { named };
+        let mut engine = self.setup.engine(&subjects);
         let mut jobs =
             jobs(subjects, &self.range, |job| Job { metrics: metrics.clone(), mpfr_only: self.mpfr_only, ..job })?;
         let count = Some(jobs[0].inputs()).filter(|&count| jobs.iter().all(|job| job.inputs() == count));
@@ -77,7 +78,6 @@ impl Sweep {
             scope = format!("shard {shard} of {scope}");
         }
 
-        let mut engine = self.setup.engine();
         engine.prove_ahead(&jobs)?;
         let absent = absent_note(&engine.admit(&mut jobs, is_catalogue)?);
         let folder = self.storage.open(&mut engine, &jobs)?;
@@ -87,7 +87,7 @@ impl Sweep {
             &format!("; {scope}"),
         )?;
         let Some(shard) = self.shard else {
-            return show(&engine.run_all(&jobs), Method::Screen, &folder, &self.output, absent);
+            return show(&engine.run_all(&jobs), Method::Screen, folder.as_deref(), &self.output, absent);
         };
 
         // A shard shows no figures, since they would not be those of all inputs.
@@ -98,7 +98,8 @@ impl Sweep {
             .column("inputs", &shares, |share| Cell::Count(share.inputs))
             .column("seconds", &shares, |share| Cell::Number(share.seconds))
             .column("file", &shares, |share| Cell::text(share.path.display()));
-        self.output.table(&sheet, &absent.into_iter().chain(failure::note(&failures)).collect::<Vec<_>>())?;
+        self.output
+            .table(|_| sheet.clone(), &absent.into_iter().chain(failure::note(&failures)).collect::<Vec<_>>())?;
         say("A shard has no figures; `ulpmap merge` makes the records from all of them");
         Ok(failure::status(&failures))
     }
@@ -108,29 +109,29 @@ impl Sweep {
 pub(super) fn show(
     Batch { done: records, failures }: &Batch<Record>,
     method: Method,
-    folder: &Path,
+    folder: Option<&Path>,
     output: &Output,
     note: Option<String>,
 ) -> Result<u8> {
-    let (sheet, mut notes): (Sheet, Vec<String>) = match method {
-        Method::Screen | Method::MpfrOnly => {
-            (report::summary(records, output.format), records.iter().flat_map(report::notes).collect())
-        }
+    let (sheet, mut notes): (fn(&[Record], report::Format) -> Sheet, Vec<String>) = match method {
+        Method::Screen | Method::MpfrOnly => (report::summary, records.iter().flat_map(report::notes).collect()),
         Method::Search => {
             let notes = [report::SEARCH_NOTE.into()].into_iter().chain(records.iter().flat_map(report::search_notes));
-            (report::searches(records, output.format), notes.collect())
+            (report::searches, notes.collect())
         }
     };
     notes.extend(records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into()));
     notes.extend(note.into_iter().chain(failure::note(failures)));
-    output.table(&sheet, &notes)?;
+    output.table(|format| sheet(records, format), &notes)?;
+    Session::keep(|results| results.records = records.clone());
     match &records[..] {
         [record] if record.is_exhaustive() && output.format == report::Format::Table => {
             super::print(&format!("\n{}", report::error_map(record)))?;
         }
         _ => {}
     }
-    if records.iter().any(|record| failures.iter().all(|failure| failure.name != record.identity.title())) {
+    let is_stored = |record: &Record| failures.iter().all(|failure| failure.name != record.identity.title());
+    if let Some(folder) = folder.filter(|_| records.iter().any(is_stored) && !Session::keeps_results()) {
         say(format_args!("Records are in {}", folder.display()));
     }
     Ok(failure::status(failures))

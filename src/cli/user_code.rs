@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::meant;
+use super::{Session, Wanted, meant};
 use crate::error::{Error, Result};
 use crate::float::Dtypes;
 use crate::subject::{EACH, Elementwise, Exports, Expression, Library, Subject, catalogue};
@@ -32,6 +32,15 @@ pub struct UserCode {
     /// A shared library. Without --entry and --ref: its versions of each SUBJECT, or all that it has
     #[arg(long, value_name = "FILE", group = "code")]
     lib: Option<PathBuf>,
+    /// A callable of Python on arrays, where MODULE may be a file. It needs the command that pip installs
+    #[arg(long, value_name = "MODULE:NAME", group = "code")]
+    python: Option<String>,
+    /// The library whose arrays it takes [default: the one that it comes from, or else numpy]
+    #[arg(long, value_name = "LIBRARY", value_parser = ["numpy", "torch", "jax", "cupy"])]
+    arrays: Option<String>,
+    /// That library's name for an accelerator that is no NVIDIA GPU, such as xpu or tpu. The host screens its results
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
     /// The function or the kernel: a name, a call such as 'f(out, in, n, 0.5f)', or for a whole library a pattern such as
     /// 'Sleef_{}8_u10avx2', where {} is a name such as expf
     #[arg(long, value_name = "NAME")]
@@ -59,7 +68,7 @@ pub struct UserCode {
 
 impl UserCode {
     fn has_code(&self) -> bool {
-        self.expr.is_some() || self.ptx.is_some() || self.lib.is_some()
+        self.expr.is_some() || self.ptx.is_some() || self.lib.is_some() || self.python.is_some()
     }
 
     /// Refuses an option that nothing would use.
@@ -71,7 +80,9 @@ impl UserCode {
             ("--nvcc", self.nvcc.is_some(), "--expr", has_expr),
             ("--entry", self.entry.is_some(), "--lib or --ptx", has_lib || self.ptx.is_some()),
             ("--lanes", self.lanes.is_some(), "--lib or --expr", has_lib || has_expr),
-            ("--ref", self.reference.is_some(), "--expr, --ptx or --lib", self.has_code()),
+            ("--ref", self.reference.is_some(), "--expr, --ptx, --lib or --python", self.has_code()),
+            ("--arrays", self.arrays.is_some(), "--python", self.python.is_some()),
+            ("--device", self.device.is_some(), "--python", self.python.is_some()),
         ];
         match needs.into_iter().find(|&(_, is_given, _, is_met)| is_given && !is_met) {
             Some((option, _, needed, _)) => Err(Error::input(format!("{option} needs {needed}"))),
@@ -147,6 +158,9 @@ impl UserCode {
             Elementwise::subject(path, entry, reference)?
         } else if let Some(path) = &self.lib {
             Library::open(path)?.subject(entry, self.lanes, reference)?
+        } else if let Some(python) = self.python.clone() {
+            let (arrays, device, reference) = (self.arrays.clone(), self.device.clone(), self.reference.clone());
+            Session::find(&Wanted { python, arrays, device, reference })?
         } else {
             return Ok(None);
         }))
@@ -172,7 +186,11 @@ impl UserCode {
     /// Takes from `first` each option that was left out here and suits this side's code. A side that `names_subjects`
     /// of the catalogue has the first side's code only if it says more about that.
     pub fn following(mut self, first: &Self, names_subjects: bool) -> Self {
-        let says_more = self.entry.is_some() || self.flags.is_some() || self.nvcc.is_some() || !self.include.is_empty();
+        let says_more = self.entry.is_some()
+            || self.flags.is_some()
+            || self.nvcc.is_some()
+            || !self.include.is_empty()
+            || self.arrays.is_some();
         let is_same_code = !self.has_code() && (says_more || self.lanes.is_some() || !names_subjects);
         if self.dtype.is_empty() {
             self.dtype = first.dtype.clone();
@@ -180,7 +198,11 @@ impl UserCode {
         if is_same_code {
             self.saturate |= first.saturate;
             (self.expr, self.ptx, self.lib) = (first.expr.clone(), first.ptx.clone(), first.lib.clone());
+            self.python = first.python.clone();
             self.ftz |= first.ftz && first.has_code();
+        }
+        if self.python.is_some() {
+            (self.arrays, self.device) = (self.arrays.or(first.arrays.clone()), self.device.or(first.device.clone()));
         }
         if self.expr.is_some() && first.expr.is_some() {
             self.include = if self.include.is_empty() { first.include.clone() } else { self.include };

@@ -6,6 +6,7 @@ mod counts;
 pub mod cuda;
 mod dependence;
 mod differences;
+mod elementwise;
 pub mod host;
 pub mod launches;
 mod platform;
@@ -51,6 +52,9 @@ pub trait Device: Send + Sync {
 
     /// The double-precision counterpart of a function at these arguments, if the device has one.
     fn double(&self, entry: &Entry, arguments: [f64; 4]) -> Result<Option<f64>>;
+
+    /// Gives back the memory that it keeps for the next job.
+    fn rest(&self) {}
 
     /// For the benchmark: the time for which a GPU has been held for kernels and transfers.
     #[cfg(feature = "internals")]
@@ -130,21 +134,17 @@ impl Loaded<'_> {
         Ok(outputs)
     }
 
-    /// What a trial shows an output to depend on, besides its input. A GPU tries only inputs of `domain`, since a fault
-    /// there would end all its work.
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    /// What a trial shows an output to depend on, besides its input. Code in a worker was tried when it was loaded. Any
+    /// other is tried only on inputs of `domain`, since a fault there would end all work.
     pub fn dependence(&self, domain: &Domain) -> Result<Vec<Dependence>> {
         match self {
-            Self::Host(subject) => Ok(subject.dependence.clone()),
-            #[cfg(feature = "cuda")]
-            Self::Cuda(subject) if subject.binding.array > 1 => {
-                let trial = dependence::Trial::new(subject.binding, domain);
-                let [usual, mixed] = [&trial.usual, &trial.mixed].map(|inputs| subject.side_by_side(inputs));
-                Ok(Vec::from_iter(trial.shows_neighbours(&usual?, &mixed?).then_some(Dependence::Neighbours)))
-            }
-            #[cfg(feature = "cuda")]
-            Self::Cuda(_) => Ok(Vec::new()),
+            Self::Host(subject) if subject.fingerprint.is_some() => return Ok(subject.dependence.clone()),
+            _ if self.binding().array == 1 => return Ok(Vec::new()),
+            _ => {}
         }
+        let trial = dependence::Trial::new(self.binding(), domain);
+        let [usual, mixed] = [&trial.usual, &trial.mixed].map(|inputs| self.side_by_side(inputs));
+        Ok(Vec::from_iter(trial.shows_neighbours(&usual?, &mixed?).then_some(Dependence::Neighbours)))
     }
 
     /// What judges its outputs in a sweep.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use libloading::Library;
 
@@ -42,7 +42,7 @@ impl FromStr for Place {
 }
 
 /// The device to measure on, and the build of the catalogue there.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Setup {
     /// The default is the first GPU if the machine has one and its driver, and else the host.
     pub on: Option<Place>,
@@ -82,7 +82,21 @@ impl Setup {
         Choice { mode: self.mode, toolkit: self.toolkit, arch: self.arch, kernels: self.kernels.clone() }
     }
 
-    pub(crate) fn open(&self) -> Result<Box<dyn Device>> {
+    /// The same as [`Setup::open`], but a GPU with the embedded kernels stays open for the rest of the process.
+    pub(crate) fn open_for_good(&self) -> Result<Arc<dyn Device>> {
+        static OPEN: Mutex<Vec<(Setup, Arc<dyn Device>)>> = Mutex::new(Vec::new());
+        if self.place() == Place::Host || self.kernels.is_some() {
+            return self.open();
+        }
+        let (mut open, setup) =
+            (OPEN.lock().unwrap_or_else(PoisonError::into_inner), Self { on: Some(self.place()), ..self.clone() });
+        if let Some((_, device)) = open.iter().find(|(known, _)| *known == setup) {
+            return Ok(device.clone());
+        }
+        self.open().inspect(|device| open.push((setup, device.clone())))
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn Device>> {
         let Place::Cuda(ordinal) = self.place() else {
             let build = ((self.mode != Mode::Default).then(|| format!("the {} mode", self.mode)))
                 .or(self.toolkit.map(|toolkit| format!("the toolkit {toolkit}")))
@@ -92,7 +106,7 @@ impl Setup {
                 Some(build) => {
                     Err(Error::input(format!("{build} is a build of CUDA, and this run is on the host; leave it out")))
                 }
-                None => Ok(Box::new(Host::new(self.rounding)?)),
+                None => Ok(Arc::new(Host::new(self.rounding)?)),
             };
         };
         if self.rounding != Rounding::Nearest {
@@ -106,7 +120,7 @@ impl Setup {
             return Err(Error::system(message).with(Remedy::UseHost));
         }
         #[cfg(feature = "cuda")]
-        return Ok(Box::new(super::cuda::Gpu::open(ordinal, &self.choice(), Default::default())?));
+        return Ok(Arc::new(super::cuda::Gpu::open(ordinal, &self.choice(), Default::default())?));
         #[cfg(not(feature = "cuda"))]
         Err(Error::system(format!("this ulpmap cannot use cuda:{ordinal}; build it with the feature cuda"))
             .with(Remedy::UseHost))

@@ -28,7 +28,9 @@ impl Engine {
         let mut platforms = Vec::new();
         for case in cases {
             if let Case::Measured(subject, bound) = case {
-                platforms.push(self.identify(&job(subject, bound, false))?.0.platform);
+                let job = job(subject, bound, false);
+                platforms.push(self.identify(&job)?.0.platform);
+                self.try_out(&job)?;
             }
         }
         match (earlier, platforms.first()) {

@@ -23,6 +23,7 @@ use crate::device::{Device, Place, Setup};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Record;
 use crate::store::{Checkpoints, Folder};
+use crate::subject::Code;
 
 /// What an engine tells its listener. Work is counted in inputs, or for a search in points or milliseconds.
 #[derive(Clone, Copy, Debug)]
@@ -45,24 +46,50 @@ pub enum Event<'a> {
 /// Runs jobs on one device. Any thread may use it.
 pub struct Engine {
     setup: Setup,
-    device: OnceLock<Result<Box<dyn Device>>>,
+    device: OnceLock<Result<Arc<dyn Device>>>,
+    /// Whether a GPU stays open for later engines.
+    shares_device: bool,
     listener: Box<dyn Fn(Event) + Send + Sync>,
-    is_cancelled: AtomicBool,
+    is_cancelled: Arc<AtomicBool>,
     folder: Option<Folder>,
     checkpoints: Option<Checkpoints>,
     ahead: Option<Arc<Ahead>>,
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if let Some(Ok(device)) = self.device.get().filter(|_| self.shares_device) {
+            device.rest();
+        }
+    }
 }
 
 impl Engine {
     /// The device is opened when it is first needed. Nothing is stored, unless [`Engine::store_in`] says where.
     pub fn new(setup: Setup) -> Self {
         let (device, is_cancelled, folder, checkpoints, ahead) = Default::default();
-        Self { setup, device, listener: Box::new(|_| {}), is_cancelled, folder, checkpoints, ahead }
+        Self {
+            setup,
+            device,
+            shares_device: false,
+            listener: Box::new(|_| {}),
+            is_cancelled,
+            folder,
+            checkpoints,
+            ahead,
+        }
     }
 
     /// Has `listener` told of the progress, from any thread.
-    pub fn with_listener(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { listener: Box::new(listener), ..self }
+    pub fn with_listener(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.listener = Box::new(listener);
+        self
+    }
+
+    /// The engine of a command within another program, which sets `cancelled`, and may share a GPU among its commands.
+    pub(crate) fn within(mut self, cancelled: Arc<AtomicBool>, shares_device: bool) -> Self {
+        (self.is_cancelled, self.shares_device) = (cancelled, shares_device);
+        self
     }
 
     /// Stores each record in `folder`, and a checkpoint of long work about every `interval`. The same job goes on from
@@ -90,7 +117,10 @@ impl Engine {
 
     #[doc(hidden)]
     pub fn device(&self) -> Result<&dyn Device> {
-        self.device.get_or_init(|| self.setup.open()).as_deref().map_err(Error::clone)
+        self.device
+            .get_or_init(|| if self.shares_device { self.setup.open_for_good() } else { self.setup.open() })
+            .as_deref()
+            .map_err(Error::clone)
     }
 
     /// Keeps checkpoints in `folder`, and no record.
@@ -116,8 +146,19 @@ impl Engine {
         let device = self.device()?;
         let is_absent = |job: &mut Job| may_be_absent && device.lacks(&job.subject);
         let absent = jobs.extract_if(.., is_absent).map(|job| job.subject.title()).collect();
-        jobs.iter().try_for_each(|job| self.identify(job).map(drop))?;
+        jobs.iter().try_for_each(|job| self.identify(job).and_then(|_| self.try_out(job)))?;
         Ok(absent)
+    }
+
+    /// Refuses a callable that does not take and give arrays as it must.
+    fn try_out(&self, job: &Job) -> Result<()> {
+        if !matches!(job.subject.code, Code::Callable(_)) {
+            return Ok(());
+        }
+        self.device()?
+            .load(&job.subject)?
+            .confirm_elementwise(&job.domain)
+            .map_err(|error| error.at(job.subject.title()))
     }
 
     /// Reports work, and fails once the engine is cancelled.

@@ -64,6 +64,16 @@ impl Bits {
         f32::from_bits(self.float)
     }
 
+    /// The same as a double, even on a thread that reads subnormal floats as zero.
+    pub(crate) fn double(self) -> f64 {
+        match self.value().classify() {
+            std::num::FpCategory::Subnormal => {
+                f64::from(self.float & !SIGN) * super::pow2(-149) * if self.float & SIGN == 0 { 1.0 } else { -1.0 }
+            }
+            _ => self.value().into(),
+        }
+    }
+
     /// The bits in its format.
     pub fn pattern(self) -> u32 {
         self.dtype.encode(self.value())
@@ -131,6 +141,12 @@ impl Input {
     /// All the arguments, in the order of the call.
     pub fn arguments(self) -> impl Iterator<Item = Bits> {
         self.point.into_iter().take(self.arity).map(move |float| Bits { float, dtype: self.dtype })
+    }
+}
+
+impl From<Bits> for Input {
+    fn from(Bits { float, dtype }: Bits) -> Self {
+        Self::from(float).written_as(dtype)
     }
 }
 

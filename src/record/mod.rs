@@ -104,6 +104,7 @@ pub enum Kind {
     Kernel,
     Library,
     Source,
+    Python,
 }
 
 impl Kind {
@@ -114,6 +115,7 @@ impl Kind {
             Code::Kernel(_) => Self::Kernel,
             Code::Library(_) => Self::Library,
             Code::Source(_) => Self::Source,
+            Code::Callable(_) => Self::Python,
         }
     }
 }
@@ -217,8 +219,10 @@ impl Record {
             .chain([self.max_abs, self.max_rel].into_iter().flatten().map(|maximum| maximum.witness))
     }
 
-    /// What must be equal for one record to replace another.
-    pub(crate) fn key(&self) -> (Identity, Option<(u64, u64)>) {
-        (self.identity.lasting(), self.figures.sampling().map(|sampling| (sampling.seed, sampling.samples)))
+    /// What must be equal for one record to replace another. Only their outputs tell callables without a location apart.
+    pub(crate) fn key(&self) -> impl PartialEq + use<> {
+        let is_anonymous = self.recipe.kind == Kind::Python && self.identity.entry.is_none();
+        let search = self.figures.sampling().map(|sampling| (sampling.seed, sampling.samples));
+        (self.identity.lasting(), search, is_anonymous.then(|| (self.census().digest(), self.sample.clone())))
     }
 }

@@ -14,7 +14,7 @@ mod terminal;
 pub use bounds::{verdict_totals, verdicts};
 pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, runs, variants};
 pub use diff::{DiffRow, diff_notes, diff_table};
-pub use document::{Document, TITLE};
+pub use document::{Document, TITLE, excerpt};
 pub use eval::{evaluation, evaluation_notes};
 pub use search::{INPUTS, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};

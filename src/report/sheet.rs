@@ -35,6 +35,8 @@ pub enum Cell {
     /// A number with more digits than an f64 has. The program wrote it, so a minus sign needs no guard.
     Digits(String),
     Flag(bool),
+    /// One value or several, which are written as their bits.
+    Values(Input),
 }
 
 impl Cell {
@@ -80,6 +82,7 @@ impl Cell {
             Self::Count(count) => count.to_string(),
             Self::Error(number) | Self::Number(number) => format!("{number:?}").trim_end_matches(".0").into(),
             Self::Flag(flag) => flag.to_string(),
+            Self::Values(values) => values.to_string(),
         }
     }
 
@@ -92,19 +95,20 @@ impl Cell {
             Self::Error(number) | Self::Number(number) if number.is_finite() => (*number).into(),
             Self::Error(_) | Self::Number(_) => self.full().into(),
             Self::Flag(flag) => (*flag).into(),
+            Self::Values(values) => values.to_string().into(),
         }
     }
 }
 
 impl From<Bits> for Cell {
     fn from(bits: Bits) -> Self {
-        Self::text(bits)
+        Self::Values(bits.into())
     }
 }
 
 impl From<Input> for Cell {
     fn from(input: Input) -> Self {
-        Self::text(input)
+        Self::Values(input)
     }
 }
 
@@ -146,11 +150,11 @@ impl Sheet {
         Self { columns: self.columns.into_iter().filter(wanted).collect() }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| name.as_str())
     }
 
-    pub(super) fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Cell>> {
+    pub fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Cell>> {
         let count = self.columns.first().map_or(0, |(_, cells)| cells.len());
         (0..count).map(|row| self.columns.iter().map(move |(_, cells)| &cells[row]))
     }

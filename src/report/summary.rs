@@ -12,7 +12,8 @@ pub fn describe(platform: &Platform, rounding: Rounding) -> String {
         Backend::Cuda { card, .. } => {
             let build = match platform.compiler {
                 Some(_) => format!("CUDA {toolkit}, target {arch}, {mode} mode"),
-                None => format!("target {arch}"),
+                None if toolkit == "unknown" => format!("target {arch}"),
+                None => toolkit,
             };
             format!("GPU: {device} (compute capability {}), {build}", card.capability())
         }

@@ -9,6 +9,8 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 /// Above this many ulps, the scale of a map is logarithmic.
 pub const LINEAR_UP_TO: f64 = 16.0;
 
+pub const MAP_HEADING: &str = "Max ulp by binade of x.";
+
 /// A line of bars for each sign of x: the largest error in the binades of each column.
 pub fn error_map(record: &Record) -> String {
     let (fields, rows) = (shown([record].into_iter()), &record.census().map);
@@ -27,7 +29,7 @@ pub fn error_map(record: &Record) -> String {
     };
     let (from, to) = (edge(fields.start), edge(fields.end));
     format!(
-        "Max ulp by binade of x. A full bar is {}{scale}.\n{}  |x| {from}{to:>rest$}\n",
+        "{MAP_HEADING} A full bar is {}{scale}.\n{}  |x| {from}{to:>rest$}\n",
         rounded_up(top),
         [("x > 0", 0), ("x < 0", FIELDS)].map(line).concat(),
         rest = WIDTH - from.len()

@@ -7,7 +7,7 @@ use super::{is_free, write_atomically};
 use crate::device::{Backend, Platform};
 use crate::error::{Error, Remedy, Result};
 use crate::float::{Inputs, Rounding, fingerprint};
-use crate::record::{Identity, Record};
+use crate::record::{Identity, Record, Sampling};
 
 /// A folder that was found to be writable.
 pub struct Folder(PathBuf);
@@ -26,8 +26,10 @@ impl Folder {
     /// The usual folder of a run on this platform, such as `results/h100-80gb-hbm3-cuda-13.0-sm_90-default`.
     pub fn usual(platform: &Platform) -> PathBuf {
         let (Platform { device, backend, arch, mode, .. }, toolkit) = (platform, platform.toolkit_and_hash());
+        let card = device.trim_start_matches("NVIDIA ");
         Path::new("results").join(slug(&match backend {
-            Backend::Cuda { .. } => format!("{} cuda {toolkit} {arch} {mode}", device.trim_start_matches("NVIDIA ")),
+            Backend::Cuda { .. } if platform.compiler.is_none() => format!("{card} {toolkit} {arch}"),
+            Backend::Cuda { .. } => format!("{card} cuda {toolkit} {arch} {mode}"),
             Backend::Host => format!("{device} {toolkit} {arch}"),
         }))
     }
@@ -56,9 +58,9 @@ impl Folder {
     pub fn save(&self, record: &Record) -> Result<PathBuf> {
         let (identity, key) = (&record.identity, record.key());
         let is_same = |text: &str| Record::from_json(text).is_ok_and(|stored| stored.key() == key);
-        let hashed = match key.1 {
+        let hashed = match record.figures.sampling() {
             None => hashed_stem(identity),
-            Some((seed, samples)) => format!("{}-search-{seed}-{samples}", hashed_stem(identity)),
+            Some(Sampling { seed, samples, .. }) => format!("{}-search-{seed}-{samples}", hashed_stem(identity)),
         };
         let is_usual = record.is_exhaustive()
             && identity.spans == Inputs::all()

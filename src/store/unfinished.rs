@@ -19,7 +19,18 @@ use crate::record::{Identity, Method, Recipe};
 /// The version of this program. Checkpoints and shards have no format, and only this version reads them.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file("/proc/self/exe"));
+static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file(&program()));
+
+/// The file that this code is in: the executable, or a module that it has loaded.
+fn program() -> String {
+    // SAFETY: any bits are a `Dl_info`, and the name that it is given is a string that the loader keeps.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(program as *const libc::c_void, &mut info);
+        info.dli_fname.as_ref().map(|name| std::ffi::CStr::from_ptr(name).to_string_lossy().into_owned())
+    };
+    name.filter(|_| cfg!(feature = "python")).unwrap_or("/proc/self/exe".into())
+}
 
 /// All that must be equal for unfinished work to be taken up or joined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Subjects: the code under test, with its reference.
 
 mod call;
+mod callable;
 mod catalogue;
 mod declared;
 mod exports;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use call::{ARRAYS, Argument, Shape, StatedCall};
+pub use callable::{Array, Callable, Framework};
 pub use catalogue::{Double, Entry, Flush, Native, Signature, catalogue, place_in_catalogue};
 pub use declared::{Declaration, VectorName};
 pub use exports::{EACH, Exports};
@@ -92,6 +94,7 @@ pub enum Code {
     Library(Arc<LibraryFunction>),
     /// For the host.
     Source(Arc<dyn Source>),
+    Callable(Arc<dyn Callable>),
 }
 
 /// One argument that varies, and constants for the others.
@@ -191,7 +194,7 @@ impl Subject {
         let own = match &self.code {
             Code::Catalogue(entry) => Some(entry.dtypes),
             Code::Library(function) => function.dtypes(),
-            Code::Expression(_) | Code::Kernel(_) | Code::Source(_) => None,
+            Code::Expression(_) | Code::Kernel(_) | Code::Source(_) | Code::Callable(_) => None,
         };
         if let Some(own) = own.filter(|&own| !own.serve(dtypes)) {
             let message = format!("{} is a function of {own}, not of {dtypes}", self.name);
@@ -218,7 +221,9 @@ impl Subject {
 
     /// The same subject, recorded and compared under another name.
     pub fn labelled(self, name: &str) -> Self {
-        let written = self.written.clone().or(Some(self.name.clone())).filter(|written| written != name);
+        // The name of a callable does not say where to find it.
+        let earlier = Some(self.name.clone()).filter(|_| !matches!(self.code, Code::Callable(_)));
+        let written = self.written.clone().or(earlier).filter(|written| written != name);
         Self { name: name.into(), written, ..self }
     }
 
@@ -268,14 +273,14 @@ impl Subject {
         match &self.code {
             Code::Expression(expression) => expression.lanes,
             Code::Library(function) => function.lanes,
-            Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) => 1,
+            Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) | Code::Callable(_) => 1,
         }
     }
 
     /// The user's files that the code comes from.
     pub(crate) fn files(&self) -> Vec<String> {
         match &self.code {
-            Code::Catalogue(_) | Code::Source(_) => vec![],
+            Code::Catalogue(_) | Code::Source(_) | Code::Callable(_) => vec![],
             Code::Expression(expression) => expression.includes.clone(),
             Code::Kernel(kernel) => vec![kernel.path.display().to_string()],
             Code::Library(function) => vec![function.library.file.clone()],
@@ -339,7 +344,7 @@ impl Subject {
                     entry.flush == Flush::Always || (entry.flush == Flush::ByMode && mode != Mode::Default)
                 }
                 Code::Expression(expression) => heeds_flag && expression.flushes(mode),
-                Code::Kernel(_) | Code::Library(_) | Code::Source(_) => false,
+                Code::Kernel(_) | Code::Library(_) | Code::Source(_) | Code::Callable(_) => false,
             }
     }
 

@@ -1,6 +1,7 @@
 //! Reusable memory on the GPU.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cust::error::CudaError;
 use cust::memory::DeviceBuffer;
@@ -21,7 +22,16 @@ pub fn mapped<T>(count: usize) -> Vec<T> {
 /// Device memory for values of one type. It only grows, since freeing memory waits for the whole GPU.
 ///
 /// Its operations use the default stream, so they are in order with the kernels of every blocking stream.
-pub struct Buffer<T>(Option<DeviceBuffer<u8>>, PhantomData<T>);
+pub struct Buffer<T>(Option<Arc<DeviceBuffer<u8>>>, PhantomData<T>);
+
+/// The memory that another library has been lent. Only [`free_returned`] frees it, since that library may let go of it
+/// on a thread that cannot call the driver.
+static LENT: Mutex<Vec<Arc<DeviceBuffer<u8>>>> = Mutex::new(Vec::new());
+
+/// Frees the memory that was lent, and that nothing uses any more.
+pub fn free_returned() {
+    LENT.lock().unwrap_or_else(PoisonError::into_inner).retain(|memory| Arc::strong_count(memory) > 1);
+}
 
 impl<T> Default for Buffer<T> {
     fn default() -> Self {
@@ -39,10 +49,22 @@ impl Buffer<u32> {
 
     /// The first `count` values of such an array.
     pub fn read_as(&self, count: usize, dtype: Dtype) -> Result<Vec<f32>> {
-        let (words, mut values) = (self.read((count * dtype.bytes()).div_ceil(size_of::<u32>()))?, vec![0.0; count]);
-        dtype.unpack(bytemuck::cast_slice(&words), &mut values);
-        Ok(values)
+        assert!(count * dtype.bytes() <= self.capacity() * size_of::<u32>(), "a read lies within its buffer");
+        // SAFETY: that was just checked.
+        unsafe { read_as(self.at(0), count, dtype) }
     }
+}
+
+/// The first `count` values of an array of a format.
+///
+/// # Safety
+/// The array has as many.
+pub unsafe fn read_as(array: Pointer<u32>, count: usize, dtype: Dtype) -> Result<Vec<f32>> {
+    let (mut bytes, mut values) = (vec![0u8; count * dtype.bytes()], vec![0.0; count]);
+    // SAFETY: both sides hold this many bytes.
+    check(unsafe { cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), array.0, bytes.len()) })?;
+    dtype.unpack(&bytes, &mut values);
+    Ok(values)
 }
 
 impl<T: Shared> Buffer<T> {
@@ -56,7 +78,7 @@ impl<T: Shared> Buffer<T> {
             self.0 = None;
             let bytes = count.next_power_of_two() * size_of::<T>();
             // SAFETY: values are read only after they were written.
-            self.0 = Some(unsafe { DeviceBuffer::uninitialized(bytes) }.map_err(|error| {
+            self.0 = Some(unsafe { DeviceBuffer::uninitialized(bytes) }.map(Arc::new).map_err(|error| {
                 match error {
                     CudaError::OutOfMemory => {
                         Error::system(format!("the GPU lacks a further {} MiB of free memory", bytes.div_ceil(1 << 20)))
@@ -67,6 +89,14 @@ impl<T: Shared> Buffer<T> {
             })?);
         }
         Ok(())
+    }
+
+    /// What keeps its memory from being freed.
+    pub fn lend(&self) -> impl Send + use<T> {
+        let mut lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = self.0.clone().filter(|memory| !lent.iter().any(|known| Arc::ptr_eq(known, memory)));
+        lent.extend(new);
+        self.0.clone()
     }
 
     /// The address of the value at `index`.

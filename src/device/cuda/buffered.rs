@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cust::stream::Stream;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, read_as};
 use super::driver::{check, cuMemsetD8Async};
 use super::layout::Layout;
 use super::module::Module;
@@ -19,11 +19,25 @@ use crate::float::{Bits, Dtype, Dtypes, Input, Span};
 /// Code that turns buffers of arguments into a buffer of outputs, in the GPU's memory. Each is an array of its
 /// format.
 pub trait GpuSource: Send + Sync {
+    /// The most inputs to give it at once: a power of two, and at least a block.
+    fn chunk(&self) -> usize;
+
     /// The values that each buffer must hold for work on `count` of them.
     fn room(&self, count: usize) -> usize;
 
-    /// Starts the work in `stream`.
-    fn run(&self, stream: &Stream, arguments: &[Pointer<u32>], outputs: Pointer<u32>, count: usize) -> Result<()>;
+    /// Whether it has memory of its own for its results. Otherwise it writes to `outputs`, and may leave some out.
+    fn brings_outputs(&self) -> bool {
+        false
+    }
+
+    /// Starts the work in `stream`, and gives the place of the results. They stay there until the next run.
+    fn run(
+        &self,
+        stream: &Stream,
+        arguments: &[Buffer<u32>],
+        outputs: Pointer<u32>,
+        count: usize,
+    ) -> Result<Pointer<u32>>;
 
     /// The failure for an output that it did not write.
     fn unwritten(&self, input: Input) -> Error;
@@ -32,7 +46,7 @@ pub trait GpuSource: Send + Sync {
 /// What each byte of the outputs starts as, in the two runs.
 const BEFORE: [u8; 2] = [0, !0];
 
-/// A source with its buffers. It runs twice on each, so that an output that it leaves unwritten shows.
+/// A source with its buffers. One that writes to those runs twice, so that an output that it leaves unwritten shows.
 pub struct Buffered {
     source: Box<dyn GpuSource>,
     binding: Binding,
@@ -67,8 +81,17 @@ impl Buffered {
         self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn arguments(&self, lane: &Lane) -> Vec<Pointer<u32>> {
-        lane.arguments[..self.binding.parameters].iter().map(|buffer| buffer.at(0)).collect()
+    pub fn chunk(&self) -> usize {
+        self.source.chunk()
+    }
+
+    fn arguments<'a>(&self, lane: &'a Lane) -> &'a [Buffer<u32>] {
+        &lane.arguments[..self.binding.parameters]
+    }
+
+    /// What each byte of the outputs starts as, in each run. A source that brings its outputs has none.
+    fn befores(&self) -> &'static [u8] {
+        if self.source.brings_outputs() { &[] } else { &BEFORE }
     }
 
     /// Makes room in so many lanes for work on `count` floats, and gives that room. What lies past them is zero.
@@ -76,7 +99,7 @@ impl Buffered {
         let room = self.source.room(count);
         for Lane { arguments, outputs } in self.buffers().lanes.iter_mut().take(lanes) {
             arguments[..self.binding.parameters].iter_mut().try_for_each(|buffer| buffer.clear(room))?;
-            outputs.iter_mut().try_for_each(|buffer| buffer.reserve(room))?;
+            outputs[..self.befores().len()].iter_mut().try_for_each(|buffer| buffer.reserve(room))?;
         }
         Ok(room)
     }
@@ -106,8 +129,8 @@ impl Buffered {
             (self.arguments(&buffers.lanes[lane]), buffers.lanes[lane].outputs.each_ref().map(|buffer| buffer.at(0)));
         let homes = Homes { places: buffers.homes.at(chunk.start), array: self.binding.array };
         let (count, dtype) = (buffers.ends[chunk.end - 1], self.binding.dtypes.output);
-        for (place, &values) in arguments.iter().enumerate() {
-            let (mask, constant) = (with.masks[place], with.constants[place]);
+        for (place, buffer) in arguments.iter().enumerate() {
+            let (mask, constant, values) = (with.masks[place], with.constants[place], buffer.at(0));
             // SAFETY: `prepare` made room.
             unsafe {
                 self.helpers.kernel()?.launch(
@@ -117,12 +140,15 @@ impl Buffered {
                 )
             }?;
         }
-        for (outputs, before) in runs.into_iter().zip(BEFORE) {
+        for (outputs, &before) in runs.into_iter().zip(self.befores()) {
             // SAFETY: `prepare` made room.
             check(unsafe { cuMemsetD8Async(outputs.0, before, count * dtype.bytes(), stream.as_inner().cast()) })?;
-            self.source.run(stream, &arguments, outputs, count)?;
+            self.source.run(stream, arguments, outputs, count)?;
         }
-        let ([once, again], faults) = (runs, buffers.faults.at(0));
+        let ([mut once, again], faults) = (runs, buffers.faults.at(0));
+        if self.source.brings_outputs() {
+            once = self.source.run(stream, arguments, once, count)?;
+        }
         // SAFETY: as above.
         unsafe {
             self.helpers.kernel()?.launch(
@@ -147,17 +173,21 @@ impl Buffered {
     pub fn draw(&self, stream: &Stream, lane: usize, launch: DrawLaunch, blocks: usize) -> Result<()> {
         let (DrawLaunch { regions, shares, outputs }, lane) = (launch, &self.buffers().lanes[lane]);
         let (arguments, Dtypes { input, output }) = (self.arguments(lane), self.binding.dtypes);
-        for (&values, place) in arguments.iter().zip(0..) {
-            let launch = ScatterLaunch { regions, shares, place, dtype: input, values };
+        for (buffer, place) in arguments.iter().zip(0..) {
+            let launch = ScatterLaunch { regions, shares, place, dtype: input, values: buffer.at(0) };
             // SAFETY: there is room for each point.
             unsafe { self.helpers.kernel()?.launch(stream, blocks, launch) }?;
         }
         let count = blocks * shares.share as usize;
-        if output == Dtype::F32 {
-            return self.source.run(stream, &arguments, outputs, count);
+        let results = self.source.run(
+            stream,
+            arguments,
+            if output == Dtype::F32 { outputs } else { lane.outputs[0].at(0) },
+            count,
+        )?;
+        if results.0 == outputs.0 {
+            return Ok(());
         }
-        let results = lane.outputs[0].at(0);
-        self.source.run(stream, &arguments, results, count)?;
         // SAFETY: as above.
         unsafe {
             self.helpers.kernel()?.launch(stream, blocks, GatherLaunch { shares, dtype: output, results, outputs })
@@ -173,10 +203,16 @@ impl Buffered {
             for (buffer, values) in lane.arguments.iter_mut().zip(&arguments) {
                 buffer.write_as(values, input)?;
             }
-            lane.outputs[0].fill(before, inputs.len())?;
-            self.source.run(stream, &self.arguments(lane), lane.outputs[0].at(0), inputs.len())?;
-            lane.outputs[0].read_as(inputs.len(), output)
+            if !self.source.brings_outputs() {
+                lane.outputs[0].fill(before, inputs.len())?;
+            }
+            let results = self.source.run(stream, self.arguments(lane), lane.outputs[0].at(0), inputs.len())?;
+            // SAFETY: there is a result for each input.
+            unsafe { read_as(results, inputs.len(), output) }
         };
+        if self.source.brings_outputs() {
+            return run(0);
+        }
         let (once, again) = (run(BEFORE[0])?, run(BEFORE[1])?);
         let bits = |index: usize| [once[index], again[index]].map(f32::to_bits);
         match (0..inputs.len()).find(|&index| bits(index)[0] != bits(index)[1]) {

@@ -11,7 +11,7 @@ use super::module::Module;
 use super::subject::faulted;
 use crate::abi::Pointer;
 use crate::device::launches::THREADS;
-use crate::device::{Binding, UNWRITTEN};
+use crate::device::{BLOCK, Binding, UNWRITTEN};
 use crate::error::{Error, Remedy, Result};
 use crate::float::{Dtype, Dtypes, Input};
 use crate::subject::{Argument, Elementwise};
@@ -26,6 +26,7 @@ pub struct ElementwiseSource {
     kernel: Arc<Elementwise>,
     module: Module,
     threads: u32,
+    chunk: usize,
     dtypes: Dtypes,
     /// The elements that a block handles.
     per_block: usize,
@@ -36,12 +37,14 @@ pub struct ElementwiseSource {
 impl ElementwiseSource {
     /// A trial with one block shows how many elements a block takes. If it takes all, it strides over the grid. A
     /// trial with enough blocks then shows whether the kernel stops at a size of its own.
-    pub fn new(kernel: Arc<Elementwise>, binding: Binding) -> Result<Self> {
+    pub fn new(kernel: Arc<Elementwise>, binding: Binding, largest: usize) -> Result<Self> {
         binding.check_in_place(kernel.arguments.contains(&Argument::InOut))?;
         let module = Module::load(&kernel.image).map_err(|error| Error::input(error.to_string()))?;
         let threads = kernel.threads.unwrap_or(THREADS);
+        // It has four or more buffers for each chunk.
+        let chunk = (largest / 4).max(BLOCK as usize);
         let mut source =
-            Self { kernel, module, threads, dtypes: binding.dtypes, per_block: threads as usize, fixed: None };
+            Self { kernel, module, threads, chunk, dtypes: binding.dtypes, per_block: threads as usize, fixed: None };
         // More blocks than are needed do no harm to a kernel that heeds the count, and too few show as unwritten.
         let by_one = source.reach(1, TRIAL, binding)?.filter(|&reach| (threads as usize..TRIAL).contains(&reach));
         source.per_block = by_one.unwrap_or(source.per_block);
@@ -112,6 +115,10 @@ impl ElementwiseSource {
 }
 
 impl GpuSource for ElementwiseSource {
+    fn chunk(&self) -> usize {
+        self.chunk
+    }
+
     fn room(&self, count: usize) -> usize {
         match self.fixed {
             None => count.next_multiple_of(self.per_block),
@@ -119,12 +126,18 @@ impl GpuSource for ElementwiseSource {
         }
     }
 
-    fn run(&self, stream: &Stream, inputs: &[Pointer<u32>], outputs: Pointer<u32>, count: usize) -> Result<()> {
+    fn run(
+        &self,
+        stream: &Stream,
+        inputs: &[Buffer<u32>],
+        outputs: Pointer<u32>,
+        count: usize,
+    ) -> Result<Pointer<u32>> {
         let (size, step) = self.fixed.unwrap_or((self.room(count), count.max(1)));
         for start in (0..count).step_by(step) {
             let from =
                 |buffer: Pointer<u32>, dtype: Dtype| Pointer(buffer.0 + (start * dtype.bytes()) as u64, buffer.1);
-            let inputs: Vec<_> = inputs.iter().map(|&buffer| from(buffer, self.dtypes.input)).collect();
+            let inputs: Vec<_> = inputs.iter().map(|buffer| from(buffer.at(0), self.dtypes.input)).collect();
             let outputs = from(outputs, self.dtypes.output);
             if self.kernel.arguments.contains(&Argument::InOut) {
                 // SAFETY: both buffers have the room.
@@ -139,7 +152,7 @@ impl GpuSource for ElementwiseSource {
             }
             self.launch(stream, &inputs, outputs, size, size.div_ceil(self.per_block))?;
         }
-        Ok(())
+        Ok(outputs)
     }
 
     fn unwritten(&self, input: Input) -> Error {

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod buffered;
+mod callable;
 mod diff;
 mod driver;
 mod elementwise;
@@ -22,6 +23,7 @@ use cust::device::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMin
 
 use self::buffer::Buffer;
 use self::buffered::Buffered;
+use self::callable::CallableSource;
 use self::elementwise::ElementwiseSource;
 use self::module::{LazyModule, Module};
 pub use self::subject::GpuSubject;
@@ -179,6 +181,10 @@ impl Device for Gpu {
                     ..platform
                 }
             }
+            Code::Callable(callable) => {
+                let toolkit = callable.framework().name.clone();
+                Platform { toolkit, compiler: None, arch, mode: Mode::Default, flags: vec![], ..platform }
+            }
             Code::Catalogue(_) | Code::Library(_) | Code::Source(_) => platform,
         })
     }
@@ -199,7 +205,11 @@ impl Device for Gpu {
             Code::Catalogue(_) if subject.arity() > 1 && self.build.cubins.is_some() => {
                 Some(Error::input("kernels that are machine code cannot be searched").with(Remedy::UseExpression))
             }
-            Code::Catalogue(_) | Code::Expression(_) | Code::Kernel(_) => None,
+            Code::Callable(ref callable) if !callable.runs_on(true) => {
+                let message = format!("{} has no arrays on this GPU", callable.framework().name);
+                Some(Error::input(message).with(Remedy::ChooseArrays))
+            }
+            Code::Catalogue(_) | Code::Expression(_) | Code::Kernel(_) | Code::Callable(_) => None,
         }
     }
 
@@ -212,7 +222,10 @@ impl Device for Gpu {
         let launched = |kernel: Arc<Elementwise>| -> Result<_> {
             let (binding, hash) = (Binding::in_arrays(subject), fingerprint(&kernel.image));
             Ok((
-                Producer::Buffered(Buffered::new(Box::new(ElementwiseSource::new(kernel, binding)?), binding)?.into()),
+                Producer::Buffered(
+                    Buffered::new(Box::new(ElementwiseSource::new(kernel, binding, self.sizes.chunk)?), binding)?
+                        .into(),
+                ),
                 hash,
             ))
         };
@@ -240,9 +253,22 @@ impl Device for Gpu {
                 (Producer::Inlined(Module::load(&image)?), fingerprint(&image))
             }
             Code::Kernel(kernel) => launched(kernel.clone())?,
+            Code::Callable(callable) => {
+                buffer::free_returned();
+                let source = CallableSource::new(callable.clone(), subject.dtypes, self.ordinal, self.sizes.chunk)?;
+                let buffered = Buffered::new(Box::new(source), Binding::in_arrays(subject))?;
+                return Ok(Loaded::Cuda(
+                    GpuSubject::new(self, subject, Producer::Buffered(buffered.into()), None).into(),
+                ));
+            }
             Code::Library(_) | Code::Source(_) => unreachable!("that is an obstacle"),
         };
-        Ok(Loaded::Cuda(GpuSubject::new(self, subject, producer, hash).into()))
+        Ok(Loaded::Cuda(GpuSubject::new(self, subject, producer, Some(hash)).into()))
+    }
+
+    fn rest(&self) {
+        _ = self.hold(|workspace| Ok(drop(std::mem::take(&mut workspace.buffers.outputs))));
+        buffer::free_returned();
     }
 
     fn double(&self, entry: &Entry, [x, y, z, w]: [f64; 4]) -> Result<Option<f64>> {

@@ -10,8 +10,8 @@ use super::module::{LazyModule, Module};
 use super::workspace::Workspace;
 use super::{Gpu, Sizes};
 use crate::abi::Pointer;
+use crate::device::Binding;
 use crate::device::launches::{Arguments, RunLaunch};
-use crate::device::{BLOCK, Binding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{Input, Span};
 use crate::subject::Subject;
@@ -45,13 +45,12 @@ impl Drop for GpuSubject<'_> {
 }
 
 impl<'a> GpuSubject<'a> {
-    pub(super) fn new(gpu: &'a Gpu, subject: &Subject, producer: Producer, fingerprint: String) -> Self {
+    pub(super) fn new(gpu: &'a Gpu, subject: &Subject, producer: Producer, fingerprint: Option<String>) -> Self {
         let slice = subject.slice.unwrap_or_default();
         let masks = std::array::from_fn(|place| if slice.has_x(place) { u32::MAX } else { 0 });
-        // A source has four or more buffers for each chunk.
-        let (shrink, binding) = match producer {
-            Producer::Inlined(_) => (1, Binding::singly(subject)),
-            Producer::Buffered(_) => (4, Binding::in_arrays(subject)),
+        let (chunk, binding) = match &producer {
+            Producer::Inlined(_) => (gpu.sizes.chunk, Binding::singly(subject)),
+            Producer::Buffered(buffered) => (buffered.chunk(), Binding::in_arrays(subject)),
         };
         Self {
             gpu,
@@ -60,8 +59,8 @@ impl<'a> GpuSubject<'a> {
             arguments: Arguments { masks, constants: slice.constants.map(f32::to_bits) },
             binding,
             skim: LazyModule::default(),
-            sizes: Sizes { chunk: (gpu.sizes.chunk / shrink).max(BLOCK as usize), ..gpu.sizes },
-            fingerprint: Some(fingerprint),
+            sizes: Sizes { chunk, ..gpu.sizes },
+            fingerprint,
             reach: usize::MAX.into(),
         }
     }

@@ -33,6 +33,12 @@ impl Environment {
         environment
     }
 
+    /// Gives this thread the default environment, which Rust assumes. A new thread has that of the one that started it.
+    pub fn reset() {
+        // SAFETY: this address is C's `FE_DFL_ENV`.
+        unsafe { fesetenv(std::ptr::without_provenance(usize::MAX)) };
+    }
+
     /// Runs `foreign` in this environment and restores the thread's.
     ///
     /// `foreign` must do no floating-point arithmetic in Rust, which assumes the default environment. It may move

@@ -1,6 +1,7 @@
 //! The host: its libm, the user's code or any source, on all cores.
 
 mod block;
+mod callable;
 mod coded;
 mod compiler;
 mod cpu;
@@ -24,14 +25,16 @@ pub use double::in_double;
 pub use libm::{LIBM, hash_file};
 pub use subject::HostSubject;
 
+use self::callable::CallableSource;
 use self::compiler::Compiler;
-use self::environment::Environment;
+pub use self::environment::Environment;
 use self::libm::Libm;
 use self::subject::Process;
+use self::worker::Workers;
 use super::{Binding, Device, Loaded, Platform};
 use crate::error::{Error, Remedy, Result};
 use crate::float::Rounding;
-use crate::subject::{Code, EACH, Entry, Subject, VectorName};
+use crate::subject::{Code, EACH, Entry, Framework, Subject, VectorName};
 
 /// The host, with its libm and one rounding mode.
 pub struct Host {
@@ -75,6 +78,11 @@ impl Device for Host {
                 platform.library_hash = Some(function.library.hash.clone());
             }
             Code::Expression(expression) => platform = self.compiled(expression, subject)?.platform.clone(),
+            Code::Callable(callable) => {
+                let Framework { name, features, device } = callable.framework().clone();
+                (platform.toolkit, platform.flags) = (name, if device.is_none() { features } else { Vec::new() });
+                platform.device = device.unwrap_or(platform.device);
+            }
             Code::Catalogue(_) | Code::Kernel(_) | Code::Source(_) => {}
         }
         Ok(platform)
@@ -93,7 +101,14 @@ impl Device for Host {
             Code::Source(_) if self.rounding != Rounding::Nearest => {
                 Some(Error::input("Rust code always rounds to nearest, and cannot run in another mode"))
             }
-            Code::Source(_) => None,
+            Code::Callable(ref callable) if !callable.runs_on(false) => {
+                let message = format!("{} has no arrays on the host", callable.framework().name);
+                Some(Error::input(message).with(Remedy::UseGpu))
+            }
+            Code::Callable(_) if self.rounding != Rounding::Nearest => {
+                Some(Error::input("ulpmap cannot set the rounding mode of an array library's threads"))
+            }
+            Code::Source(_) | Code::Callable(_) => None,
             Code::Catalogue(_) => self.lacks(subject).then(|| self.platform.lacks(&subject.title())),
             Code::Expression(_) => cpu::obstacle(floats, None),
             Code::Library(ref function) => {
@@ -110,6 +125,11 @@ impl Device for Host {
         Ok(Loaded::Host(match &subject.code {
             Code::Catalogue(entry) => here(self.libm.source(entry).expect("it is not lacking"), Some(LIBM.clone())),
             Code::Source(source) => here(source.clone(), None),
+            Code::Callable(callable) => {
+                let binding = Binding::in_arrays(subject);
+                let source = Arc::new(CallableSource::new(callable.clone(), binding));
+                HostSubject::running(Process::Workers(Workers::here(source, binding)), binding, None)
+            }
             Code::Library(function) => self.load_library(function, subject)?,
             Code::Expression(expression) => self.load_expression(expression, subject)?,
             Code::Kernel(_) => unreachable!("that is an obstacle"),

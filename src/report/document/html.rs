@@ -1,10 +1,16 @@
 //! The report as one page that needs nothing else. maud escapes all text but our style, script and charts.
 
+use std::path::Path;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
 use super::{Document, Section, TITLE, chart};
+use crate::check::Table;
+use crate::compare::{Documented, Runs};
+use crate::record::Record;
 use crate::report::binades::NEGLIGIBLE;
+use crate::report::terminal::MAP_HEADING;
 use crate::report::{Cell, Sheet, runs};
 
 /// With `linked`, the table is sortable, and each row's first cell leads to the section of the same index.
@@ -24,6 +30,25 @@ fn table(sheet: &Sheet, linked: bool) -> Markup {
             } } } }
         } }
     }
+}
+
+/// Part of a page, as a notebook shows one: `text`, and the error map of each sweep.
+pub fn excerpt(text: &str, records: &[Record]) -> String {
+    let runs = Runs::of([(Path::new(""), records.iter().filter(|record| record.is_exhaustive()).cloned())]);
+    let bounds = Table::open(Path::new("cuda")).expect("the built-in table is valid");
+    let sections = Document::new(&runs, &Documented::new(bounds, false)).sections;
+    // The map that is drawn takes the place of the one in text.
+    let text = text.split(MAP_HEADING).next().unwrap_or_default().trim_end();
+    let figures = html! {
+        pre { (text) }
+        @for section in &sections {
+            figure style="margin:0;max-width:1000px;overflow-x:auto;background:#fff;color:#000" {
+                figcaption { (section.title) }
+                (PreEscaped(chart::error_map(section)))
+            }
+        }
+    };
+    figures.into_string()
 }
 
 impl Document<'_> {
@@ -65,9 +90,7 @@ impl Document<'_> {
 
 impl Section<'_> {
     fn html(&self, index: usize) -> Markup {
-        let platform = |record: &crate::record::Record| {
-            crate::report::describe(&record.identity.platform, record.identity.rounding)
-        };
+        let platform = |record: &Record| crate::report::describe(&record.identity.platform, record.identity.rounding);
         html! {
             section id={ "task-" (index) } {
                 h3 { (self.title) " " a.back href="#overview" { "to the table" } }

@@ -7,6 +7,7 @@ mod replay;
 
 use rayon::prelude::*;
 
+pub use self::html::excerpt;
 use super::comparison::{numbers, title, worst_cases};
 use super::summary::misrounded_percent;
 use super::{Cell, Sheet, comparison_notes, notes, variants};

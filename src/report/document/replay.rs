@@ -54,6 +54,10 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
     }
     let subject = match kind {
         Kind::Source => return None,
+        Kind::Python => {
+            add("--arrays", &platform.toolkit.split(' ').next()?);
+            vec!["--python", entry.as_ref()?]
+        }
         Kind::Kernel => vec!["--ptx", files.first()?, "--entry", written],
         Kind::Library if is_of_catalogue => vec!["--lib", files.first()?, "--entry", written, function],
         Kind::Library => vec!["--lib", files.first()?, "--entry", written],
