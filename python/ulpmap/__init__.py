@@ -32,7 +32,7 @@ def sweep(subject: Measured = None, ref: str | None = None, **options: Any) -> R
 
 
 def search(subject: Measured = None, ref: str | None = None, **options: Any) -> Result:
-    """Searches a function of several arguments for large errors, which are lower bounds. See `samples` and `seconds`."""
+    """Searches a function of several arguments for large errors, within `samples` and `seconds`."""
     return _run("search", (subject, {"ref": ref, **options}))
 
 

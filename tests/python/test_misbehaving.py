@@ -159,5 +159,6 @@ print(ulpmap.sweep("1/x", range=(1, 2), on="host").misrounded)
 
 
 def test_a_fork_after_a_sweep_gets_an_error_and_does_not_hang(python):
-    code = "import os, numpy, ulpmap\nf = lambda: ulpmap.sweep(numpy.exp, range=(1, 2))\nf()\nos.wait() if os.fork() else f()"
+    sweep = "ulpmap.sweep(numpy.exp, range=(1, 2))"
+    code = f"import os, numpy, ulpmap\n{sweep}\nos.wait() if os.fork() else {sweep}"
     assert "start processes with 'spawn'" in python("-c", code).stderr
