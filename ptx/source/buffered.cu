@@ -24,6 +24,10 @@ extern "C" __global__ void ulpmap_collect(Stretch* stretches, Homes homes, Dtype
                                           Outline* outlines, u32* outputs, u64* faults) {
   const u32 shift = homes.places[blockIdx.x] - (stretches[blockIdx.x].first & ~(homes.array - 1));
   const Encoding format = encoding(dtype);
+  // Without a branch between them, a thread's loads overlap.
+  if (!again && format.width == 32) {
+    return outline(stretches, outlines, outputs, [&](u32 input) { return __ldg(once + (input + shift)); });
+  }
   outline(stretches, outlines, outputs, [&](u32 input) {
     const u32 output = load(format, once, input + shift), other = again ? load(format, again, input + shift) : output;
     if (output != other) {

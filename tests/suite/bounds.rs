@@ -108,6 +108,21 @@ fn a_wrong_finite_output_for_an_overflow_breaks_a_bound_in_every_direction() {
 }
 
 #[test]
+fn a_bound_may_be_an_option_and_a_range_keeps_a_part_of_its_domain() {
+    let scratch = Scratch::new();
+    let check = |options: &str, status| {
+        let own = "--on host --expr 'x == 2 ? 1.4142138f : sqrtf(x)' --ref 'sqrt(x)'";
+        let rows = scratch.rows(&format!("check {own} {options}"), status);
+        rows.iter().map(|row| format!("{} {}", row["metric"], row["verdict"])).collect::<Vec<_>>()
+    };
+    assert_eq!(check("--ulp 1 --steps 2 --range 1.99:2.01", 1), ["ulp broken", "steps ok"]);
+    assert_eq!(check("--ulp 0.5 --range 2.001:2.01", 0), ["ulp ok"]);
+    scratch.write("bounds.csv", "function,metric,bound,domain\nsqrtf,ulp,0.5,1:3\n");
+    assert_eq!(check("--bounds bounds.csv --range 1.99:2", 1), ["ulp broken"]);
+    assert_eq!(check("--bounds bounds.csv --range 2.99:9", 0), ["ulp ok"]);
+}
+
+#[test]
 fn undecided_inputs_forbid_ok() {
     let scratch = Scratch::new();
     scratch.write("bounds.csv", "function,metric,bound,domain\nx,steps,5,3:3.00001");

@@ -23,11 +23,11 @@ fn fields(text: &str) -> serde_json::Map<String, Value> {
     serde_json::from_str(text).unwrap()
 }
 
-const NEWEST: [&str; 2] = ["record-format-2.json", "search-format-2.json"];
+const NEWEST: [&str; 3] = ["record-format-2.json", "search-format-2.json", "record-format-3.json"];
 
 #[test]
 fn a_sweep_of_each_format_opens_whole_and_its_witnesses_hold() {
-    for name in ["record-format-1.json", NEWEST[0]] {
+    for name in ["record-format-1.json", NEWEST[0], NEWEST[2]] {
         let (record, before) = (store::read(&stored(name)).unwrap(), fields(&text(name)));
         let after = fields(&record.to_json());
         assert!(before.iter().all(|(field, value)| field == "format" || after[field] == *value), "{name}");
@@ -35,7 +35,7 @@ fn a_sweep_of_each_format_opens_whole_and_its_witnesses_hold() {
         for (metric, maximum) in
             [(Metric::Ulp, record.max_ulp()), (Metric::Abs, record.max_abs()), (Metric::Rel, record.max_rel())]
         {
-            let (maximum, rules) = (maximum.unwrap(), Rules { metric, ..Rules::default() });
+            let (maximum, rules) = (maximum.unwrap(), Rules { metric, ..record.identity.rules(&reference) });
             let (x, y) = (maximum.witness.input.x().value(), maximum.witness.output.value());
             assert_eq!(reference.settle(x, y, rules, Accuracy::Exact).unwrap().error.unwrap().hi, maximum.value);
         }
