@@ -46,6 +46,17 @@ __device__ inline double power(double a, double b) {
   return b != rint(b) ? nan("") : b / 2 != rint(b / 2) ? -magnitude : magnitude;
 }
 
+constexpr double PI = 3.14159265358979323846, LN10 = 2.30258509299404568402;
+
+// By reflection, the recurrence up to 16, and the asymptotic series (DLMF 5.5.4, 5.5.2 and 5.11.2).
+__device__ inline double digamma(double a) {
+  if (a < 0 && a == rint(a)) return nan("");
+  double sum = a < 0 ? -PI * cospi(a) / sinpi(a) : 0;
+  for (a = a < 0 ? 1 - a : a; a < 16; a += 1) sum -= 1 / a;
+  const double t = 1 / (a * a);
+  return sum + log(a) - 0.5 / a - t * (1. / 12 - t * (1. / 120 - t * (1. / 252 - t * (1. / 240 - t / 132))));
+}
+
 // The primitives of references, by their names. src/device/cuda/ranking.rs inlines those of a reference.
 #define DOUBLE(name, ...) \
   extern "C" __device__ double double_##name(double a, double b) { return __VA_ARGS__; }
@@ -66,6 +77,12 @@ DOUBLE(nextafter, nextafterf(a, b))
 DOUBLE(softplus, fmax(a, 0.0) + log1p(exp(-fabs(a))))
 DOUBLE(logsigmoid, fmin(a, 0.0) - log1p(exp(-fabs(a))))
 DOUBLE(logcosh, fabs(a) > 1 ? fabs(a) + log1p(exp(-2 * fabs(a))) - LN2 : log1p(2 * sinh(a / 2) * sinh(a / 2)))
+DOUBLE(less, a < b) DOUBLE(at_most, a <= b) DOUBLE(equal, a == b)
+DOUBLE(tanpi, sinpi(a) / cospi(a))
+DOUBLE(asinpi, asin(a) / PI) DOUBLE(acospi, acos(a) / PI) DOUBLE(atanpi, atan(a) / PI)
+DOUBLE(exp2m1, fabs(a) < 1 ? expm1(a * LN2) : exp2(a) - 1) DOUBLE(exp10m1, fabs(a) < 1 ? expm1(a * LN10) : exp10(a) - 1)
+DOUBLE(log2p1, log1p(a) / LN2) DOUBLE(log10p1, log1p(a) / LN10)
+UNARY(digamma)
 DOUBLE(modf, modf(a, &b))
 DOUBLE(frexp, ({ int exponent; frexp(a, &exponent); }))
 DOUBLE(jn, jn((int)a, b))

@@ -17,7 +17,7 @@ const ACTIVATIONS: [(&str, &str); 12] = [
     ("logsigmoid", "-log1pf(expf(-x))"),
     ("mish", "x * tanhf(log1pf(expf(x)))"),
     ("relu", "fmaxf(x, 0.0f)"),
-    ("elu", "fmaxf(x, 0.0f) + expm1f(fminf(x, 0.0f))"),
+    ("elu", "x > 0 ? x : expm1f(x)"),
     ("logit", "logf(x / (1.0f - x))"),
     ("sinc", "sinf(x) / x"),
 ];
@@ -37,8 +37,7 @@ pub fn explain(typed: &str, exports: Option<&Exports>, error: Error) -> Error {
         |names: &str| names.split(' ').any(|known| [Some(&*plain), plain.strip_suffix('f')].contains(&Some(known)));
     let activation =
         ACTIVATIONS.iter().find(|(names, _)| is_called(names) && arguments.is_none_or(|text| text.trim() == "x"));
-    let is_formula =
-        exact::parse(&typed.replace("**", "^"), exact::VARIABLES.len()).is_ok_and(|formula| formula.arity() > 0);
+    let is_formula = exact::parse(typed, exact::VARIABLES.len()).is_ok_and(|formula| formula.arity() > 0);
     let is_operand = |text: &str| exact::variable(text.trim()).is_some() || Number::parse(text).is_ok();
     let is_slice = Entry::named(name).is_ok() && arguments.is_some_and(|text| text.split(',').all(is_operand));
     let not_here = |what: &str| Error::input(format!("'{typed}' is {what}, which is measured as an expression in C"));
@@ -66,7 +65,7 @@ pub fn call_of_numbers(typed: &str) -> Option<(&str, Vec<&str>)> {
 /// Refuses an expression that writes a power as a formula would.
 pub fn check_expression(text: &str) -> Result<()> {
     let has_power = text.contains('^') || text.contains("**");
-    match in_c(text).filter(|_| has_power && exact::parse(&text.replace("**", "^"), exact::VARIABLES.len()).is_ok()) {
+    match in_c(text).filter(|_| has_power && exact::parse(text, exact::VARIABLES.len()).is_ok()) {
         Some(code) => Err(retype(Error::input("C has no operator for powers"), text, &[&code])),
         None => Ok(()),
     }
@@ -104,7 +103,7 @@ fn operand<'a>(words: impl Iterator<Item = &'a String>, opening: &str) -> Option
         match word.as_str() {
             word if word == opening => depth += 1,
             "(" | ")" => depth -= 1,
-            "+" | "-" | "*" | "/" | "^" | "," => return depth > 0,
+            "+" | "-" | "*" | "/" | "^" | "," | "?" | ":" | "<" | ">" | "=" | "!" | "&" | "|" => return depth > 0,
             _ => {}
         }
         depth >= 0

@@ -5,9 +5,11 @@ use rayon::prelude::*;
 
 use super::{Fit, Form, PRECISION, Piece, smooth};
 use crate::exact::primitive::binary::{COPYSIGN, POW};
-use crate::exact::primitive::gamma::{LGAMMA, TGAMMA, lgamma_periodic_part, lgamma_smooth_part};
+use crate::exact::primitive::gamma::{
+    DIGAMMA, LGAMMA, TGAMMA, digamma_periodic_part, digamma_smooth_part, lgamma_periodic_part, lgamma_smooth_part,
+};
 use crate::exact::primitive::piecewise::{CEIL, FLOOR, MODF, RINT, ROUND, TRUNC};
-use crate::exact::primitive::trig::{COSPI, SINPI};
+use crate::exact::primitive::trig::{COSPI, SINPI, TANPI};
 use crate::exact::{Expr, Interval, Op, Value, precisions};
 use crate::float::{Inputs, Rounding, Span, pow2, spacing_exponent};
 
@@ -39,13 +41,18 @@ fn rule(expr: &Expr, negative: bool) -> Option<Rule> {
         |expr: &Expr| [&FLOOR, &CEIL, &TRUNC, &ROUND, &RINT].iter().any(|f| expr.argument_of(f) == Some(&Expr::X));
     let rule = |shape, periodic| Some(Rule { shape, periodic, period: 1, from: 2048.0 });
     match expr {
-        _ if is(&MODF) || expr.argument_of(&SINPI).or(expr.argument_of(&COSPI)).is_some_and(is_whole_multiple) => {
+        _ if is(&MODF)
+            || [&SINPI, &COSPI, &TANPI].iter().any(|f| expr.argument_of(f).is_some_and(is_whole_multiple)) =>
+        {
             rule(Shape::Whole, expr.clone())
         }
         _ if rounds(expr) => rule(Shape::Integer, expr.clone() - Expr::X),
         Expr::Arith(Op::Sub, a, b) if **a == Expr::X && rounds(b) => rule(Shape::Whole, expr.clone()),
         _ if negative && is(&LGAMMA) => {
             Some(Rule { period: 0, from: 64.0, ..rule(Shape::Sum(lgamma_smooth_part()), lgamma_periodic_part())? })
+        }
+        _ if negative && is(&DIGAMMA) => {
+            Some(Rule { period: 0, from: 64.0, ..rule(Shape::Sum(digamma_smooth_part()), digamma_periodic_part())? })
         }
         _ if negative && is(&TGAMMA) => {
             // Here |gamma(x)| = pi / (|sinpi(x)| gamma(1 - x)) < 2^12 / 2048!, and its sign is that of sinpi(x).

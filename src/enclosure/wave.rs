@@ -10,7 +10,7 @@ use super::{Draft, Fit, Form, PRECISION, Piece};
 use crate::exact::primitive::bessel::{self, Kind};
 use crate::exact::primitive::binary::POW;
 use crate::exact::primitive::elementary::SQRT;
-use crate::exact::primitive::trig::{COS, COSPI, SIN, SINPI, TAN};
+use crate::exact::primitive::trig::{COS, COSPI, SIN, SINPI, TAN, TANPI};
 use crate::exact::{Expr, Interval, Op};
 use crate::float::{pow2, spacing_exponent};
 
@@ -46,7 +46,8 @@ struct Wave {
 pub fn fit(expr: &Expr, frame: Frame, x: &Interval) -> Option<Fit> {
     f32::from_bits(frame.span.first).is_normal().then_some(())?;
     let done = |piece, rate| Fit::Done(Box::new(Draft { piece, rate: Some(rate) }));
-    if let Some((rate, None)) = expr.argument_of(&TAN).and_then(|angle| fast_angle(angle, x)) {
+    let angle = expr.argument_of(&TAN).cloned().or_else(|| Some(Expr::Pi * expr.argument_of(&TANPI)?.clone()));
+    if let Some((rate, None)) = angle.and_then(|angle| fast_angle(&angle, x)) {
         // The angle of (C, S) is off by some d with |tan d| < 1.01 ROTATION_ERROR, and with v its tangent,
         // |v - f| = |tan d| (1 + v^2) / |1 +- v tan d|. That is within this radius if |v tan d| <= 0.4. Otherwise the
         // radius exceeds 0.8 |v|, so the input is a close call. The quotient's own rounding is the middle term.
@@ -92,7 +93,7 @@ fn split(expr: &Expr, x: &Interval) -> Option<Wave> {
                 wave.filter(|wave| wave.rate == rate).map_or([Some(whole.clone()), None, None], |wave| wave.parts)
             };
             let (mut first, mut second) = (parts(first, a), parts(second, b));
-            let parts = [0, 1, 2].map(|index| combine(*op, first[index].take(), second[index].take()));
+            let parts = [0, 1, 2].map(|index| Expr::combine(*op, first[index].take(), second[index].take()));
             Some(Wave { rate, parts })
         }
         Expr::Unary(function, argument) => {
@@ -109,15 +110,6 @@ fn split(expr: &Expr, x: &Interval) -> Option<Wave> {
             hankel(kind, bessel::order(n.number()?)?, &magnitude, &x.abs())
         }
         _ => None,
-    }
-}
-
-/// The sum or difference of two terms, each zero if absent.
-fn combine(op: Op, a: Option<Expr>, b: Option<Expr>) -> Option<Expr> {
-    match (a, b) {
-        (Some(a), Some(b)) => Some(Expr::Arith(op, a.into(), b.into())),
-        (None, Some(b)) if op == Op::Sub => Some(-b),
-        (a, b) => a.or(b),
     }
 }
 
@@ -140,7 +132,7 @@ fn linear(expr: &Expr) -> Option<[Option<Expr>; 2]> {
         }
         Expr::Arith(op @ (Op::Add | Op::Sub), a, b) => {
             let ([p, q], [r, s]) = (linear(a)?, linear(b)?);
-            Some([combine(*op, p, r), combine(*op, q, s)])
+            Some([Expr::combine(*op, p, r), Expr::combine(*op, q, s)])
         }
         _ => None,
     }
@@ -175,8 +167,8 @@ fn hankel(kind: Kind, n: u32, z: &Expr, range: &Interval) -> Option<Wave> {
         // At this odd multiple of pi/4, sqrt(2) cos and sqrt(2) sin are each 1 or -1.
         let eighths = (2 * (k - n as i32) - if kind == Kind::J { 1 } else { 3 }).rem_euclid(8);
         let term = Some(Expr::from(a * &scale) * z.clone().call2(&POW, -0.5 - f64::from(k)));
-        cosine = combine(if matches!(eighths, 1 | 7) { Op::Add } else { Op::Sub }, cosine, term.clone());
-        sine = combine(if matches!(eighths, 1 | 3) { Op::Sub } else { Op::Add }, sine, term);
+        cosine = Expr::combine(if matches!(eighths, 1 | 7) { Op::Add } else { Op::Sub }, cosine, term.clone());
+        sine = Expr::combine(if matches!(eighths, 1 | 3) { Op::Sub } else { Op::Add }, sine, term);
     }
     Some(Wave { rate: 1.0.into(), parts: [Some(Interval::between(PRECISION, -rest, rest).into()), cosine, sine] })
 }

@@ -39,6 +39,8 @@ pub enum Expr {
     Arith(Op, Arc<Expr>, Arc<Expr>),
     Unary(&'static Unary, Arc<Expr>),
     Binary(&'static Binary, Arc<Expr>, Arc<Expr>),
+    /// C's `c ? a : b`: the last if the first is zero, and else the second. The other has no effect.
+    Select(Arc<Expr>, Arc<Expr>, Arc<Expr>),
 }
 
 impl Expr {
@@ -53,13 +55,35 @@ impl Expr {
         Self::Binary(function, self.into(), second.into().into())
     }
 
+    pub fn select(self, if_true: Self, if_false: Self) -> Self {
+        Self::Select(self.into(), if_true.into(), if_false.into())
+    }
+
+    /// The sum or difference of two terms, each zero if absent.
+    pub fn combine(op: Op, a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        match (a, b) {
+            (Some(a), Some(b)) => Some(Self::Arith(op, a.into(), b.into())),
+            (None, Some(b)) if op == Op::Sub => Some(-b),
+            (a, b) => a.or(b),
+        }
+    }
+
     pub fn children(&self) -> impl Iterator<Item = &Self> {
-        let pair = match self {
-            Self::Var(_) | Self::Number(_) | Self::Pi | Self::Within(_) => [None, None],
-            Self::Neg(a) | Self::Unary(_, a) => [Some(&**a), None],
-            Self::Arith(_, a, b) | Self::Binary(_, a, b) => [Some(&**a), Some(&**b)],
+        let children = match self {
+            Self::Var(_) | Self::Number(_) | Self::Pi | Self::Within(_) => [None; 3],
+            Self::Neg(a) | Self::Unary(_, a) => [Some(&**a), None, None],
+            Self::Arith(_, a, b) | Self::Binary(_, a, b) => [Some(&**a), Some(&**b), None],
+            Self::Select(condition, a, b) => [Some(&**condition), Some(&**a), Some(&**b)],
         };
-        pair.into_iter().flatten()
+        children.into_iter().flatten()
+    }
+
+    /// Whether it has at most so many nodes, where a shared part counts each time that it is used.
+    pub fn fits_in(&self, nodes: usize) -> bool {
+        fn room_after(expr: &Expr, room: usize) -> Option<usize> {
+            expr.children().try_fold(room.checked_sub(1)?, |room, child| room_after(child, room))
+        }
+        room_after(self, nodes).is_some()
     }
 
     /// The same node over other children.
@@ -70,6 +94,7 @@ impl Expr {
             Self::Arith(op, a, b) => Self::Arith(*op, change(a).into(), change(b).into()),
             Self::Unary(function, a) => change(a).call(function),
             Self::Binary(function, a, b) => change(a).call2(function, change(b)),
+            Self::Select(condition, a, b) => change(condition).select(change(a), change(b)),
         }
     }
 
@@ -123,6 +148,9 @@ impl Expr {
                 (Even, Odd) => (function.parity)(a.number()?),
                 (Odd, _) => None,
             },
+            Self::Select(condition, a, b) => {
+                a.parity().filter(|&parity| condition.parity() == Some(Even) && b.parity() == Some(parity))
+            }
         }
     }
 
@@ -144,6 +172,10 @@ impl Expr {
             Self::Arith(op, a, b) => eval(a).apply(*op, &eval(b)),
             Self::Unary(function, a) => function.value(&eval(a)),
             Self::Binary(function, a, b) => function.value(&eval(a), &eval(b), precision),
+            Self::Select(condition, a, b) => match eval(condition).truth() {
+                Some(holds) => eval(if holds { a } else { b }).into_owned(),
+                None => eval(a).or(&eval(b)),
+            },
         }
     }
 
@@ -182,6 +214,14 @@ impl Expr {
                     None => (a.call2(function, b), function.value(&p, &q, precision)),
                 }
             }
+            Self::Select(condition, a, b) => {
+                let (condition, value) = within(condition);
+                if let Some(holds) = value.truth() {
+                    return within(if holds { a } else { b });
+                }
+                let ((a, p), (b, q)) = (within(a), within(b));
+                (condition.select(a, b), p.or(&q))
+            }
         };
         match &value {
             Value::Exact(number) => (copy(number).into(), value),
@@ -198,6 +238,7 @@ impl Expr {
                 x.map(|series| Some(series.constant(value.clone())))
             }
             Self::Number(_) | Self::Pi | Self::Within(_) => unreachable!("constants have no variable"),
+            Self::Select(..) => None,
             Self::Neg(a) => a.expand(x)?.map(|a| Some(-a)),
             Self::Arith(op, a, b) => {
                 let (a, b) = (a.expand(x)?, b.expand(x)?);
@@ -223,7 +264,7 @@ impl PartialEq for Expr {
         let same_node = match (self, other) {
             (Self::Var(a), Self::Var(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a.total_cmp(b).is_eq(),
-            (Self::Pi, Self::Pi) | (Self::Neg(_), Self::Neg(_)) => true,
+            (Self::Pi, Self::Pi) | (Self::Neg(_), Self::Neg(_)) | (Self::Select(..), Self::Select(..)) => true,
             (Self::Arith(a, ..), Self::Arith(b, ..)) => a == b,
             (Self::Unary(a, _), Self::Unary(b, _)) => a.name == b.name,
             (Self::Binary(a, ..), Self::Binary(b, ..)) => a.name == b.name,

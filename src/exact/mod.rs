@@ -1,6 +1,7 @@
 //! Exact arithmetic on MPFR: intervals, power series, references, and the settling of single inputs.
 
 mod coarse;
+mod derivative;
 mod expr;
 mod factors;
 mod identities;

@@ -64,6 +64,10 @@ impl Number {
         Ok(Self { text: text.trim().to_owned(), exact: parse(text.trim(), 0)? })
     }
 
+    pub(super) fn of(exact: Expr) -> Self {
+        Self { text: String::new(), exact }
+    }
+
     /// The same where a value of `dtype` is wanted, which may be given as its bits.
     pub fn parse_as(text: &str, dtype: Dtype) -> Result<Self> {
         let text = text.trim();

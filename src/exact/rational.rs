@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rug::{Float, Rational};
 
-use super::primitive::binary::FDIM;
+use super::primitive::binary::{FMOD, REMAINDER};
 use super::primitive::{Binary, Unary};
 use super::{Expr, Op, Value};
 
@@ -62,6 +62,10 @@ impl Operand {
             Expr::Arith(op, a, b) => Self::arith(*op, of(a), of(b), precision),
             Expr::Unary(function, a) => Self::unary(function, of(a), precision),
             Expr::Binary(function, a, b) => Self::binary(function, of(a), of(b), precision),
+            Expr::Select(condition, a, b) => match of(condition).value.truth() {
+                Some(holds) => of(if holds { a } else { b }),
+                None => of(a).value.or(&of(b).value).into(),
+            },
         }
     }
 
@@ -124,7 +128,11 @@ impl Operand {
             && let Some(q) = b.nonzero()
             && let Some(ratio) = exactly(&p, &q)
         {
-            return Self::new(ratio, p.is_negative() && function.name != FDIM.name, precision);
+            return Self::new(
+                ratio,
+                p.is_negative() && [FMOD.name, REMAINDER.name].contains(&function.name),
+                precision,
+            );
         }
         match function.branch_for(&a.value, &b.value) {
             Some(branch) => Self::of(&branch, &[a, b], precision),

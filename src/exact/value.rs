@@ -110,6 +110,19 @@ impl Value {
         }
     }
 
+    /// Whether it is true as a condition of C, which all but the zeros are, if that is known.
+    pub fn truth(&self) -> Option<bool> {
+        if self.is_zero() { Some(false) } else { self.sign_bit().map(|_| true) }
+    }
+
+    /// What is known of a value that is this one or the other.
+    pub fn or(&self, other: &Self) -> Self {
+        match (self.exact(), other.exact()) {
+            (Some(a), Some(b)) if a.total_cmp(b).is_eq() => self.clone(),
+            _ => self.interval().zip(other.interval()).map(|(a, b)| a.hull(&b)).into(),
+        }
+    }
+
     pub fn negated(self) -> Self {
         match self {
             Self::Exact(value) => Self::Exact(-value),

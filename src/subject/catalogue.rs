@@ -81,6 +81,9 @@ pub const STANDARD_SLICES: [&str; 2] = ["powf(x,2.2)", "powf(10,x)"];
 /// With the lanes, these end the names of entries that share a function.
 const PARTS: [&str; 6] = ["sin", "cos", "fraction", "integer", "nosat", "satfinite"];
 
+/// What a function requires that only a host can have.
+const NO_BUILD: &str = "0";
+
 pub const OPERATORS: [char; 4] = ['+', '-', '*', '/'];
 
 pub fn catalogue() -> &'static [Entry] {
@@ -154,6 +157,11 @@ impl Entry {
         }
     }
 
+    /// Whether any toolkit has the function.
+    pub fn is_in_cuda(&self) -> bool {
+        self.requires != NO_BUILD
+    }
+
     /// Whether the first argument is an order, as for jnf. It must be fixed before there is a reference.
     pub fn has_order(&self) -> bool {
         self.integer == Some(0)
@@ -185,6 +193,9 @@ fn library() -> Vec<Entry> {
         entry("sincospif.sin", "(sincospif(x, &first, &second), first)", "sinpi(x)"),
         entry("sincospif.cos", "(sincospif(x, &first, &second), second)", "cospi(x)"),
     ]);
+    // C23 has these, and CUDA does not.
+    let newer = named("tanpif asinpif acospif atanpif exp2m1f exp10m1f log2p1f log10p1f", "x");
+    entries.extend(newer.map(|entry| Entry { requires: NO_BUILD.into(), ..entry }));
     entries.extend(named("fabsf floorf ceilf truncf roundf rintf nearbyintf logbf", "x"));
     entries.extend([
         entry("frexpf", "frexpf(x, &integer)", "frexp(x)").on_host("frexpf", Returned),

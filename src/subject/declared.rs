@@ -4,7 +4,7 @@ use super::{Entry, Native, Signature, catalogue};
 
 /// Functions of the catalogue whose names without the `f` are free in C17, so that a user's may take floats.
 const ONLY_FOR_FLOATS: &str = "exp10 sinpi cospi rsqrt rcbrt erfcx erfinv erfcinv normcdf normcdfinv cyl_bessel_i0 \
-    cyl_bessel_i1 rhypot";
+    cyl_bessel_i1 rhypot tanpi asinpi acospi atanpi exp2m1 exp10m1 log2p1 log10p1";
 
 /// A function of C.
 #[derive(Clone, Copy, Debug)]

@@ -7,30 +7,16 @@
 mod function;
 mod term;
 
-use std::f64::consts;
 use std::iter::Peekable;
 
 use self::function::Function;
 use self::term::{Real, Term, Type};
 use crate::error::{Error, Remedy, Result};
-use crate::exact::{self, MAX_DEPTH, MAX_LENGTH, words};
+use crate::exact::{self, MAX_DEPTH, MAX_LENGTH, Number, words};
 use crate::float::{Rounding, hex_float};
 
-const CONSTANTS: [(&str, f64); 13] = [
-    ("M_PI", consts::PI),
-    ("M_PI_2", consts::FRAC_PI_2),
-    ("M_PI_4", consts::FRAC_PI_4),
-    ("M_1_PI", consts::FRAC_1_PI),
-    ("M_2_PI", consts::FRAC_2_PI),
-    ("M_2_SQRTPI", consts::FRAC_2_SQRT_PI),
-    ("M_E", consts::E),
-    ("M_LN2", consts::LN_2),
-    ("M_LN10", consts::LN_10),
-    ("M_LOG2E", consts::LOG2_E),
-    ("M_LOG10E", consts::LOG10_E),
-    ("M_SQRT2", consts::SQRT_2),
-    ("M_SQRT1_2", consts::FRAC_1_SQRT_2),
-];
+/// C's operators of two characters. `words` gives each character apart.
+const PAIRS: [&str; 8] = ["<=", ">=", "==", "!=", "&&", "||", "<<", ">>"];
 
 const NARROW_TYPES: [&str; 6] = ["_Float16", "__bf16", "half", "__half", "nv_bfloat16", "__nv_bfloat16"];
 
@@ -62,9 +48,9 @@ fn read(expression: &str, rounding: Rounding) -> std::result::Result<Implied, St
     if expression.chars().count() > MAX_LENGTH {
         return Err(format!("it has more than {MAX_LENGTH} characters"));
     }
-    let words = words(expression).filter(|word| !word.trim().is_empty()).peekable();
+    let words = tokens(expression).filter(|word| !word.trim().is_empty()).peekable();
     let mut reader = Reader { words, depth: 0, rounding, sums: Vec::new() };
-    let term = reader.sum()?;
+    let term = reader.conditional()?;
     if let Some(word) = reader.words.next() {
         return Err(unknown(word));
     }
@@ -74,6 +60,14 @@ fn read(expression: &str, rounding: Rounding) -> std::result::Result<Implied, St
         return Err("only a part of it rounds down, where a sum that is zero has the other sign".into());
     }
     Ok(Implied { text: term.text(), direction: term.direction() })
+}
+
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let token = PAIRS.into_iter().find(|pair| text.starts_with(pair)).or(words(text).next())?;
+        text = &text[token.len()..];
+        Some(token)
+    })
 }
 
 fn unknown(word: &str) -> String {
@@ -104,35 +98,70 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
         }
     }
 
+    fn conditional(&mut self) -> Read {
+        let condition = self.chain(&["||"], |reader| reader.chain(&["&&"], Self::equality))?;
+        if self.take(&["?"]).is_none() {
+            return Ok(condition);
+        }
+        let if_true = self.nested(Self::conditional)?;
+        self.take(&[":"]).ok_or("a ':' is missing")?;
+        condition.select(if_true, self.nested(Self::conditional)?, self.rounding)
+    }
+
+    fn equality(&mut self) -> Read {
+        self.chain(&["==", "!="], |reader| reader.chain(&["<", "<=", ">", ">="], Self::sum))
+    }
+
     fn sum(&mut self) -> Read {
-        let mut term = self.product()?;
-        while let Some(operator) = self.take(&["+", "-"]) {
-            term = term.apply(operator, self.product()?, self.rounding)?;
-            if term.kind().is_some() {
+        self.chain(&["+", "-"], |reader| reader.chain(&["*", "/"], Self::factor))
+    }
+
+    /// Operands with any of `operators` between them, grouped to the left.
+    fn chain(&mut self, operators: &[&str], operand: fn(&mut Self) -> Read) -> Read {
+        let mut term = operand(self)?;
+        while let Some(operator) = self.take(operators) {
+            let other = operand(self)?;
+            if !["+", "-", "*", "/"].contains(&operator) {
+                term = term.compared(operator, other, self.rounding)?;
+                continue;
+            }
+            term = term.apply(operator, other, self.rounding)?;
+            self.note_integer_sum(&term);
+            if term.kind().is_some() && ["+", "-"].contains(&operator) {
                 self.sums.push(self.rounding);
             }
         }
         Ok(term)
     }
 
-    fn product(&mut self) -> Read {
-        let mut term = self.factor()?;
-        while let Some(operator) = self.take(&["*", "/"]) {
-            term = term.apply(operator, self.factor()?, self.rounding)?;
+    /// Arithmetic on an `int` that varies is written as a sum, whose zero must be +0.
+    fn note_integer_sum(&mut self, result: &Term) {
+        if matches!(result, Term::Varying { .. }) {
+            self.sums.push(Rounding::Nearest);
         }
-        Ok(term)
     }
 
-    fn factor(&mut self) -> Read {
+    fn nested(&mut self, read: fn(&mut Self) -> Read) -> Read {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(format!("it is nested more than {MAX_DEPTH} deep"));
         }
-        let term = match self.words.next().ok_or("it ends too early")? {
+        let term = read(self)?;
+        self.depth -= 1;
+        Ok(term)
+    }
+
+    fn factor(&mut self) -> Read {
+        self.nested(Self::operand)
+    }
+
+    fn operand(&mut self) -> Read {
+        Ok(match self.words.next().ok_or("it ends too early")? {
             // `--x` changes x, and is no double negation.
             sign @ ("+" | "-") if self.words.peek() == Some(&sign) => return Err(unknown(&sign.repeat(2))),
             "+" => self.factor()?,
-            "-" => self.factor()?.negated()?,
+            "-" => self.factor()?.negated().inspect(|term| self.note_integer_sum(term))?,
+            "!" => self.factor()?.compared("==", Term::Integer(0), self.rounding)?,
             "(" if self.take(&["float"]).is_some() => self.cast(Type::Float)?,
             "(" if self.take(&["double"]).is_some() => self.cast(Type::Double)?,
             "(" if self.take(&NARROW_TYPES).is_some() => self.close().and_then(|()| self.factor())?.narrowed(None)?,
@@ -142,12 +171,11 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
             word if exact::variable(word).is_some() => Term::real(word.into(), Type::Float),
             "INFINITY" => Term::real("inf".into(), Type::Float),
             word => {
-                let (_, value) = CONSTANTS.iter().find(|(name, _)| *name == word).ok_or_else(|| unknown(word))?;
-                Term::real(hex_float(*value), Type::Double)
+                let is_macro = word.starts_with("M_") && word == word.to_ascii_uppercase();
+                let value = Number::parse(word).ok().filter(|_| is_macro).and_then(|constant| constant.double());
+                Term::real(hex_float(value.ok_or_else(|| unknown(word))?), Type::Double)
             }
-        };
-        self.depth -= 1;
-        Ok(term)
+        })
     }
 
     fn cast(&mut self, kind: Type) -> Read {
@@ -156,7 +184,7 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
     }
 
     fn group(&mut self) -> Read {
-        let term = self.sum()?;
+        let term = self.conditional()?;
         self.close()?;
         Ok(match term {
             Term::Real(real) => Term::Real(Real { text: format!("({})", real.text), ..real }),
@@ -169,9 +197,9 @@ impl<'a, I: Iterator<Item = &'a str>> Reader<'a, I> {
             return self.group()?.narrowed(direction);
         }
         let function = Function::named(name)?;
-        let mut arguments = vec![self.sum()?];
+        let mut arguments = vec![self.conditional()?];
         while self.take(&[","]).is_some() {
-            arguments.push(self.sum()?);
+            arguments.push(self.conditional()?);
         }
         self.close()?;
         self.sums.extend(function.sum(self.rounding));
@@ -190,6 +218,9 @@ mod tests {
             ("0.1 * x + 0.1f + 0.5", "0x1.999999999999ap-4 * x + 0.1f + 0.5"),
             ("1/2 * x + x * 1/2 + (float)1/2 + 010", "0 * x + x * 1 / 2 + 1 / 2 + 8"),
             ("fmaf(x, x, -7/2) - fabsf(fminf(x, 0x10))", "fma(x, x, -3) - fabs(fmin(x, 16))"),
+            ("x > 0 ? x : expm1f(x)", "((x > 0) ? x : expm1(x))"),
+            ("x * (!(x <= 16777217) || x == 0.1)", "x * (((x <= 16777216.0f) == 0) || (x == 0x1.999999999999ap-4))"),
+            ("-(x < 0) * x", "(0 - (x < 0)) * x"),
             ("erff(x) * __frcp_rn(x + 1)", "erf(x) * (1/(x + 1))"),
         ] {
             assert_eq!(implied_reference(expression, Rounding::Nearest).unwrap().text, reference);
@@ -198,9 +229,19 @@ mod tests {
 
     #[test]
     fn anything_else_asks_for_a_reference() {
-        for expression in
-            ["x ^ 2", "x > 0 ? x : 0", "my_expf(x)", "(int)x", "--x", "1/0 + x", "abs(x)", "1.0L * x", "e"]
-        {
+        for expression in [
+            "x ^ 2",
+            "(x > 0) / 2",
+            "x > 0 ? x",
+            "x << 1",
+            "my_expf(x)",
+            "(int)x",
+            "--x",
+            "1/0 + x",
+            "abs(x)",
+            "1.0L * x",
+            "e",
+        ] {
             let read = implied_reference(expression, Rounding::Nearest);
             assert!(read.is_err_and(|error| error.remedy() == Some(&Remedy::GiveReference)), "{expression}");
         }

@@ -50,6 +50,14 @@ impl Program {
             }
             Expr::Unary(function, _) => self.call(function.name, &operands),
             Expr::Binary(function, ..) => self.call(function.name, &operands),
+            Expr::Select(..) => {
+                let (result, [condition, a, b]) = (self.register(), [0, 1, 2].map(|place| &operands[place]));
+                self.lines += &format!(
+                    "{{\n.reg .pred holds;\nsetp.neu.f64 holds, {condition}, 0d0000000000000000;\n\
+                     selp.f64 {result}, {a}, {b}, holds;\n}}\n"
+                );
+                Ok(result)
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! A reference in double precision, to steer a search. Nothing here decides a figure.
 
+use std::f64::consts::{LN_2, LN_10, PI};
+
 use crate::exact::{Expr, Op, Value};
 
 /// The values of `expr` for `N` sets of arguments.
@@ -22,6 +24,10 @@ pub fn in_double<const N: usize>(expr: &Expr, arguments: &[[f64; N]; 4]) -> [f64
             Some(quick) => zip(of(a), of(b), quick),
             None => zip(of(a), of(b), |a, b| narrowed(&function.value(&Value::of(53, a), &Value::of(53, b), 53))),
         },
+        Expr::Select(condition, a, b) => {
+            let (condition, a, b) = (of(condition), of(a), of(b));
+            std::array::from_fn(|lane| if condition[lane] == 0.0 { b[lane] } else { a[lane] })
+        }
     }
 }
 
@@ -51,6 +57,14 @@ fn unary(name: &str) -> Option<fn(f64) -> f64> {
             match name {
                 "log" => Some(f64::ln),
                 "rsqrt" => Some(|a| 1.0 / a.sqrt()),
+                "softplus" => Some(|a| a.max(0.0) + (-a.abs()).exp().ln_1p()),
+                "asinpi" => Some(|a| a.asin() / PI),
+                "acospi" => Some(|a| a.acos() / PI),
+                "atanpi" => Some(|a| a.atan() / PI),
+                "exp2m1" => Some(|a| if a.abs() < 1.0 { (a * LN_2).exp_m1() } else { a.exp2() - 1.0 }),
+                "exp10m1" => Some(|a| if a.abs() < 1.0 { (a * LN_10).exp_m1() } else { libm::exp10(a) - 1.0 }),
+                "log2p1" => Some(|a| a.ln_1p() / LN_2),
+                "log10p1" => Some(|a| a.ln_1p() / LN_10),
                 $(stringify!($method) => Some(f64::$method),)*
                 $(stringify!($function) => Some(libm::$function),)*
                 _ => None,
@@ -63,6 +77,9 @@ fn unary(name: &str) -> Option<fn(f64) -> f64> {
 
 fn binary(name: &str) -> Option<fn(f64, f64) -> f64> {
     Some(match name {
+        "less" => |a, b| (a < b).into(),
+        "at_most" => |a, b| (a <= b).into(),
+        "equal" => |a, b| (a == b).into(),
         "pow" => f64::powf,
         "atan2" => f64::atan2,
         "hypot" => |a, b| (a * a + b * b).sqrt(),

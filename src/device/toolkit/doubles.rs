@@ -24,8 +24,11 @@ pub fn module(reference: &str, release: Release) -> Option<&'static str> {
 
 /// One toolkit's part of `ptx/generated/doubles.ptx`.
 pub(super) fn generate(nvcc: &Nvcc, arch: Target) -> Result<String> {
-    let references: BTreeSet<&str> =
-        catalogue().iter().filter(|entry| entry.double().is_some()).map(|entry| entry.reference.as_str()).collect();
+    let references: BTreeSet<&str> = catalogue()
+        .iter()
+        .filter(|entry| entry.is_in_cuda() && entry.double().is_some())
+        .map(|entry| entry.reference.as_str())
+        .collect();
     let kernel = |(index, reference)| {
         format!(
             "extern \"C\" __global__ void subject_{index}(double* result, double x, double y, double z, double w) {{ *result = {reference}; }}\n"

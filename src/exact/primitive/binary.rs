@@ -15,6 +15,7 @@ pub(super) const ALL: &[&Binary] =
 
 pub static POW: Binary = Binary {
     name: "pow",
+    slopes: ["y == 0 ? 0 : y * x^(y - 1)", "x^y * log(x)"],
     point: |a, b| Value::of(a.prec(), a.pow(b)),
     branch: |_, b| b.exact().filter(|b| **b == 1).map(|_| Expr::X),
     range: |a, b| match (a, b) {
@@ -89,6 +90,7 @@ fn pow_series(a: &Series, b: &Series, [_, fixed_exponent]: [bool; 2]) -> Option<
 /// The branches hold for special operands too: a quotient by zero is infinite, and its arctangent is pi/2.
 static ATAN2: Binary = Binary {
     name: "atan2",
+    slopes: ["y / (x^2 + y^2)", "-x / (x^2 + y^2)"],
     point: |a, b| Value::of(a.prec(), a.atan2_ref(b)),
     branch: |a, b| {
         let pi = a.sign_bit().map(|negative| if negative { -Expr::Pi } else { Expr::Pi });
@@ -105,6 +107,7 @@ static ATAN2: Binary = Binary {
 /// The larger operand is taken out of the root, so that "just above |x|" shows.
 static HYPOT: Binary = Binary {
     name: "hypot",
+    slopes: ["x / hypot(x, y)", "y / hypot(x, y)"],
     point: |a, b| Value::of(a.prec(), a.hypot_ref(b)),
     branch: |a, b| {
         let square = |u: Expr| u.call2(&POW, 2.0);
@@ -125,6 +128,7 @@ static HYPOT: Binary = Binary {
 /// C leaves the sign open where the operands are opposite zeros.
 pub static FMIN: Binary = Binary {
     name: "fmin",
+    slopes: ["x < y || y != y", "y <= x || x != x"],
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().min(b))),
     branch: |a, b| choose(a, b, true),
     range: |a, b| Some(a.interval()?.hull(&*b.interval()?).into()),
@@ -134,6 +138,7 @@ pub static FMIN: Binary = Binary {
 
 pub static FMAX: Binary = Binary {
     name: "fmax",
+    slopes: ["x > y || y != y", "y >= x || x != x"],
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().max(b))),
     branch: |a, b| choose(a, b, false),
     range: |a, b| (FMIN.range)(a, b),
@@ -161,6 +166,7 @@ fn choose(a: &Value, b: &Value, smaller: bool) -> Option<Expr> {
 
 pub static FDIM: Binary = Binary {
     name: "fdim",
+    slopes: ["x > y", "x > y ? -1 : 0"],
     point: |a, b| if a <= b { Value::of(a.prec(), 0) } else { Value::of(a.prec(), a - b) },
     branch: |a, b| {
         let difference = a.apply(Op::Sub, b);
@@ -174,6 +180,7 @@ pub static FDIM: Binary = Binary {
 /// It takes the sign of a NaN as known, as that of an argument or a constant is.
 pub static COPYSIGN: Binary = Binary {
     name: "copysign",
+    slopes: ["deriv(fabs(x)) * copysign(1, y)", "0"],
     point: |a, b| Value::Exact(a.clone().copysign(b)),
     branch: |_, b| Some(if b.sign_bit()? { -Expr::X.call(&FABS) } else { Expr::X.call(&FABS) }),
     ..BINARY
@@ -189,6 +196,7 @@ pub static COPYSIGN_OF_COMPUTED: Binary = Binary {
 
 pub static FMOD: Binary = Binary {
     name: "fmod",
+    slopes: ["1", "-trunc(x / y)"],
     point: |a, b| Value::of(a.prec(), a % b),
     branch: |a, b| rest(a, b, &TRUNC),
     rational: Some(|a, b| Some(a - Rational::from(a / b).trunc() * b)),
@@ -197,6 +205,7 @@ pub static FMOD: Binary = Binary {
 
 pub static REMAINDER: Binary = Binary {
     name: "remainder",
+    slopes: ["1", "-rint(x / y)"],
     point: |a, b| Value::of(a.prec(), a.remainder_ref(b)),
     branch: |a, b| rest(a, b, &RINT),
     rational: Some(|a, b| Some(a - round_even(Rational::from(a / b)) * b)),

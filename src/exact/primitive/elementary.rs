@@ -12,11 +12,12 @@ use crate::exact::{Expr, Interval, Series, Value};
 
 pub(super) const ALL: &[&Unary] = &[
     &SQRT, &RSQRT, &CBRT, &EXP, &EXP2, &EXP10, &EXPM1, &LOG, &LOG2, &LOG10, &LOG1P, &SOFTPLUS, &SINH, &COSH, &TANH,
-    &ASINH, &ACOSH, &ATANH,
+    &ASINH, &ACOSH, &ATANH, &EXP2M1, &EXP10M1, &LOG2P1, &LOG10P1,
 ];
 
 pub static SQRT: Unary = Unary {
     name: "sqrt",
+    slope: "0.5 / sqrt(x)",
     point: Mpfr(Float::sqrt_round),
     range: Rising(0.0, INF),
     series: |u, value| u.power(&value.lift(0.5), value),
@@ -26,6 +27,7 @@ pub static SQRT: Unary = Unary {
 /// IEEE 754 has rsqrt(-0) = -inf, where MPFR has +inf.
 static RSQRT: Unary = Unary {
     name: "rsqrt",
+    slope: "-0.5 * rsqrt(x)^3",
     point: Mpfr(|x, round| if x.is_zero() { x.recip_round(round) } else { x.recip_sqrt_round(round) }),
     range: Falling(0.0, INF),
     series: |u, value| u.power(&value.lift(-0.5), value),
@@ -34,17 +36,24 @@ static RSQRT: Unary = Unary {
 
 static CBRT: Unary = Unary {
     name: "cbrt",
+    slope: "1 / (3 * cbrt(x)^2)",
     parity: Some(Odd),
     point: Mpfr(Float::cbrt_round),
     series: |u, value| u.power(&value.lift(1.0).per(3), value),
     ..UNARY
 };
 
-pub static EXP: Unary =
-    Unary { name: "exp", point: Mpfr(Float::exp_round), series: |u, value| Some(u.exponential(value)), ..UNARY };
+pub static EXP: Unary = Unary {
+    name: "exp",
+    slope: "exp(x)",
+    point: Mpfr(Float::exp_round),
+    series: |u, value| Some(u.exponential(value)),
+    ..UNARY
+};
 
 static EXP2: Unary = Unary {
     name: "exp2",
+    slope: "log(2) * exp2(x)",
     point: Mpfr(Float::exp2_round),
     series: |u, value| Some(u.scaled(&LOG.on(&value.lift(2.0))?).exponential(value)),
     ..UNARY
@@ -52,6 +61,7 @@ static EXP2: Unary = Unary {
 
 static EXP10: Unary = Unary {
     name: "exp10",
+    slope: "log(10) * exp10(x)",
     point: Mpfr(Float::exp10_round),
     series: |u, value| Some(u.scaled(&LOG.on(&value.lift(10.0))?).exponential(value)),
     ..UNARY
@@ -59,24 +69,52 @@ static EXP10: Unary = Unary {
 
 static EXPM1: Unary = Unary {
     name: "expm1",
+    slope: "exp(x)",
     point: Mpfr(Float::exp_m1_round),
     series: |u, value| Some(EXP.expand(u)?.with_value(value)),
     ..UNARY
 };
 
+static EXP2M1: Unary = Unary {
+    name: "exp2m1",
+    slope: "log(2) * exp2(x)",
+    point: Mpfr(Float::exp2_m1_round),
+    series: |u, value| Some(EXP2.expand(u)?.with_value(value)),
+    ..UNARY
+};
+
+static EXP10M1: Unary = Unary {
+    name: "exp10m1",
+    slope: "log(10) * exp10(x)",
+    point: Mpfr(Float::exp10_m1_round),
+    series: |u, value| Some(EXP10.expand(u)?.with_value(value)),
+    ..UNARY
+};
+
 pub static LOG: Unary = Unary {
     name: "log",
+    slope: "x < 0 ? nan : 1 / fabs(x)",
     point: Mpfr(Float::ln_round),
     range: Rising(0.0, INF),
     series: |u, value| Some(u.integral(&u.recip()?, value)),
     ..UNARY
 };
 
-static LOG2: Unary =
-    Unary { name: "log2", point: Mpfr(Float::log2_round), series: |u, value| log_to(2.0, u, value), ..LOGS };
+static LOG2: Unary = Unary {
+    name: "log2",
+    slope: "deriv(log(x)) / log(2)",
+    point: Mpfr(Float::log2_round),
+    series: |u, value| log_to(2.0, u, value),
+    ..LOGS
+};
 
-static LOG10: Unary =
-    Unary { name: "log10", point: Mpfr(Float::log10_round), series: |u, value| log_to(10.0, u, value), ..LOGS };
+static LOG10: Unary = Unary {
+    name: "log10",
+    slope: "deriv(log(x)) / log(10)",
+    point: Mpfr(Float::log10_round),
+    series: |u, value| log_to(10.0, u, value),
+    ..LOGS
+};
 
 const LOGS: Unary = Unary { range: Rising(0.0, INF), ..UNARY };
 
@@ -86,15 +124,35 @@ fn log_to(base: f64, u: &Series, value: Interval) -> Option<Series> {
 
 pub static LOG1P: Unary = Unary {
     name: "log1p",
+    slope: "deriv(log(1 + x))",
     point: Mpfr(Float::ln_1p_round),
     range: Rising(-1.0, INF),
     series: |u, value| Some(u.integral(&u.plus(1.0).recip()?, value)),
     ..UNARY
 };
 
+static LOG2P1: Unary = Unary {
+    name: "log2p1",
+    slope: "deriv(log2(1 + x))",
+    point: Mpfr(Float::log2_1p_round),
+    range: Rising(-1.0, INF),
+    series: |u, value| log_to(2.0, &u.plus(1.0), value),
+    ..UNARY
+};
+
+static LOG10P1: Unary = Unary {
+    name: "log10p1",
+    slope: "deriv(log10(1 + x))",
+    point: Mpfr(Float::log10_1p_round),
+    range: Rising(-1.0, INF),
+    series: |u, value| log_to(10.0, &u.plus(1.0), value),
+    ..UNARY
+};
+
 /// log(1 + exp(x)), in whichever form cannot overflow.
 pub static SOFTPLUS: Unary = Unary {
     name: "softplus",
+    slope: "sigmoid(x)",
     point: Own(|x| softplus(*x > 0).eval(&[Value::Exact(x.clone())], x.prec())),
     branch: |x| Some(softplus(x.is_above(0.0))),
     ..UNARY
@@ -135,6 +193,7 @@ fn log_cosh(is_large: bool) -> Expr {
 
 pub static SINH: Unary = Unary {
     name: "sinh",
+    slope: "cosh(x)",
     parity: Some(Odd),
     point: Mpfr(Float::sinh_round),
     series: |u, value| Some(u.oscillation(1.0, value, COSH.on(u.value())?)),
@@ -143,6 +202,7 @@ pub static SINH: Unary = Unary {
 
 pub static COSH: Unary = Unary {
     name: "cosh",
+    slope: "sinh(x)",
     parity: Some(Even),
     point: Mpfr(Float::cosh_round),
     range: Other(|x| monotone(&x.abs(), true, |x| COSH.at(x)).into()),
@@ -153,6 +213,7 @@ pub static COSH: Unary = Unary {
 /// For either sign s, tanh(u) = s (2 / (1 + exp(-2 s u)) - 1). The sign of u keeps the exponential small.
 pub static TANH: Unary = Unary {
     name: "tanh",
+    slope: "1 / cosh(x)^2",
     parity: Some(Odd),
     point: Mpfr(Float::tanh_round),
     series: |u, value| {
@@ -164,6 +225,7 @@ pub static TANH: Unary = Unary {
 
 static ASINH: Unary = Unary {
     name: "asinh",
+    slope: "1 / hypot(x, 1)",
     parity: Some(Odd),
     point: Mpfr(Float::asinh_round),
     series: |u, value| Some(u.integral(&inverse_root(u, 1.0)?, value)),
@@ -172,6 +234,7 @@ static ASINH: Unary = Unary {
 
 static ACOSH: Unary = Unary {
     name: "acosh",
+    slope: "x < 1 ? nan : rsqrt(fabs((x - 1) * (x + 1)))",
     point: Mpfr(Float::acosh_round),
     range: Rising(1.0, INF),
     series: |u, value| Some(u.integral(&inverse_root(u, -1.0)?, value)),
@@ -190,6 +253,7 @@ fn inverse_root(u: &Series, c: f64) -> Option<Series> {
 
 static ATANH: Unary = Unary {
     name: "atanh",
+    slope: "fabs(x) > 1 ? nan : 1 / fabs((1 - x) * (1 + x))",
     parity: Some(Odd),
     point: Mpfr(Float::atanh_round),
     range: Rising(-1.0, 1.0),

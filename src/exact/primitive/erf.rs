@@ -17,6 +17,7 @@ pub(super) const ALL: &[&Unary] = &[&ERF, &ERFC, &ERFCX, &ERFINV, &ERFCINV];
 
 pub static ERF: Unary = Unary {
     name: "erf",
+    slope: "2 / sqrt(pi) * exp(-x^2)",
     parity: Some(Odd),
     point: Mpfr(Float::erf_round),
     series: |u, value| Some(u.integral(&erf_slope(u)?, value)),
@@ -25,6 +26,7 @@ pub static ERF: Unary = Unary {
 
 pub static ERFC: Unary = Unary {
     name: "erfc",
+    slope: "-deriv(erf(x))",
     point: Mpfr(Float::erfc_round),
     range: Falling(-INF, INF),
     series: |u, value| Some(u.integral(&-&erf_slope(u)?, value)),
@@ -35,6 +37,7 @@ pub static ERFC: Unary = Unary {
 /// monotone, and lies between its values at the ends of an interval.
 static ERFCX: Unary = Unary {
     name: "erfcx",
+    slope: "2 * x * erfcx(x) - 2 / sqrt(pi)",
     point: Own(|x| match x.to_f64() {
         _ if x.is_finite() => erfcx_terms(x, 0).map(|mut terms| terms.remove(0)).into(),
         special => Value::of(x.prec(), (-special).exp()),
@@ -53,6 +56,7 @@ static ERFCX: Unary = Unary {
 
 static ERFINV: Unary = Unary {
     name: "erfinv",
+    slope: "sqrt(pi) / 2 * exp(erfinv(x)^2)",
     parity: Some(Odd),
     point: Own(|x| match x {
         _ if x.is_nan() || x.is_zero() => Value::Exact(x.clone()),
@@ -68,6 +72,7 @@ static ERFINV: Unary = Unary {
 /// The differences from 1 and 2, here and in erfinv, are exact by Sterbenz's lemma or lead to a NaN.
 static ERFCINV: Unary = Unary {
     name: "erfcinv",
+    slope: "-sqrt(pi) / 2 * exp(erfcinv(x)^2)",
     point: Own(|x| match x {
         _ if x.is_nan() || *x < 0 || *x > 2 => Value::nan(x.prec()),
         _ if x.is_zero() => Value::of(x.prec(), INF),

@@ -1,4 +1,4 @@
-//! The gamma function and its logarithm. Negative arguments are reflected.
+//! The gamma function, its logarithm and that one's derivative. Negative arguments are reflected.
 
 use rug::Float;
 
@@ -6,14 +6,15 @@ use super::Point::Mpfr;
 use super::Range::Other;
 use super::elementary::{EXP, LOG};
 use super::piecewise::FABS;
-use super::trig::SINPI;
+use super::trig::{COSPI, SINPI};
 use super::{UNARY, Unary, by_slope, monotone};
 use crate::exact::{Expr, Interval, Series};
 
-pub(super) const ALL: &[&Unary] = &[&LGAMMA, &TGAMMA];
+pub(super) const ALL: &[&Unary] = &[&LGAMMA, &TGAMMA, &DIGAMMA];
 
 pub static LGAMMA: Unary = Unary {
     name: "lgamma",
+    slope: "digamma(x)",
     point: Mpfr(|x, round| x.ln_abs_gamma_round(round).1),
     branch: |x| x.is_below(0.0).then(|| lgamma_smooth_part() + lgamma_periodic_part()),
     range: Other(|x| lgamma_on(x).into()),
@@ -23,12 +24,38 @@ pub static LGAMMA: Unary = Unary {
 
 pub static TGAMMA: Unary = Unary {
     name: "tgamma",
+    slope: "tgamma(x) * digamma(x)",
     point: Mpfr(Float::gamma_round),
     branch: |x| x.is_below(0.0).then(|| Expr::Pi / (Expr::X.call(&SINPI) * (1.0 - Expr::X).call(&TGAMMA))),
     range: Other(|x| lgamma_on(x).and_then(|logarithm| EXP.on(&logarithm)).into()),
     series: |u, value| Some(lgamma_series(u, value.lift(0.0))?.exponential(value)),
     ..UNARY
 };
+
+/// It rises for x > 0, and coefficient k is (-1)^(k+1) zeta(k + 1, x).
+pub static DIGAMMA: Unary = Unary {
+    name: "digamma",
+    point: Mpfr(Float::digamma_round),
+    branch: |x| x.is_below(0.0).then(|| digamma_smooth_part() + digamma_periodic_part()),
+    range: Other(|x| x.is_above(0.0).then(|| monotone(x, true, |x| DIGAMMA.at(x))).flatten().into()),
+    series: |u, value| {
+        let zetas = hurwitz_zetas(u.value().is_above(0.0).then_some(u.value())?, u.order() + 1)?;
+        let terms = zetas.into_iter().zip(0..).map(|(zeta, k)| if k % 2 == 0 { -zeta } else { zeta });
+        Some(u.compose(&terms.collect::<Vec<_>>()).with_value(value))
+    },
+    ..UNARY
+};
+
+/// With [`digamma_periodic_part`], the two terms of digamma(x) for x < 0.
+pub fn digamma_smooth_part() -> Expr {
+    (1.0 - Expr::X).call(&DIGAMMA)
+}
+
+/// It is NaN at the poles, as digamma is.
+pub fn digamma_periodic_part() -> Expr {
+    let sine = Expr::X.call(&SINPI);
+    sine.clone().select(-Expr::Pi * Expr::X.call(&COSPI) / sine, f64::NAN.into())
+}
 
 /// With [`lgamma_periodic_part`], the two terms of lgamma(x) for x < 0.
 pub fn lgamma_smooth_part() -> Expr {

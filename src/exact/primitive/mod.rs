@@ -2,6 +2,7 @@
 
 pub mod bessel;
 pub mod binary;
+pub mod comparison;
 pub mod elementary;
 pub mod erf;
 pub mod gamma;
@@ -22,6 +23,8 @@ use super::{End, Expr, Interval, Parity, Series, Value};
 pub struct Unary {
     pub name: &'static str,
     pub parity: Option<Parity>,
+    /// The derivative, as a formula in x. It is empty if references cannot write it.
+    pub(super) slope: &'static str,
     point: Point,
     /// An expression in x that equals the function over the interval. It takes the place of `range` and `series`.
     branch: fn(&Interval) -> Option<Expr>,
@@ -59,6 +62,7 @@ const INF: f64 = f64::INFINITY;
 const UNARY: Unary = Unary {
     name: "",
     parity: None,
+    slope: "",
     point: Point::Own(|_| Value::Unknown),
     branch: |_| None,
     range: Range::Rising(-INF, INF),
@@ -122,12 +126,14 @@ pub struct Binary {
     pub name: &'static str,
     /// The symmetry in the second argument, when the first is this number.
     pub(super) parity: fn(&Float) -> Option<Parity>,
+    /// The derivatives in x and in y.
+    pub(super) slopes: [&'static str; 2],
     point: fn(&Float, &Float) -> Value,
     branch: fn(&Value, &Value) -> Option<Expr>,
     range: fn(&Value, &Value) -> Option<Value>,
     /// The flags say which arguments are constants.
     pub(super) series: fn(&Series, &Series, [bool; 2]) -> Option<Series>,
-    /// A zero has the sign of the first argument, but that of fdim is positive.
+    /// A zero of fmod or remainder has the sign of the first argument, and any other is positive.
     pub(super) rational: Option<OfRationals>,
 }
 
@@ -136,6 +142,7 @@ type OfRationals = fn(&Rational, &Rational) -> Option<Rational>;
 const BINARY: Binary = Binary {
     name: "",
     parity: |_| None,
+    slopes: [""; 2],
     point: |_, _| Value::Unknown,
     branch: |_, _| None,
     range: |_, _| None,
@@ -169,24 +176,35 @@ pub fn binaries() -> impl Iterator<Item = &'static Binary> {
     [binary::ALL, bessel::ALL].into_iter().flatten().copied()
 }
 
-/// Functions that are expressions over the primitives: the name, and the definition in x, y, z and w.
+/// Functions that are expressions over the primitives: the name, and the definition in x, y, z and w. A condition on
+/// infinity gives the function its limit there, and its derivative too.
 pub const DERIVED: &[(&str, &str)] = &[
     ("abs", "fabs(x)"),
     ("cyl_bessel_i0", "cyl_bessel_i(0, x)"),
     ("cyl_bessel_i1", "cyl_bessel_i(1, x)"),
+    ("elu", "x > 0 ? x : expm1(x)"),
     ("fma", "x * y + z"),
     ("gamma", "tgamma(x)"),
+    ("gelu", "x == inf ? x : x == -inf ? -0 : x * normcdf(x)"),
+    ("gelu_tanh", "x == inf ? x : x == -inf ? -0 : x * sigmoid(sqrt(8 / pi) * (x + 0.044715 * x^3))"),
     ("j0", "jn(0, x)"),
     ("j1", "jn(1, x)"),
     ("ln", "log(x)"),
+    ("log_sigmoid", "-softplus(-x)"),
+    ("logit", "x < 0.25 ? log(x) - log1p(-x) : 2 * atanh(2 * x - 1)"),
     ("max", "fmax(x, y)"),
     ("min", "fmin(x, y)"),
+    ("mish", "x == inf ? x : x == -inf ? -0 : x * tanh(softplus(x))"),
     ("nearbyint", "rint(x)"),
     ("normcdf", "erfc(-x / sqrt(2)) / 2"),
     // The difference from 0 makes the value at 1/2 a positive zero.
     ("normcdfinv", "0 - sqrt(2) * erfcinv(2 * x)"),
     ("rcbrt", "1 / cbrt(x)"),
+    ("relu", "x > 0 ? x : x <= 0 ? 0 : nan"),
     ("rhypot", "1 / hypot(x, y)"),
+    ("sigmoid", "x == -inf ? 0 : 1 / (1 + exp(-x))"),
+    ("silu", "x == inf ? x : x == -inf ? -0 : x * sigmoid(x)"),
+    ("sinc", "fabs(x) == 0 ? 1 : fabs(x) == inf ? 0 : sin(x) / x"),
     ("y0", "yn(0, x)"),
     ("y1", "yn(1, x)"),
 ];

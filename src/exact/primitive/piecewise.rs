@@ -12,6 +12,7 @@ pub(super) const ALL: &[&Unary] = &[&FABS, &FLOOR, &CEIL, &TRUNC, &ROUND, &RINT,
 
 pub static FABS: Unary = Unary {
     name: "fabs",
+    slope: "x > 0 ? 1 : x < 0 ? -1 : x == 0 ? 0 : nan",
     parity: Some(Even),
     point: Own(|x| Value::Exact(x.clone().abs())),
     branch: |x| x.sign().map(|sign| if sign > 0.0 { Expr::X } else { -Expr::X }),
@@ -21,6 +22,7 @@ pub static FABS: Unary = Unary {
 
 pub static FLOOR: Unary = Unary {
     name: "floor",
+    slope: "0",
     point: Own(|x| Value::Exact(x.clone().floor())),
     range: Other(|x| stairs(x, &FLOOR)),
     rational: Some(Rational::floor),
@@ -29,6 +31,7 @@ pub static FLOOR: Unary = Unary {
 
 pub static CEIL: Unary = Unary {
     name: "ceil",
+    slope: "0",
     point: Own(|x| Value::Exact(x.clone().ceil())),
     range: Other(|x| stairs(x, &CEIL)),
     rational: Some(Rational::ceil),
@@ -37,6 +40,7 @@ pub static CEIL: Unary = Unary {
 
 pub static TRUNC: Unary = Unary {
     name: "trunc",
+    slope: "0",
     point: Own(|x| Value::Exact(x.clone().trunc())),
     range: Other(|x| stairs(x, &TRUNC)),
     rational: Some(Rational::trunc),
@@ -45,6 +49,7 @@ pub static TRUNC: Unary = Unary {
 
 pub static ROUND: Unary = Unary {
     name: "round",
+    slope: "0",
     point: Own(|x| Value::Exact(x.clone().round())),
     range: Other(|x| stairs(x, &ROUND)),
     rational: Some(Rational::round),
@@ -53,6 +58,7 @@ pub static ROUND: Unary = Unary {
 
 pub static RINT: Unary = Unary {
     name: "rint",
+    slope: "0",
     point: Own(|x| Value::Exact(x.clone().round_even())),
     range: Other(|x| stairs(x, &RINT)),
     rational: Some(round_even),
@@ -69,6 +75,7 @@ const ODD: Unary = Unary { parity: Some(Odd), range: Other(|_| Value::Unknown), 
 /// The fractional part that C's modf returns.
 pub static MODF: Unary = Unary {
     name: "modf",
+    slope: "1",
     point: Own(|x| Value::Exact(if x.is_infinite() { Float::new(x.prec()) } else { x.clone().fract() }.copysign(x))),
     branch: |x| Some(Expr::X - stairs(x, &TRUNC).exact()?.clone()),
     rational: Some(Rational::rem_trunc),
@@ -77,6 +84,7 @@ pub static MODF: Unary = Unary {
 
 static LOGB: Unary = Unary {
     name: "logb",
+    slope: "0",
     parity: Some(Even),
     point: Own(|x| match x.get_exp() {
         Some(exponent) => Value::of(x.prec(), exponent - 1),
@@ -89,6 +97,7 @@ static LOGB: Unary = Unary {
 /// The fraction that C's frexp returns.
 static FREXP: Unary = Unary {
     name: "frexp",
+    slope: "exp2(-1 - logb(x))",
     point: Own(|x| Value::Exact(x.clone() >> x.get_exp().unwrap_or(0))),
     branch: |x| Some(Expr::X * (Float::with_val(2, 1) >> exponent(x)?)),
     ..ODD

@@ -15,6 +15,11 @@ pub enum Type {
 
 pub enum Term {
     Integer(i32),
+    /// An `int` that comes from a condition: its formula in parentheses, and a bound on its magnitude.
+    Varying {
+        text: String,
+        bound: u64,
+    },
     Real(Real),
 }
 
@@ -52,7 +57,7 @@ impl Term {
     pub fn text(&self) -> String {
         match self {
             Self::Integer(value) => value.to_string(),
-            Self::Real(real) => real.text.clone(),
+            Self::Varying { text, .. } | Self::Real(Real { text, .. }) => text.clone(),
         }
     }
 
@@ -81,27 +86,72 @@ impl Term {
     pub fn negated(self) -> Read {
         match self {
             Self::Integer(value) => value.checked_neg().map(Self::Integer).ok_or(format!("-({value}) is not an int")),
+            Self::Varying { text, bound } => Self::varying(format!("0 - {text}"), bound),
             Self::Real(Real { text, kind, .. }) => Ok(Self::real(format!("-{text}"), kind)),
         }
     }
 
+    /// Up to 2^24, an `int` neither overflows nor changes as a float.
+    fn varying(text: String, bound: u64) -> Read {
+        match bound <= 1 << f32::MANTISSA_DIGITS {
+            true => Ok(Self::Varying { text: format!("({text})"), bound }),
+            false => Err(format!("a float may round the int {text}")),
+        }
+    }
+
+    /// A bound on the magnitude of an `int`.
+    fn bound(&self) -> u64 {
+        match self {
+            Self::Integer(value) => value.unsigned_abs().into(),
+            Self::Varying { bound, .. } => *bound,
+            Self::Real(_) => u64::MAX,
+        }
+    }
+
+    /// The texts of two operands after C's usual conversions, and their common type unless that is `int`.
+    fn balanced(self, other: Self, rounding: Rounding) -> Result<(String, String, Option<Type>), String> {
+        Ok(match self.kind().max(other.kind()) {
+            None => (self.text(), other.text(), None),
+            Some(kind) => (self.converted(kind, rounding)?.text(), other.converted(kind, rounding)?.text(), Some(kind)),
+        })
+    }
+
     /// `self operator other`, for one of `+ - * /`.
     pub fn apply(self, operator: &str, other: Self, rounding: Rounding) -> Read {
-        let kind = match (&self, &other) {
-            (&Self::Integer(a), &Self::Integer(b)) => {
-                let value = match operator {
-                    "+" => a.checked_add(b),
-                    "-" => a.checked_sub(b),
-                    "*" => a.checked_mul(b),
-                    _ => a.checked_div(b),
-                };
-                return value.map(Self::Integer).ok_or(format!("{a} {operator} {b} is not an int"));
-            }
-            (Self::Real(a), Self::Real(b)) => a.kind.max(b.kind),
-            (Self::Real(real), _) | (_, Self::Real(real)) => real.kind,
-        };
-        let (a, b) = (self.converted(kind, rounding)?, other.converted(kind, rounding)?);
-        Ok(Self::real(format!("{} {operator} {}", a.text(), b.text()), kind))
+        if let (&Self::Integer(a), &Self::Integer(b)) = (&self, &other) {
+            let value = match operator {
+                "+" => a.checked_add(b),
+                "-" => a.checked_sub(b),
+                "*" => a.checked_mul(b),
+                _ => a.checked_div(b),
+            };
+            return value.map(Self::Integer).ok_or(format!("{a} {operator} {b} is not an int"));
+        }
+        let (p, q) = (self.bound(), other.bound());
+        match (self.balanced(other, rounding)?, operator) {
+            ((a, b, Some(kind)), _) => Ok(Self::real(format!("{a} {operator} {b}"), kind)),
+            ((a, b, None), "/") => Err(format!("{a} / {b} divides integers")),
+            ((a, b, None), "*") => Self::varying(format!("{a} * {b} + 0"), p * q),
+            ((a, b, None), _) => Self::varying(format!("{a} {operator} {b}"), p + q),
+        }
+    }
+
+    /// `self operator other`, for a comparison, `&&` or `||`.
+    pub fn compared(self, operator: &str, other: Self, rounding: Rounding) -> Read {
+        let is_logical = ["&&", "||"].contains(&operator);
+        let (a, b, _) = if is_logical { (self.text(), other.text(), None) } else { self.balanced(other, rounding)? };
+        Self::varying(format!("{a} {operator} {b}"), 1)
+    }
+
+    /// `self ? if_true : if_false`.
+    pub fn select(self, if_true: Self, if_false: Self, rounding: Rounding) -> Read {
+        let bound = if_true.bound().max(if_false.bound());
+        let (a, b, kind) = if_true.balanced(if_false, rounding)?;
+        let text = format!("{} ? {a} : {b}", self.text());
+        match kind {
+            Some(kind) => Ok(Self::real(format!("({text})"), kind)),
+            None => Self::varying(text, bound),
+        }
     }
 
     /// The term in a 16-bit format. Its rounding is part of the error, so a constant must not need one.
