@@ -90,7 +90,7 @@ fn flags_and_includes_reach_the_compiler() {
 fn mistakes_in_own_code_are_explained() {
     let scratch = Scratch::new();
     scratch.refuses("sweep --on host --expr 'missing(x)' --ref x", 2, &["--expr:1", "missing"]);
-    scratch.refuses("sweep --on host --expr '(int)x'", 2, &["'>'", "--ref"]);
+    scratch.refuses("sweep --on host --expr '(int)x'", 2, &["'int'", "--ref"]);
     scratch.refuses("sweep --on host --expr x --ref 'exp(x'", 2, &["column 6"]);
     scratch.refuses("sweep --on host --expr 'x * y'", 2, &["all but x"]);
     scratch.refuses("sweep --on host --expr x expf", 2, &["leave out 'expf'"]);
