@@ -10,15 +10,18 @@ static_assert(sizeof(Contrast::counts) == KINDS * sizeof(u32), "");
 
 __device__ inline double finite(float output, double limit) { return fmin(fmax((double)output, -limit), limit); }
 
-__device__ inline Kind closer(const Piece& piece, double v, float a, float b, double limit) {
+__device__ inline Kind closer(const Piece& piece, Disc disc, float a, float b, double limit) {
+  const double v = disc.v, radius = fabs(disc.radius);
+  if (POINTWISE && isfinite(v) && isinf(radius)) return IN_DOUBT;
   if (isnan(a) || isnan(b)) return !isnan(v) && piece.accepts_nan ? NEITHER : isnan(a) == isnan(v) ? FIRST : SECOND;
   if (isnan(v) || a == b) return NEITHER;
   const double p = finite(a, limit), q = finite(b, limit), sum = __dadd_rn(p, q), middle = __dmul_rn(sum, 0.5);
   const bool is_exact = __dsub_rn(sum, p) == q && __dsub_rn(sum, q) == p;
   const bool is_boundary = is_exact && !(__double2loint(middle) << 4);
-  const double magnitude = fabs(v), distance = __dsub_rn(v, middle), radius = radius_at(piece, magnitude);
+  const double magnitude = fabs(v), distance = __dsub_rn(v, middle);
+  const bool is_decisive = piece.decisive || (POINTWISE && piece.form == FORM_POINTWISE && disc.radius <= 0);
   if (piece.form == FORM_TANGENT && radius > __dmul_rn(0.5, magnitude)) return IN_DOUBT;
-  if (!(isinf(v) || (piece.decisive && (is_boundary || magnitude >= 0x1p128)))) {
+  if (!(isinf(v) || (is_decisive && (is_boundary || magnitude >= 0x1p128)))) {
     const double doubt = __fma_rn(is_exact ? 0 : 0x1p-52, fabs(middle), radius);
     if (!(fabs(distance) > doubt)) return IN_DOUBT;
   }
@@ -41,11 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (canonical(y) == canonical(z)) continue;
     const float a = __uint_as_float(y), b = __uint_as_float(z);
     Kind kind = IN_DOUBT;
-    if (piece.form != FORM_UNCOVERED) {
-      double v[1];
-      values<FORM_ANY>(piece, tables, [&](u32 at) { return upper_turn(piece, tables, at); }, input, v);
-      kind = closer(piece, v[0], a, b, overflow(format));
-    }
+    if (piece.form != FORM_UNCOVERED) kind = closer(piece, disc_at(piece, tables, input), a, b, overflow(format));
     const bool one_nan = isnan(a) || isnan(b);
     const bool holds[KINDS] = {kind == FIRST, kind == SECOND, kind == NEITHER, true, one_nan, a == b};
 #pragma unroll

@@ -5,6 +5,11 @@
 #include "loop.cuh"
 #include "rules.cuh"
 
+// Whether the kernel is for an enclosure with programs.
+#ifndef POINTWISE
+#define POINTWISE false
+#endif
+
 namespace ulpmap {
 
 // Two further forms, only for `values`.
@@ -125,6 +130,22 @@ __device__ __forceinline__ void values(const Piece& piece, const double* tables,
 
 __device__ inline double radius_at(const Piece& piece, double magnitude) {
   return __fma_rn(__fma_rn(piece.radius[2], magnitude, piece.radius[1]), magnitude, piece.radius[0]);
+}
+
+// src/device/cuda/pointwise.rs defines this.
+extern "C" __device__ Disc pointwise(u32 program, double x);
+
+__device__ inline Disc by_program(const Piece& piece, u32 input) {
+  const Disc disc = pointwise(piece.table[0], __uint_as_float(input));
+  return {__dmul_rn(piece.coefficients[0][0], disc.v), disc.radius};
+}
+
+// What a piece of any form but FORM_UNCOVERED says at one input.
+__device__ inline Disc disc_at(const Piece& piece, const double* tables, u32 input) {
+  if (POINTWISE && piece.form == FORM_POINTWISE) return by_program(piece, input);
+  double v[1];
+  values<FORM_ANY>(piece, tables, [&](u32 at) { return upper_turn(piece, tables, at); }, input, v);
+  return {v[0], radius_at(piece, fabs(v[0]))};
 }
 
 }  // namespace ulpmap

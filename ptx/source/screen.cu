@@ -116,21 +116,23 @@ __device__ __forceinline__ bool quick_narrow(const Piece& piece, const Rules rul
   return true;
 }
 
-// Any output, and any v.
+// Any output, and any v. Only a program gives a radius with it.
 __device__ __forceinline__ void estimate(Shared& shared, const Rules rules, const Encoding& format, double floor, const Sink& sink, Seen& seen,
-                                       u32 input, u32 output, double v) {
+                                       u32 input, u32 output, double v, double given = 0) {
   const Piece& piece = shared.piece;
-  const double magnitude = fabs(v), radius = radius_at(piece, magnitude);
+  const double magnitude = fabs(v), radius = POINTWISE ? fabs(given) : radius_at(piece, magnitude);
+  const bool is_decisive = POINTWISE ? given < 0 : piece.decisive;
   const u32 sign = __double2hiint(v) & SIGN, exponent = __double2hiint(v) & 0x7ff00000;
-  const double doubt = !piece.decisive && exponent != 0x7ff00000 ? radius : 0;
+  const double doubt = !is_decisive && exponent != 0x7ff00000 ? radius : 0;
   const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
   const u32 size = narrow(rules, format, greatest, sign);
   const double limit = overflow(rules, format);
   // On a GPU, only a float that stands for tf32 can be no value of its format.
   const bool is_odd = rules.dtypes.output == DTYPE_TF32 && output << (9 + format.fraction) && (output & ~SIGN) <= INF_BITS;
   const bool is_near_limit = rules.dtypes.output != DTYPE_F32 && (least < limit) != (greatest < limit);
+  const bool is_spared = POINTWISE && least > widened(format.min_normal) && greatest < widened(format.largest) && output == (size | sign);
   if (piece.form == FORM_UNCOVERED || size != narrow(rules, format, least, sign) || is_odd || is_near_limit ||
-      (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20) {
+      (!is_spared && (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20)) {
     return flag(sink, shared, input, output, true, 0, 0);
   }
 
@@ -163,7 +165,10 @@ __device__ __forceinline__ void estimate(Shared& shared, const Rules rules, cons
     if (!finite || (rules.metric == METRIC_REL && magnitude < widened(format.min_normal))) return;
     const double distance = fabs(__dsub_rn(__uint_as_float(y), v));
     double lo_scale = 1, hi_scale = 1;
-    if (rules.metric == METRIC_ULP) lo_scale = hi_scale = ulps_per_unit(rules, format, magnitude);
+    if (rules.metric == METRIC_ULP) {
+      lo_scale = ulps_per_unit(rules, format, POINTWISE ? greatest : magnitude);
+      hi_scale = ulps_per_unit(rules, format, POINTWISE ? least : magnitude);
+    }
     if (rules.metric == METRIC_REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
     lo = counted_error(rules, y, r, __dmul_rn(__dsub_rn(distance, radius), lo_scale));
     hi = counted_error(rules, y, r, __dmul_rn(__dadd_rn(distance, radius), hi_scale));
@@ -212,8 +217,20 @@ __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, cons
   }
 }
 
-// This file is compiled three times. With USUAL, all rules but `flush` are the default ones, and only with NARROW are
-// the outputs not floats.
+// The same for a pointwise piece.
+__device__ __forceinline__ void walk_program(Shared& shared, const Stretch& stretch, const u32* outputs, const Rules rules,
+                                             double floor, const Sink& sink, Seen& seen) {
+  const Encoding format = encoding(rules.dtypes.output);
+#pragma unroll 1
+  for (u32 i = threadIdx.x; i < stretch.count; i += THREADS) {
+    const u32 output = __ldcs(outputs + i);
+    const Disc disc = by_program(shared.piece, stretch.first + i);
+    estimate(shared, rules, format, floor, sink, seen, stretch.first + i, output, disc.v, disc.radius);
+  }
+}
+
+// This file is compiled four times. With USUAL, all rules but `flush` are the default ones, and only with NARROW are
+// the outputs not floats. With POINTWISE it takes the blocks of pointwise pieces, and else all others.
 extern "C" __global__ void __launch_bounds__(THREADS, 3)
     ulpmap_screen(Stretch* stretches, BlockOrder* orders, u32* outputs, Piece* pieces, double* tables, Rules rules,
                   Sink sink, BlockResult* results) {
@@ -223,6 +240,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3)
   const Stretch stretch = stretches[blockIdx.x];
   const BlockOrder block = orders[blockIdx.x];
   const Piece& piece = pieces[block.piece];
+  if ((piece.form == FORM_POINTWISE) != POINTWISE) return;
   sink.block += blockIdx.x;
   for (u32 word = threadIdx.x; word < offsetof(Shared, upper) / 4; word += THREADS) {
     ((u32*)&shared)[word] = word < sizeof(Piece) / 4 ? ((const u32*)&piece)[word] : 0;
@@ -234,7 +252,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3)
   Seen seen;
   outputs += stretch.offset;
 #define WALK(form, n) walk<form, n>(shared, stretch, outputs, tables, rules, block.floor, sink, seen)
-  if ((USUAL || NARROW) && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
+  if (POINTWISE) walk_program(shared, stretch, outputs, rules, block.floor, sink, seen);
+  else if ((USUAL || NARROW) && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
   else if (USUAL && piece.form == FORM_QUOTIENT) WALK(FORM_QUOTIENT, 8);
   else if (USUAL && piece.form == FORM_WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3) WALK(FORM_CIRCLE, 8);
   else WALK(FORM_ANY, 4);

@@ -7,7 +7,7 @@ use super::host::quick;
 use super::rank::{Axis, ERROR, MARKS, Marks, Region, STEPS};
 use super::{BUCKETS, Closer};
 use crate::abi::{Pointer, Shared, shared};
-use crate::enclosure::{Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
+use crate::enclosure::{Disc, Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
 use crate::float::{
     Against, Dtype, Dtypes, Encoding, INFINITY, MIN_NORMAL, Metric, Mismatch, QUIET_NAN, Rounding, Rules, SIGN,
 };
@@ -71,7 +71,6 @@ abi! {
     /// Where the screen writes, the room for flags, and the index of the launch's first block.
     struct Sink { totals: Pointer<Totals>, flags: Pointer<Flag>, capacity: u32, block: u32 }
     struct AuditPoint { input: u32, piece: u32 }
-    struct Ball { v: f64, radius: f64 }
     /// The counts of a diff in one block: by `Closer`, and then all differences, those with a NaN, and those of zeros.
     struct Contrast { widest: u64, counts: [u32; 6], first: [u32; 6], lost: u32 }
     struct Doubt { input: u32, block: u32, outputs: [u32; 2] }
@@ -101,7 +100,7 @@ abi! {
         tables: Pointer<f64>, rules: Rules, sink: Sink, results: Pointer<BlockResult>
     }
     kernel ulpmap_evaluate = EvaluateLaunch {
-        pieces: Pointer<Piece>, tables: Pointer<f64>, points: Pointer<AuditPoint>, count: u32, balls: Pointer<Ball>
+        pieces: Pointer<Piece>, tables: Pointer<f64>, points: Pointer<AuditPoint>, count: u32, discs: Pointer<Disc>
     }
     kernel ulpmap_contrast = ContrastLaunch {
         stretches: Pointer<Stretch>, indices: Pointer<u32>, ours: Pointer<u32>, theirs: Pointer<u32>,
@@ -158,7 +157,8 @@ pub fn header() -> String {
         Closer::define,
         Dtype::define,
     ];
-    let structs = [Encoding::define, Dtypes::define, Rules::define, Piece::define, Axis::define, Region::define];
+    let structs =
+        [Encoding::define, Dtypes::define, Rules::define, Piece::define, Disc::define, Axis::define, Region::define];
     [
         "// Generated from src/device/launches.rs.\n#pragma once\n\n#include <stddef.h>\n\nnamespace ulpmap {\n\n",
         "typedef unsigned int u32;\ntypedef unsigned long long u64;\n",

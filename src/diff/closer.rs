@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use rug::Float;
 
 use crate::device::Closer;
-use crate::enclosure::{Form, Piece};
+use crate::enclosure::{Disc, Form, Piece};
 use crate::exact::{Reference, Value, precisions};
 use crate::float::{Dtype, Rounding, pow2};
 
@@ -41,7 +41,7 @@ fn by_side([a, b]: [f32; 2], side: Ordering) -> Closer {
     }
 }
 
-/// What a piece with the value `v` says, unless this is a close call.
+/// What a piece says with this `disc`, unless this is a close call.
 ///
 /// - A decisive v is on the same side as f of every boundary, which is a number of 25 bits (see `enclosure/flat.rs`).
 ///   From 2^128 on, both are beyond every midpoint.
@@ -49,11 +49,13 @@ fn by_side([a, b]: [f32; 2], side: Ordering) -> Closer {
 ///   rounded is off by at most 2^-53 of itself, and is given twice that.
 /// - Beside a tangent's pole, where the radius nears |v|, the piece promises nothing.
 #[inline(always)]
-pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2], dtype: Dtype) -> Option<Closer> {
-    if let Some(closer) = without_distance(outputs, v.is_nan(), piece.accepts_nan) {
+pub fn by_piece(piece: &Piece, disc: Disc, outputs: [f32; 2], dtype: Dtype) -> Option<Closer> {
+    let (v, radius) = (disc.v, disc.radius.abs());
+    if disc.is_unknown() {
+        return None;
+    } else if let Some(closer) = without_distance(outputs, v.is_nan(), piece.accepts_nan) {
         return Some(closer);
     }
-    let radius = piece.radius_at(v.abs());
     if piece.form == Form::Tangent && radius > 0.5 * v.abs() {
         return None;
     }
@@ -61,8 +63,9 @@ pub fn by_piece(piece: &Piece, v: f64, outputs: [f32; 2], dtype: Dtype) -> Optio
     let (middle, is_exact) = ((p + q) * 0.5, (p + q) - p == q && (p + q) - q == p);
     let is_boundary = is_exact && middle.to_bits().trailing_zeros() >= 53 - 25;
     let doubt = if is_exact { 0.0 } else { pow2(-52) }.mul_add(middle.abs(), radius);
+    let is_decisive = piece.decisive || (piece.form == Form::Pointwise && disc.radius <= 0.0);
     let is_decided =
-        v.is_infinite() || (piece.decisive && (is_boundary || v.abs() >= pow2(128))) || (v - middle).abs() > doubt;
+        v.is_infinite() || (is_decisive && (is_boundary || v.abs() >= pow2(128))) || (v - middle).abs() > doubt;
     v.partial_cmp(&middle).filter(|_| is_decided).map(|side| by_side(outputs, side))
 }
 

@@ -98,7 +98,8 @@ impl Diff<'_> {
         if self.rules.dtypes.input != Dtype::F32 {
             return self.mpfr_only(inputs);
         }
-        let enclosure = Enclosure::new(self.reference, inputs, Rounding::Nearest);
+        let enclosure = Enclosure::until(self.reference, inputs, Rounding::Nearest, &|| (self.progress)(0).is_err());
+        (self.progress)(0)?;
         audit(self.subjects[0].screen(), self.reference, &enclosure, self.rules)?;
         let (blocks, mut tally) = (Block::all(&enclosure, inputs), Tally::new());
         #[cfg(feature = "cuda")]
@@ -198,7 +199,7 @@ impl Diff<'_> {
                 Ok(host::contrast(
                     span,
                     outputs,
-                    enclosure.map(|enclosure| (&enclosure.pieces[piece], &enclosure.tables[..])),
+                    enclosure.map(|enclosure| (&enclosure.pieces[piece], enclosure)),
                     self.rules.dtypes.output,
                 ))
             };

@@ -1,13 +1,18 @@
 //! Splitting the inputs until each span fits one piece. Every choice here affects speed alone: what no piece covers
 //! goes to MPFR.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::origin::Origin;
+use super::pointwise::compile;
 use super::table::Periodic;
-use super::{Draft, Enclosure, Fit, Form, PRECISION, Piece, smooth, wave};
+use super::{
+    Draft, Enclosure, Fit, Form, PRECISION, Piece, Program, SCALES_PRECISION, place_in, range_of, smooth, wave,
+};
 use crate::exact::primitive::remembering;
-use crate::exact::{Parity, Reference};
+use crate::exact::{Expr, Parity, Reference, rescale};
 use crate::float::{INFINITY, Inputs, MIN_NORMAL, Rounding, SIGN, Span};
 
 /// MPFR settles fewer inputs than this faster than it proves a piece.
@@ -18,10 +23,21 @@ const PROBES: usize = 6;
 const PROBE_SPAN: u32 = 512;
 /// The most spans to try in one binade.
 const MAX_TRIES: usize = 1 << 14;
+/// For a formula of several operations, the probes come as soon as this many spans wait. A program takes those unless
+/// pieces of [`LONG_SPAN`] inputs fit, and in any case after [`FEW_TRIES`], which take about as long as it does.
+const FEW: usize = 4;
+const LONG_SPAN: u32 = 1 << 16;
+const LONG_PROBES: usize = 2;
+const FEW_TRIES: usize = 1 << 9;
+/// MPFR settles fewer inputs than this faster than a GPU compiles a program.
+const MIN_POINTWISE: u64 = 1 << 9;
+/// The inputs on which a program is tried. It is good if it decides them all, and of use if it decides an eighth.
+const TRIALS: usize = 256;
 
 struct Builder<'a> {
     reference: &'a Reference,
     rounding: Rounding,
+    is_cancelled: &'a (dyn Fn() -> bool + Sync),
     /// For the positive inputs, and for the negative ones.
     sides: [(Option<Origin>, Option<Periodic>); 2],
 }
@@ -30,6 +46,16 @@ impl Enclosure {
     /// Proves an enclosure of `reference` on `inputs`, on all cores. It is valid for every direction of rounding but
     /// for the sign of exact zeros, and tuned to make few close calls in the given one.
     pub fn new(reference: &Reference, inputs: &Inputs, rounding: Rounding) -> Self {
+        Self::until(reference, inputs, rounding, &|| false)
+    }
+
+    /// The same, but once the work `is_cancelled`, what is left stays uncovered.
+    pub fn until(
+        reference: &Reference,
+        inputs: &Inputs,
+        rounding: Rounding,
+        is_cancelled: &(dyn Fn() -> bool + Sync),
+    ) -> Self {
         let (expr, mut tables) = (reference.expr(rounding), Vec::new());
         let sides = [0, SIGN].map(|sign| {
             let has_tiny = inputs.within(Span::new(sign + 1, sign | 1f32.to_bits())).next().is_some();
@@ -38,7 +64,7 @@ impl Enclosure {
                 Periodic::new(expr, sign != 0, inputs, &mut tables),
             )
         });
-        let builder = Builder { reference, rounding, sides };
+        let builder = Builder { reference, rounding, is_cancelled, sides };
 
         // Below the tables, the negative inputs of an even or odd function take the pieces of the positive ones.
         let spans: Vec<Span> = inputs.spans().iter().flat_map(|&span| uniform_spans(span)).collect();
@@ -50,19 +76,31 @@ impl Enclosure {
         let (twinned, single): (Vec<Span>, Vec<Span>) = spans.iter().partition(|&&span| has_twin(span));
         let to_prove: Vec<Span> = twinned.iter().copied().filter(|span| !span.is_negative()).chain(single).collect();
         let drafts = to_prove.into_par_iter().with_max_len(1).flat_map_iter(|span| builder.cover(span)).collect();
-        let mut pieces = wave::attach_tables(drafts, &mut tables);
         let (twinned, odd): (Inputs, _) = (twinned.into_iter().collect(), expr.parity() == Some(Parity::Odd));
-        let twins: Vec<Piece> = (pieces.iter().filter(|piece| twinned.within(piece.span()).next().is_some()))
-            .map(|piece| piece.mirrored(odd))
-            .collect();
-        pieces.extend(twins);
-        for piece in &mut pieces {
-            (piece.accepts_nan, piece.parabola_error) =
-                (reference.accepts_nan(f32::from_bits(piece.first)), piece.find_parabola_error());
-        }
-        pieces.sort_by_cached_key(|piece| piece.first);
-        Self { pieces, tables }
+        finished(reference, drafts, tables, |piece| twinned.within(piece.span()).next().map(|_| piece.mirrored(odd)))
     }
+}
+
+/// The enclosure of the drafts, and of the `twin` that each may have.
+pub(super) fn finished(
+    reference: &Reference,
+    mut drafts: Vec<Draft>,
+    mut tables: Vec<f64>,
+    twin: impl Fn(&Piece) -> Option<Piece>,
+) -> Enclosure {
+    let mut programs = Vec::new();
+    for Draft { piece, program, .. } in &mut drafts {
+        program.iter().for_each(|program| piece.table[0] = place_in(&mut programs, &**program) as u32);
+    }
+    let mut pieces = wave::attach_tables(drafts, &mut tables);
+    let twins: Vec<Piece> = pieces.iter().filter_map(twin).collect();
+    pieces.extend(twins);
+    for piece in &mut pieces {
+        (piece.accepts_nan, piece.parabola_error) =
+            (reference.accepts_nan(f32::from_bits(piece.first)), piece.find_parabola_error());
+    }
+    pieces.sort_by_cached_key(|piece| piece.first);
+    Enclosure { pieces, tables, programs: programs.into() }
 }
 
 /// The parts of `span` that are each a zero, an infinity, NaNs of one kind, or numbers of one sign and binade.
@@ -79,47 +117,100 @@ fn uniform_spans(span: Span) -> impl Iterator<Item = Span> {
 }
 
 fn uncovered(span: Span) -> Draft {
-    Draft { piece: Piece::new(span, Form::Uncovered), rate: None }
+    Piece::new(span, Form::Uncovered).into()
 }
+
+/// How many operations of `expr` depend on x.
+fn operations(expr: &Expr) -> usize {
+    let within: usize = expr.children().map(operations).sum();
+    within + usize::from(within > 0 || expr.children().any(|child| matches!(child, Expr::Var(_))))
+}
+
+/// A program, and how many of [`TRIALS`] inputs it leaves as close calls.
+type Tried = (Arc<Program>, usize);
 
 impl Builder<'_> {
     /// Pieces that tile one of the [`uniform_spans`].
     fn cover(&self, span: Span) -> Vec<Draft> {
-        let (mut drafts, mut waiting, mut tries, mut probed) = (Vec::new(), vec![span], 0, false);
+        let attempt = |expr: &Expr, span| remembering(|| self.attempt(expr, span));
+        let plain = self.reference.expr(self.rounding);
+        let (mut drafts, mut waiting) = attempt(plain, span);
+        if waiting.is_empty() {
+            return drafts;
+        }
+        let is_finite = f32::from_bits(span.first).is_finite();
+        let is_compound = is_finite && operations(plain) > 1;
+        let rescaled = is_compound.then(|| rescale(plain, &range_of(span, SCALES_PRECISION))).flatten();
+        let expr = rescaled.as_ref().unwrap_or(plain);
+        if rescaled.is_some() {
+            (drafts, waiting) = attempt(expr, span);
+        }
+        let (mut tries, mut probed, mut tried) = (1, false, None);
+        let mut program = |waiting: &[Span], most_close: usize| {
+            let is_worth = is_finite && waiting.iter().map(|span| span.count()).sum::<u64>() >= MIN_POINTWISE;
+            let forms = || rescaled.iter().chain([plain]);
+            let (program, close): &Tried =
+                is_worth.then(|| tried.get_or_insert_with(|| self.best_program(forms(), span)))?;
+            (*close <= most_close).then(|| Arc::clone(program))
+        };
         while !waiting.is_empty() {
             tries += waiting.len();
-            let crowded = waiting.len() >= CROWD && !std::mem::replace(&mut probed, true);
-            if tries > MAX_TRIES || (crowded && !self.has_hope(&waiting)) {
-                drafts.extend(waiting.iter().copied().collect::<Inputs>().spans().iter().map(|&span| uncovered(span)));
+            let probes =
+                waiting.len() >= if is_compound { FEW } else { CROWD } && !std::mem::replace(&mut probed, true);
+            let is_slow =
+                is_compound && (tries > FEW_TRIES || probes && !self.has_hope(expr, &waiting, LONG_SPAN, LONG_PROBES));
+            if is_slow && program(&waiting, 0).is_some()
+                || tries > MAX_TRIES
+                || probes && (is_slow || !is_compound) && !self.has_hope(expr, &waiting, PROBE_SPAN, PROBES)
+            {
+                let program = program(&waiting, TRIALS - TRIALS / 8);
+                let draft = |&span: &Span| {
+                    program.clone().map_or_else(|| uncovered(span), |program| Draft::pointwise(span, program))
+                };
+                drafts.extend(waiting.iter().copied().collect::<Inputs>().spans().iter().map(draft));
                 break;
             }
-            let (done, parts): (Vec<_>, Vec<_>) =
-                waiting.par_iter().map(|&span| remembering(|| self.attempt(span))).unzip();
+            let (done, parts): (Vec<_>, Vec<_>) = waiting.par_iter().map(|&span| attempt(expr, span)).unzip();
             drafts.extend(done.into_iter().flatten());
             waiting = parts.concat();
         }
         drafts
     }
 
-    fn has_hope(&self, waiting: &[Span]) -> bool {
+    /// Of the programs for `forms` on `span`, the shortest of those with the fewest close calls.
+    fn best_program<'e>(&self, forms: impl Iterator<Item = &'e Expr>, span: Span) -> Tried {
+        let mut random = fastrand::Rng::with_seed(span.first.into());
+        let inputs: Vec<u32> = (0..TRIALS).map(|_| random.u32(span.first..=span.last)).collect();
+        let tried = forms.map(|expr| {
+            let program = Arc::new(compile(expr, &range_of(span, PRECISION)));
+            let piece = Draft::pointwise(span, Arc::clone(&program)).piece;
+            let discs = piece.discs_by(&program, &inputs);
+            (program, discs.into_iter().filter(|&disc| piece.is_close(disc, self.rounding.into())).count())
+        });
+        tried.min_by_key(|(program, close)| (*close, program.steps.len())).expect("there is a form")
+    }
+
+    /// Whether any of some seeded spans of this `length` fits.
+    fn has_hope(&self, expr: &Expr, waiting: &[Span], length: u32, probes: usize) -> bool {
         let mut random = fastrand::Rng::with_seed(waiting[0].first.into());
-        (0..PROBES).any(|_| {
+        (0..probes).any(|_| {
             let span = waiting[random.usize(..waiting.len())];
-            let short = Span::new(random.u32(span.first..=span.last), span.last).cut(PROBE_SPAN).next();
-            short.is_some_and(|short| short.count() >= MIN_SPAN && matches!(self.fit(short), Fit::Done(_)))
+            let first = random.u32(span.first..=span.last) / length * length;
+            let short = span.intersect(Span::new(first, first + (length - 1)));
+            short.is_some_and(|short| short.count() >= MIN_SPAN && matches!(self.fit(expr, short), Fit::Done(_)))
         })
     }
 
     /// The pieces for `span`, or else its parts to try next.
-    fn attempt(&self, span: Span) -> (Vec<Draft>, Vec<Span>) {
-        if span.count() < MIN_SPAN {
+    fn attempt(&self, expr: &Expr, span: Span) -> (Vec<Draft>, Vec<Span>) {
+        if span.count() < MIN_SPAN || (self.is_cancelled)() {
             return (vec![uncovered(span)], vec![]);
         }
-        let halvings = match self.fit(span) {
+        let halvings = match self.fit(expr, span) {
             Fit::Done(draft) => return (vec![*draft], vec![]),
             Fit::Halve(halvings) => halvings,
             // Poles, jumps and zeros tend to be round numbers, and so the first input of a span.
-            Fit::Rough => match self.fit(Span::new(span.first + 1, span.last)) {
+            Fit::Rough => match self.fit(expr, Span::new(span.first + 1, span.last)) {
                 Fit::Done(draft) => return (vec![uncovered(Span::single(span.first)), *draft], vec![]),
                 _ => 1,
             },
@@ -127,13 +218,14 @@ impl Builder<'_> {
         (vec![], span.cut((span.count().next_power_of_two() >> halvings) as u32).collect())
     }
 
-    fn fit(&self, span: Span) -> Fit {
+    /// `expr` equals the reference on `span`.
+    fn fit(&self, expr: &Expr, span: Span) -> Fit {
         let x = f32::from_bits(span.first);
         if x.is_nan() {
             return smooth::constant(span, &self.reference.value(x, self.rounding, PRECISION), self.rounding);
         }
         let (origin, periodic) = &self.sides[usize::from(span.is_negative())];
         (periodic.as_ref().and_then(|periodic| periodic.fit(span, self.rounding)))
-            .unwrap_or_else(|| smooth::fit(self.reference.expr(self.rounding), span, origin.as_ref(), self.rounding))
+            .unwrap_or_else(|| smooth::fit(expr, span, origin.as_ref(), self.rounding))
     }
 }

@@ -1,7 +1,7 @@
 //! What a piece says of one output: the heart of the screen. `ptx/source/screen.cu` is its twin.
 
-use super::{Form, Piece};
-use crate::exact::Bracket;
+use super::{Disc, Form, Piece};
+use crate::exact::{Bracket, Judgement};
 use crate::float::{Against, Comparison, Metric, Rules, Span, canonical, pow2};
 
 /// What the enclosure tells of one output.
@@ -14,6 +14,14 @@ pub struct Estimate {
     pub scored: bool,
     /// Bounds on the error, before [`Piece::widen`]. The lower may be negative.
     pub error: Bracket,
+}
+
+impl Estimate {
+    /// What MPFR would find, but for the width of the error, unless this is a close call of `piece`.
+    pub fn judgement(self, piece: &Piece, rules: Rules) -> Option<Judgement> {
+        let error = self.scored.then(|| piece.widen(self.error, rules.metric));
+        (!self.close).then_some(Judgement { comparison: self.comparison, error })
+    }
 }
 
 /// Correct outputs that a device can recognise by their bits alone.
@@ -38,26 +46,52 @@ impl Piece {
     /// Compares the output `y` with the piece's value `v`. It has no branch that depends on either, so it vectorises.
     #[inline(always)]
     pub fn estimate(&self, v: f64, y: f32, rules: Rules) -> Estimate {
-        let magnitude = v.abs();
-        let radius = self.radius_at(magnitude);
-        let doubt = if !self.decisive & (magnitude < f64::INFINITY) { radius } else { 0.0 };
+        self.estimate_in::<false>(self.disc(v), y, rules)
+    }
+
+    /// The same for what any piece says at an input.
+    pub fn estimate_by(&self, disc: Disc, y: f32, rules: Rules) -> Estimate {
+        match self.form {
+            Form::Uncovered | Form::Pointwise => self.estimate_in::<true>(disc, y, rules),
+            _ => self.estimate_in::<false>(disc, y, rules),
+        }
+    }
+
+    /// Whether even the right output would be a close call.
+    pub(super) fn is_close(&self, disc: Disc, rules: Rules) -> bool {
+        self.estimate_by(disc, rules.round(disc.v), rules).close
+    }
+
+    /// A program cannot tell 1 from just below it. So for a `POINTWISE` piece, a right output that is a power of two
+    /// among the normal values is no close call: the ulp is in doubt, but the error is tiny in either.
+    #[inline(always)]
+    pub fn estimate_in<const POINTWISE: bool>(&self, Disc { v, radius }: Disc, y: f32, rules: Rules) -> Estimate {
+        let (magnitude, is_decisive) = (v.abs(), if POINTWISE { radius < 0.0 } else { self.decisive });
+        let radius = if POINTWISE { radius.abs() } else { radius };
+        let doubt = if !is_decisive & (magnitude < f64::INFINITY) { radius } else { 0.0 };
         let (least, greatest) = (magnitude - doubt, magnitude + doubt);
         let rounded = rules.round(greatest.copysign(v));
         let other = rules.round(least.copysign(v));
         // A negative `least` differs from `greatest` in the sign bit.
-        let close = (rounded.to_bits() != other.to_bits()) | ((least.to_bits() ^ greatest.to_bits()) >> 52 != 0);
+        let straddles = (least.to_bits() ^ greatest.to_bits()) >> 52 != 0;
+        let format = rules.dtypes.output;
+        let is_inside = (least > f64::from(format.min_normal())) & (greatest < f64::from(format.largest()));
+        let close = (rounded.to_bits() != other.to_bits()) | (straddles & !(POINTWISE & is_inside & (y == rounded)));
         // The overflow of a narrower format need be neither, and an output that it does not hold is MPFR's to refuse.
         let is_near_overflow = (least < rules.overflow()) != (greatest < rules.overflow());
         let close = close | (!rules.gives_floats() & (is_near_overflow | !rules.dtypes.output.holds(y)));
 
         let comparison = Comparison::new(y, if self.accepts_nan & y.is_nan() { y } else { rounded }, magnitude, rules);
         let distance = (f64::from(comparison.output) - v).abs();
-        let scale = |toward: f64| rules.scale(if rules.metric == Metric::Rel { magnitude + toward } else { magnitude });
+        let scale = |toward: f64, end: f64| match rules.metric {
+            Metric::Rel => rules.scale(magnitude + toward),
+            _ => rules.scale(if POINTWISE { end } else { magnitude }),
+        };
         let error = match rules.metric.is_discrete() {
             true => Bracket::exactly(comparison.steps().into()),
             false => Bracket {
-                lo: rules.error(&comparison, (distance - radius) * scale(radius)),
-                hi: rules.error(&comparison, (distance + radius) * scale(-radius)),
+                lo: rules.error(&comparison, (distance - radius) * scale(radius, greatest)),
+                hi: rules.error(&comparison, (distance + radius) * scale(-radius, least)),
             },
         };
         Estimate { close, comparison, scored: rules.scores(&comparison, magnitude), error }
@@ -73,6 +107,12 @@ impl Piece {
     pub fn widen(&self, error: Bracket, metric: Metric) -> Bracket {
         let slack = self.slack(metric);
         Bracket { lo: error.lo.max(0.0) * (1.0 - slack), hi: error.hi * (1.0 + slack) }
+    }
+
+    /// The one right output, if the piece is a decisive constant.
+    pub fn constant(&self, rules: Rules) -> Option<f32> {
+        let is_constant = self.form == Form::Polynomial && self.decisive && self.terms[0] == 1;
+        is_constant.then(|| rules.round(self.coefficients[0][0]))
     }
 
     /// The correct outputs for a span of this piece, if they are all equal or follow the inputs step by step.

@@ -16,7 +16,7 @@ const MAX_EXCESS: f64 = pow2(-47);
 /// The relative distance of v from the exact part: four times what two roundings of 2^-53 can take back.
 const NUDGE: f64 = pow2(-50);
 /// Below this, f is under 2^-25 ulp, and only its sign matters.
-const NEGLIGIBLE: f64 = pow2(-174);
+pub const NEGLIGIBLE: f64 = pow2(-174);
 
 /// A constant piece, from the values of f over `span`.
 pub fn constant(span: Span, value: &Value) -> Option<Piece> {

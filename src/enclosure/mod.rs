@@ -6,23 +6,29 @@ mod flat;
 mod origin;
 mod parabola;
 mod piece;
+mod pointwise;
 mod rest;
 mod smooth;
+mod sparse;
 mod table;
 mod taylor;
 mod wave;
 
+use std::sync::Arc;
+
 pub use estimate::{Estimate, Pattern};
 pub use parabola::{MAX_DOUBT, ROOM, Skim, TILE};
 pub use piece::{Form, MAX_TERMS, Piece, TURNS};
+pub use pointwise::{Code, Disc, Machine, Program, Rows, SHIFTER, Step, WIDTH, place_in};
 
 use crate::float::{Inputs, Rules, Span};
 
-/// Pieces that tile a set of inputs, in order, and the tables that they index.
+/// Pieces that tile a set of inputs, in order, and the tables and the programs that they index.
 #[derive(Clone, Debug)]
 pub struct Enclosure {
     pub pieces: Vec<Piece>,
     pub tables: Vec<f64>,
+    pub programs: Arc<[Program]>,
 }
 
 impl Enclosure {
@@ -40,11 +46,31 @@ impl Enclosure {
         let draw = |_| {
             let place = random.u64(..inputs);
             let index = starts.partition_point(|&start| start <= place) - 1;
-            let (piece, input) = (&self.pieces[index], self.pieces[index].first + (place - starts[index]) as u32);
-            (piece.form == Form::Uncovered || piece.estimate(piece.value(input, &self.tables), 0.0, rules).close)
-                .then_some(input)
+            (index, self.pieces[index].first + (place - starts[index]) as u32)
         };
-        (0..count).filter_map(draw).collect()
+        let (mut draws, mut close): (Vec<(usize, u32)>, _) = ((0..count).map(draw).collect(), Vec::new());
+        draws.sort_unstable();
+        for draws in draws.chunk_by(|a, b| a.0 == b.0) {
+            let (piece, inputs) = (&self.pieces[draws[0].0], draws.iter().map(|draw| draw.1).collect::<Vec<_>>());
+            let discs = inputs.iter().zip(self.discs(piece, &inputs));
+            close.extend(discs.filter(|&(_, disc)| piece.is_close(disc, rules)).map(|(&input, _)| input));
+        }
+        random.shuffle(&mut close);
+        close
+    }
+
+    /// The program of a pointwise piece.
+    pub fn program(&self, piece: &Piece) -> Option<&Program> {
+        (piece.form == Form::Pointwise).then(|| &self.programs[piece.table[0] as usize])
+    }
+
+    /// What one of the pieces says at each of some of its inputs, on the host.
+    pub fn discs(&self, piece: &Piece, inputs: &[u32]) -> Vec<Disc> {
+        let disc = |&input: &u32| match piece.form {
+            Form::Uncovered => Disc::UNKNOWN,
+            _ => piece.disc(piece.value(input, &self.tables)),
+        };
+        self.program(piece).map_or_else(|| inputs.iter().map(disc).collect(), |program| piece.discs_by(program, inputs))
     }
 
     /// The parts of `inputs` in each piece, with the index of the piece.
@@ -59,6 +85,9 @@ impl Enclosure {
 /// The precision of ordinary work: the most that MPFR's one-limb routines handle.
 const PRECISION: u32 = 63;
 
+/// The precision of the weights of a rescaled formula, in which the square of any float may cancel.
+const SCALES_PRECISION: u32 = 383;
+
 /// The outcome of trying to enclose a span in one piece.
 enum Fit {
     Done(Box<Draft>),
@@ -68,15 +97,30 @@ enum Fit {
     Rough,
 }
 
-/// A piece, with the angular rate whose rotation tables it still needs, if any.
+/// A piece, with the angular rate whose rotation tables it still needs, or the program whose index it needs.
 struct Draft {
     piece: Piece,
     rate: Option<crate::exact::Expr>,
+    program: Option<Arc<Program>>,
+}
+
+impl Draft {
+    fn pointwise(span: Span, program: Arc<Program>) -> Self {
+        let piece =
+            Piece { radius: [f64::INFINITY; 3], ..Piece::new(span, Form::Pointwise).with_polynomial(0, &[1.0]) };
+        Self { program: Some(program), ..piece.into() }
+    }
+}
+
+impl From<Piece> for Draft {
+    fn from(piece: Piece) -> Self {
+        Self { piece, rate: None, program: None }
+    }
 }
 
 impl From<Piece> for Fit {
     fn from(piece: Piece) -> Self {
-        Self::Done(Box::new(Draft { piece, rate: None }))
+        Self::Done(Box::new(piece.into()))
     }
 }
 

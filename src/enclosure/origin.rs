@@ -2,6 +2,7 @@
 //!
 //! It keeps f's exact first terms apart from the rest, and it cancels zeros, as in (exp(x) - 1) / x.
 
+use super::smooth::MAX_NODES;
 use super::taylor::{Frame, Model, terms_below};
 use super::{MAX_TERMS, PRECISION, range_of};
 use crate::exact::{Expansion, Expr, Interval, Value};
@@ -26,6 +27,7 @@ impl Origin {
             side.lo.open = true;
             let side = if negative { -side } else { side };
             let (smooth, _) = expr.specialise(&[(Expr::X, Value::Within(side.clone()))], ORIGIN_PRECISION);
+            smooth.fits_in(MAX_NODES).then_some(())?;
             let x = Expansion::variable(&side.lift(0.0), &side.closure(), &side.lift(1.0), MAX_TERMS + 4);
             let Expansion { at, over } = smooth.expand(&x)?;
             let terms = (0..at.order()).map(|k| at.term(k)).chain([over.term(at.order())]);

@@ -2,6 +2,7 @@
 
 use std::array;
 
+use super::{Disc, Machine, Program, WIDTH};
 use crate::abi::shared;
 use crate::float::{MIN_NORMAL, Span, pow2};
 
@@ -16,6 +17,8 @@ shared! {
     pub enum Form {
         /// There is no v: every input is a close call.
         Uncovered,
+        /// P0, which is 1 or -1, times what a program gives. The program gives the radius too.
+        Pointwise,
         /// P0.
         Polynomial,
         /// P0 / P1.
@@ -50,7 +53,7 @@ shared! {
         pub form: Form,
         pub(super) terms: [u32; 3],
         /// For a table: its offset, a mask for the bits of x, and a shift. For C and S: three rotation tables' offsets.
-        /// For a rest: its steps, and 1 if it is that of remainder.
+        /// For a rest: its steps, and 1 if it is that of remainder. For a pointwise piece: the index of its program.
         pub(super) table: [u32; 3],
         pub decisive: bool,
         /// Whether a NaN output is right whatever f is.
@@ -140,6 +143,27 @@ impl Piece {
         self.radius[2].mul_add(magnitude, self.radius[1]).mul_add(magnitude, self.radius[0])
     }
 
+    /// What a piece that is not pointwise says where its value is `v`.
+    #[inline(always)]
+    pub fn disc(&self, v: f64) -> Disc {
+        Disc { v, radius: self.radius_at(v.abs()) }
+    }
+
+    /// What a pointwise piece says where its program gives these results.
+    #[inline(always)]
+    pub fn signed(&self, v: f64, radius: f64) -> Disc {
+        Disc { v: self.coefficients[0][0] * v, radius }
+    }
+
+    pub(super) fn discs_by(&self, program: &Program, inputs: &[u32]) -> Vec<Disc> {
+        let (mut machine, mut discs, [mut values, mut radii]) = (Machine::new(program), Vec::new(), [[0.0; WIDTH]; 2]);
+        for inputs in inputs.chunks(WIDTH) {
+            machine.run(inputs, [&mut values, &mut radii]);
+            discs.extend((0..inputs.len()).map(|place| self.signed(values[place], radii[place])));
+        }
+        discs
+    }
+
     pub fn value(&self, input: u32, tables: &[f64]) -> f64 {
         let mut v = [0.0];
         self.values::<1, 1>(input, tables, &mut v, &mut [0.0]);
@@ -163,7 +187,7 @@ impl Piece {
         }
         self.horner::<LANES>(0, first, v);
         match self.form {
-            Form::Uncovered | Form::Polynomial | Form::Quotient | Form::Rest => {}
+            Form::Uncovered | Form::Pointwise | Form::Polynomial | Form::Quotient | Form::Rest => {}
             Form::Table => {
                 self.horner::<LANES>(1, first, factor);
                 let [offset, mask, shift] = self.table;

@@ -15,6 +15,9 @@ const ALLOWANCE: f64 = pow2(-22);
 /// A precision that shows a tiny correction to f's exact part, and bounds it well even as an absolute error.
 const FINE_PRECISION: u32 = 255;
 
+/// The most parts of an expression that is expanded. Branches repeat their arguments, so nested ones grow fast.
+pub const MAX_NODES: usize = 1500;
+
 /// `span` holds finite inputs other than zero, and `origin` is that of `expr` on their side.
 pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding) -> Fit {
     let (x, frame) = (range_of(span, PRECISION), Frame::new(span));
@@ -26,6 +29,9 @@ pub fn fit(expr: &Expr, span: Span, origin: Option<&Origin>, rounding: Rounding)
         return piece.into();
     }
     let (expr, value) = expr.specialise(&[(Expr::X, Value::Within(x.clone()))], PRECISION);
+    if !expr.fits_in(MAX_NODES) {
+        return Fit::Rough;
+    }
     let leading = |precision| flat::leading(span, &expr, precision);
     let decisive = flat::constant(span, &value)
         .or_else(|| leading(PRECISION).and_then(|coarse| leading(FINE_PRECISION).or(Some(coarse))))

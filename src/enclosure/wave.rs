@@ -45,7 +45,7 @@ struct Wave {
 /// The fit of a smooth `expr` over `x`, if it is a wave there.
 pub fn fit(expr: &Expr, frame: Frame, x: &Interval) -> Option<Fit> {
     f32::from_bits(frame.span.first).is_normal().then_some(())?;
-    let done = |piece, rate| Fit::Done(Box::new(Draft { piece, rate: Some(rate) }));
+    let done = |piece, rate| Fit::Done(Box::new(Draft { piece, rate: Some(rate), program: None }));
     let angle = expr.argument_of(&TAN).cloned().or_else(|| Some(Expr::Pi * expr.argument_of(&TANPI)?.clone()));
     if let Some((rate, None)) = angle.and_then(|angle| fast_angle(&angle, x)) {
         // The angle of (C, S) is off by some d with |tan d| < 1.01 ROTATION_ERROR, and with v its tangent,
@@ -183,7 +183,7 @@ pub fn attach_tables(drafts: Vec<Draft>, tables: &mut Vec<f64>) -> Vec<Piece> {
         })
     };
     let slots: Vec<Option<[usize; 3]>> = (drafts.iter())
-        .map(|Draft { piece, rate }| {
+        .map(|Draft { piece, rate, .. }| {
             rate.as_ref().map(|rate| [0, 8, 16].map(|shift| slot(rate, spacing_exponent(piece.first) + shift)))
         })
         .collect();

@@ -40,7 +40,7 @@ impl Job {
 
     pub(super) fn method(&self) -> Method {
         match self.subject.arity() {
-            1 if self.mpfr_only || self.subject.dtypes.input != Dtype::F32 => Method::MpfrOnly,
+            1 if self.mpfr_only => Method::MpfrOnly,
             1 => Method::Screen,
             _ => Method::Search,
         }
@@ -51,8 +51,9 @@ impl Job {
         self.domain.x().count_in(self.subject.dtypes.input)
     }
 
+    /// Whether the subject's device screens it. The host does that for the inputs of a narrow format.
     pub(super) fn is_screened(&self) -> bool {
-        self.method() == Method::Screen
+        self.method() == Method::Screen && self.subject.dtypes.input == Dtype::F32
     }
 
     /// The metrics of a sweep's passes: ulps, and then those of the others that a record holds.

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use super::journal::Journal;
@@ -141,12 +142,19 @@ impl<'a> Measurement<'a> {
 
     /// The audited enclosure, unless MPFR is to see every output.
     pub fn enclosure(&self) -> Result<Option<&Enclosure>> {
-        if self.job.is_screened() && self.enclosure.get().is_none() {
+        if self.job.method() == Method::Screen && self.enclosure.get().is_none() {
             let key = (self.reference.clone(), self.identity.spans.clone(), self.identity.rounding);
-            let proved = self.engine.ahead.as_ref().and_then(|ahead| ahead.get(&key));
-            let enclosure = proved.unwrap_or_else(|| Enclosure::new(&key.0, &key.1, key.2).into());
+            let engine = self.engine;
+            let enclosure = match engine.ahead.as_ref().and_then(|ahead| ahead.get(&key)) {
+                _ if !self.job.is_screened() => Enclosure::sparse(&key.0, &key.1, key.2).into(),
+                Some(proved) => proved,
+                None => Enclosure::until(&key.0, &key.1, key.2, &|| engine.is_cancelled.load(Ordering::Relaxed)).into(),
+            };
+            engine.advance(0)?;
             audit(self.subject.screen(), &self.reference, &enclosure, self.rules(Metric::Ulp))?;
-            self.forecast(&enclosure)?;
+            if self.job.is_screened() {
+                self.forecast(&enclosure)?;
+            }
             _ = self.enclosure.set(enclosure);
         }
         Ok(self.enclosure.get().map(Arc::as_ref))

@@ -1,16 +1,48 @@
 //! Rewrites that keep a reference's value, special values included, but avoid cancellation, overflow or needless
 //! inexactness.
 
+use super::parse::MAX_NODES;
 use super::primitive::binary::POW;
-use super::primitive::elementary::{COSH, EXP, LOG, LOG_COSH, LOG_SIGMOID, LOG1P, SINH, SOFTPLUS, TANH};
+use super::primitive::elementary::{COSH, EXP, LOG, LOG_COSH, LOG_SIGMOID, LOG1P, SINH, SOFTPLUS, SQRT, TANH};
 use super::primitive::erf::{ERF, ERFC};
 use super::primitive::trig::{COS, COSPI, SIN, SINPI};
-use super::{Expr, Op, factors};
+use super::{Expr, Op, factors, parse};
 
 /// `expr`, with the identities applied from the leaves up.
 pub fn simplify(expr: &Expr) -> Expr {
     let expr = expr.map_children(simplify);
-    rewrite(&expr).unwrap_or(expr)
+    undone(&expr).or_else(|| rewrite(&expr)).unwrap_or(expr)
+}
+
+/// An outer function, the inner one that it undoes, and what is left of x.
+const INVERSES: [(&str, &str, &str); 15] = [
+    ("exp", "log", "x < 0 ? nan : fabs(x)"),
+    ("exp2", "log2", "x < 0 ? nan : fabs(x)"),
+    ("exp10", "log10", "x < 0 ? nan : fabs(x)"),
+    ("log", "exp", "x ? x : 0"),
+    ("log2", "exp2", "x ? x : 0"),
+    ("log10", "exp10", "x ? x : 0"),
+    ("expm1", "log1p", "x < -1 ? nan : x"),
+    ("log1p", "expm1", "x"),
+    ("sinh", "asinh", "x"),
+    ("asinh", "sinh", "x"),
+    ("cosh", "acosh", "x < 1 ? nan : x"),
+    ("sin", "asin", "fabs(x) > 1 ? nan : x"),
+    ("cos", "acos", "fabs(x) > 1 ? nan : x ? x : 0"),
+    ("tanh", "atanh", "fabs(x) > 1 ? nan : x"),
+    ("atanh", "tanh", "x"),
+];
+
+/// A function of its inverse, or the square of a root. No interval could show that those are exact.
+fn undone(expr: &Expr) -> Option<Expr> {
+    let (formula, argument) = match expr {
+        Expr::Unary(outer, a) => {
+            let Expr::Unary(inner, argument) = &**a else { return None };
+            (INVERSES.iter().find(|known| (known.0, known.1) == (outer.name, inner.name))?.2, &**argument)
+        }
+        _ => ("x < 0 ? nan : fabs(x)", root(expr)?.argument_of(&SQRT)?),
+    };
+    Some(parse(formula, 1).ok()?.substitute(std::slice::from_ref(argument))).filter(|expr| expr.fits_in(MAX_NODES))
 }
 
 fn rewrite(expr: &Expr) -> Option<Expr> {

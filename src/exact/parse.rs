@@ -12,7 +12,7 @@ pub const MAX_LENGTH: usize = 1000;
 /// The deepest nesting of parentheses, calls, signs and powers.
 pub const MAX_DEPTH: usize = 32;
 /// The most operations and operands in a formula, once its named functions and derivatives are written out.
-const MAX_NODES: usize = 4000;
+pub(super) const MAX_NODES: usize = 4000;
 /// The constants with a name, apart from `pi`, `inf` and `nan`. Each is exact, as a decimal is.
 const CONSTANTS: [(&str, &str); 14] = [
     ("e", "exp(1)"),

@@ -3,13 +3,16 @@
 use std::sync::OnceLock;
 
 use super::primitive::binary::{FMAX, FMIN, NEXTAFTER};
-use super::{Expr, Op, Value, identities, open_signs, parse, rational};
+use super::{Expr, Op, Value, identities, open_signs, parse, rational, rescale};
 use crate::error::Result;
 use crate::float::{Rounding, Rules, is_signalling};
 
 /// From this precision on, the second of [`precisions`](super::precisions), rational parts are computed exactly. The
 /// first decides nearly every input, and intervals are faster.
 const RATIONAL_PRECISION: u32 = 127;
+
+/// From this precision on, the third, a value that is still in doubt is tried with its scales taken out.
+const RESCALED_PRECISION: u32 = 383;
 
 /// An exact function of x.
 #[derive(Clone, Debug)]
@@ -85,7 +88,16 @@ impl Reference {
     /// f(x), to about `precision` bits, which are at least 53.
     pub fn value(&self, x: f32, rounding: Rounding, precision: u32) -> Value {
         let (expr, x) = (self.expr(rounding), Value::float(precision, x));
-        if precision < RATIONAL_PRECISION { expr.eval(&[x], precision) } else { rational::eval(expr, x, precision) }
+        if precision < RATIONAL_PRECISION {
+            return expr.eval(&[x], precision);
+        }
+        let is_sharp = |value: &Value| value.extremes().is_some_and(|(lo, hi)| lo.to_bits() == hi.to_bits());
+        let value = rational::eval(expr, x.clone(), precision);
+        if precision < RESCALED_PRECISION || is_sharp(&value) {
+            return value;
+        }
+        let rescaled = x.interval().and_then(|point| rescale(expr, &point));
+        rescaled.map(|expr| expr.eval(&[x], precision)).filter(is_sharp).unwrap_or(value)
     }
 
     /// The reference with each choice of the signs that C leaves open: that of a computed NaN which copysign takes, and

@@ -191,6 +191,35 @@ impl Reference {
         Some(Judgement { comparison, error: (error > 0.0).then_some(Bracket::exactly(error)) })
     }
 
+    /// An upper bound on the errors of the output `y` at the finite inputs from `first` to `last`, which have one sign.
+    /// The precision rises for as long as it is all that bounds them, and they are not below `enough`.
+    pub fn most_error(&self, [first, last]: [f32; 2], y: f32, rules: Rules, enough: f64) -> f64 {
+        let mut most = f64::INFINITY;
+        if rules.metric.is_discrete() || rules.against != Against::Exact || rules.flush && y == 0.0 || !last.is_finite()
+        {
+            return most;
+        }
+        for precision in precisions().skip(1) {
+            let x = Value::Within(Interval::between(precision, first.into(), last.into()));
+            let Some(f) = self.expr(rules.rounding).eval(&[x], precision).into_interval() else { break };
+            let scales = Bracket::exactly(rules.scale(f.abs().lower()));
+            let Some(error) = (y.is_finite() && scales.hi.is_finite())
+                .then(|| sharp_error(y.into(), &f, rules.metric, scales))
+                .flatten()
+            else {
+                break;
+            };
+            most = most.min(error.hi);
+            if most < enough
+                || most == 0.0
+                || f.distance_up(y.into()) > f64::from(y.abs()) * 2f64.powi(8 - precision as i32)
+            {
+                break;
+            }
+        }
+        most
+    }
+
     /// The sharpest judgement that can be had, as a witness gets it.
     pub fn judge(&self, x: f32, y: f32, rules: Rules) -> Option<Judgement> {
         (self.settle(x, y, rules, Accuracy::Exact))

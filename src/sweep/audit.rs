@@ -3,27 +3,37 @@
 use rayon::prelude::*;
 
 use crate::device::Screen;
-use crate::enclosure::{Enclosure, Form, Piece, TILE};
+use crate::device::host::evaluate;
+use crate::enclosure::{Disc, Enclosure, Form, Piece, TILE};
 use crate::error::{Error, Result};
 use crate::exact::{Reference, Value, precisions};
-use crate::float::{Bits, Rounding, Rules, binade, canonical, pow2};
+use crate::float::{Bits, Dtype, Rounding, Rules, binade, canonical, pow2};
 
 /// With more pieces than this, a seeded sample of this many is audited.
 const MAX_PIECES: usize = 4096;
+
+/// The seeded inner points of a pointwise piece.
+const POINTWISE_POINTS: usize = 14;
 
 /// Checks the ends and a seeded inner point of each piece, against v, the pattern and the skim's parabola.
 pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, rules: Rules) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
     let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
-    let points: Vec<(u32, u32)> = (random.choose_multiple(covered, MAX_PIECES).into_iter())
-        .flat_map(|(piece, index)| {
-            [piece.first, random.u32(piece.first..=piece.last), piece.last].map(|input| (input, index))
-        })
-        .collect();
+    let mut points: Vec<(u32, u32)> = Vec::new();
+    for (piece, index) in random.choose_multiple(covered, MAX_PIECES) {
+        let inner = (0..if piece.form == Form::Pointwise { POINTWISE_POINTS } else { 1 })
+            .map(|_| random.u32(piece.first..=piece.last));
+        points.extend([piece.first].into_iter().chain(inner).chain([piece.last]).map(|input| (input, index)));
+    }
     if points.is_empty() {
         return Ok(());
     }
-    let evaluated = screen.evaluate(enclosure, &points)?;
+    // For the inputs of a narrow format, it is always the host that evaluates.
+    let on_host = |&(input, index): &(u32, u32)| evaluate(enclosure, &enclosure.pieces[index as usize], input);
+    let evaluated = match rules.dtypes.input {
+        Dtype::F32 => screen.evaluate(enclosure, &points)?,
+        _ => points.iter().map(on_host).collect(),
+    };
     let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
         let piece = &enclosure.pieces[index as usize];
         let by_pattern = piece.pattern(piece.span(), rules).map(|pattern| pattern.at(input - piece.first));
@@ -63,9 +73,11 @@ impl Piece {
 
     /// Whether the piece's guarantee holds where f is `value`, if `value` is narrow enough to tell.
     pub fn holds(&self, value: &Value, v: f64, radius: f64) -> Option<bool> {
-        if self.form == Form::Tangent && radius > 0.8 * v.abs() {
+        let is_pointwise = self.form == Form::Pointwise;
+        if (self.form == Form::Tangent && radius > 0.8 * v.abs()) || (is_pointwise && Disc { v, radius }.is_unknown()) {
             return Some(true);
         }
+        let (is_decisive, radius) = if is_pointwise { (radius <= 0.0, radius.abs()) } else { (self.decisive, radius) };
         let (lo, hi) = value.extremes()?;
         if !v.is_finite() || !lo.is_finite() {
             return Some(canonical(lo as f32) == canonical(v as f32) && lo.is_finite() == v.is_finite());
@@ -78,9 +90,9 @@ impl Piece {
                 (pow2(-150)..pow2(128)).contains(&number.abs()) && number.to_bits().trailing_zeros() >= 28,
             )
         };
-        if self.decisive && class(lo) != class(hi) {
+        if is_decisive && class(lo) != class(hi) {
             return None;
-        } else if self.decisive && class(lo) != class(v) {
+        } else if is_decisive && class(lo) != class(v) {
             return Some(false);
         }
         let f = value.interval()?;

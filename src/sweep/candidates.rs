@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Judge;
+use super::revisit::NEGLIGIBLE;
 use crate::exact::{Accuracy, Bracket};
-use crate::float::pow2;
+use crate::float::{SIGN, pow2};
 
 /// With more inputs than this within the tolerance of the maximum, any of them may stand for it.
 pub const PLATEAU: usize = 1 << 16;
@@ -102,7 +103,7 @@ impl Candidates {
         }
         // After this, whatever is behind the cut can be set aside, or else a candidate that is kept exceeds the limit.
         let (width, limit) = (self.tolerance(judge) / 2.0, judge.goal.ceiling());
-        self.refine(judge, |error| error.width() > width || (error.lo <= limit && limit < error.hi));
+        self.refine(judge, |error, _| error.width() > width || (error.lo <= limit && limit < error.hi));
         if self.kept.len() > PLATEAU {
             let order = |a: &Candidate, b: &Candidate| b.error.lo.total_cmp(&a.error.lo).then(a.input.cmp(&b.input));
             self.cut = Some(self.kept.select_nth_unstable_by(PLATEAU, order).1.error.lo);
@@ -116,20 +117,21 @@ impl Candidates {
         self.kept.retain(|candidate| candidate.error.hi >= threshold);
     }
 
-    /// Has MPFR find the exact error of each candidate that is `chosen`. One that it cannot decide keeps its bounds.
-    fn refine(&mut self, judge: Judge, chosen: impl Fn(Bracket) -> bool + Sync) {
-        let refine = |candidate: &mut Candidate| {
-            let [x, y] = [candidate.input, candidate.output].map(f32::from_bits);
-            let exact =
-                judge.reference.settle(x, y, judge.goal.rules, Accuracy::Exact).and_then(|judgement| judgement.error);
-            candidate.error = exact.map_or(candidate.error, |error| judge.goal.weigh_at(candidate.input, error));
-            candidate.error.lo
+    /// Has MPFR find the exact error of each candidate that is `chosen`, given a floor. One that it cannot decide keeps
+    /// its bounds.
+    fn refine(&mut self, judge: Judge, chosen: impl Fn(Bracket, f64) -> bool + Sync) {
+        let is_open = |error: Bracket, floor: f64| error.width() > 0.0 && chosen(error, floor);
+        let mut open: Vec<&mut Candidate> =
+            self.kept.iter_mut().filter(|candidate| is_open(candidate.error, self.floor)).collect();
+        open.par_sort_unstable_by_key(|candidate| candidate.input);
+        let is_one_run = |a: &&mut Candidate, b: &&mut Candidate| {
+            a.output == b.output
+                && (a.input ^ b.input) & SIGN == 0
+                && a.error.lo.max(b.error.lo) <= judge.goal.unit() * NEGLIGIBLE
         };
-        let wide =
-            self.kept.par_iter_mut().filter(|candidate| candidate.error.width() > 0.0 && chosen(candidate.error));
-        let errors: Vec<f64> = wide.map(refine).collect();
-        self.refinements += errors.len() as u64;
-        errors.into_iter().for_each(|error| self.raise(error));
+        let runs = open.par_chunk_by_mut(is_one_run).map(|run| refine_run(judge, run, self.floor, &is_open));
+        self.refinements += runs.sum::<u64>();
+        self.floor = self.kept.iter().fold(self.floor, |floor, candidate| floor.max(candidate.error.lo));
         self.prune(judge);
     }
 
@@ -148,9 +150,55 @@ impl Candidates {
     pub fn decide(&mut self, judge: Judge) -> Option<(Candidate, bool)> {
         self.tidy(judge);
         if !self.is_plateau(judge) {
-            let floor = self.floor;
-            self.refine(judge, |error| error.hi >= floor);
+            self.refine(judge, |error, floor| error.hi >= floor);
         }
         Some((self.leader()?, self.is_plateau(judge)))
     }
+}
+
+/// Fewer candidates than this are not bounded together.
+const SHORT_RUN: usize = 16;
+
+/// Refines those of `run` that are open, and gives the calls of MPFR. They are in order, and have one sign and output.
+///
+/// A negligible error may take a thousand bits. So the two ends raise the floor, and one interval bounds all the
+/// others. If that leaves some open, the halves are tried.
+fn refine_run(
+    judge: Judge,
+    run: &mut [&mut Candidate],
+    floor: f64,
+    is_open: &(impl Fn(Bracket, f64) -> bool + Sync),
+) -> u64 {
+    let refine = |candidate: &mut Candidate| {
+        let [x, y] = [candidate.input, candidate.output].map(f32::from_bits);
+        let exact =
+            judge.reference.settle(x, y, judge.goal.rules, Accuracy::Exact).and_then(|judgement| judgement.error);
+        candidate.error = exact.map_or(candidate.error, |error| judge.goal.weigh_at(candidate.input, error));
+    };
+    let count = run.len();
+    let (first, inner, last) = match run {
+        [first, inner @ .., last] if count >= SHORT_RUN => (first, inner, last),
+        _ => {
+            return run
+                .iter_mut()
+                .filter(|candidate| is_open(candidate.error, floor))
+                .map(|candidate| refine(candidate))
+                .count() as u64;
+        }
+    };
+    let (ends, y) = ([inner[0].input, inner[inner.len() - 1].input].map(f32::from_bits), f32::from_bits(first.output));
+    refine(first);
+    refine(last);
+    let floor = floor.max(first.error.lo).max(last.error.lo);
+    if !judge.goal.is_ratio() {
+        let most = judge.reference.most_error(ends, y, judge.goal.rules, floor);
+        inner.iter_mut().for_each(|candidate| candidate.error.hi = candidate.error.hi.min(most));
+    }
+    if !inner.iter().any(|candidate| is_open(candidate.error, floor)) {
+        return 3;
+    }
+    let (low, high) = inner.split_at_mut(inner.len() / 2);
+    let (low, high) =
+        rayon::join(|| refine_run(judge, low, floor, is_open), || refine_run(judge, high, floor, is_open));
+    3 + low + high
 }

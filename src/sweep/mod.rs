@@ -65,7 +65,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Adds `inputs`, none of which it has yet, to a tally: by the screen if there is an `enclosure` of the reference
-    /// on them, and else by MPFR alone. The inputs of a narrow format are too few to need one.
+    /// on them, and else by MPFR alone.
     pub fn add(&self, tally: &mut Tally, inputs: &Inputs, enclosure: Option<&Enclosure>) -> Result<()> {
         let rules = self.judge.goal.rules;
         let flushed = if rules.flush { inputs.intersect(&Inputs::subnormals(rules.dtypes)) } else { Inputs::default() };
@@ -77,7 +77,7 @@ impl<'a> Sweep<'a> {
                 None => self.add_plainly(tally, &inputs.without(&flushed))?,
             }
         } else {
-            self.add_narrow(tally, inputs, &flushed)?;
+            self.add_narrow(tally, inputs, &flushed, enclosure)?;
         }
         tally.inputs = tally.inputs.union(&inputs.without(&left_out));
         Ok(())

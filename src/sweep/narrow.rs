@@ -1,6 +1,10 @@
-//! The inputs of a narrow format: at most 2^16, which MPFR judges sooner than it could prove an enclosure.
+//! The inputs of a narrow format: at most 2^16, which the host judges one by one.
 
+use rayon::prelude::*;
+
+use super::tally::share;
 use super::{Sweep, Tally};
+use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::float::{Input, Inputs, Span, canonical, digest};
 
@@ -11,7 +15,13 @@ const FIRST: usize = 1 << 9;
 
 impl Sweep<'_> {
     /// Those of `inputs` that are `flushed` are only counted, and their outputs digested.
-    pub(super) fn add_narrow(&self, tally: &mut Tally, inputs: &Inputs, flushed: &Inputs) -> Result<()> {
+    pub(super) fn add_narrow(
+        &self,
+        tally: &mut Tally,
+        inputs: &Inputs,
+        flushed: &Inputs,
+        enclosure: Option<&Enclosure>,
+    ) -> Result<()> {
         let values: Vec<Input> = inputs.values(self.judge.goal.rules.dtypes.input).map(Input::from).collect();
         let mut pairs = Vec::with_capacity(values.len());
         for (input, output) in values.iter().map(|input| input.x().float).zip(self.subject.replay(&values)?) {
@@ -27,8 +37,33 @@ impl Sweep<'_> {
         fastrand::Rng::with_seed(0).shuffle(&mut pairs);
         let (first, rest) = pairs.split_at(pairs.len().min(FIRST));
         [first].into_iter().chain(rest.chunks(BATCH)).try_for_each(|pairs| {
-            self.judge.settle_all(tally, pairs);
+            match enclosure {
+                Some(enclosure) => self.judge.add_parts(tally, pairs.par_chunks(share(pairs.len())), |part, pairs| {
+                    self.screen_each(part, pairs, enclosure)
+                }),
+                None => self.judge.settle_all(tally, pairs),
+            }
             (self.progress)(pairs.len() as u64)
         })
+    }
+
+    fn screen_each(&self, tally: &mut Tally, pairs: &[(u32, f32)], enclosure: &Enclosure) {
+        let with_piece = |&(input, output): &(u32, f32)| {
+            (enclosure.pieces.partition_point(|piece| piece.last < input), input, output)
+        };
+        let (mut all, rules): (Vec<_>, _) = (pairs.iter().map(with_piece).collect(), self.judge.goal.rules);
+        all.sort_by_key(|&(piece, ..)| piece);
+        for pairs in all.chunk_by(|a, b| a.0 == b.0) {
+            let (piece, inputs) = (&enclosure.pieces[pairs[0].0], pairs.iter().map(|pair| pair.1).collect::<Vec<_>>());
+            assert!(inputs.iter().all(|&input| input >= piece.first), "pieces tile the inputs");
+            for (&(_, input, output), disc) in pairs.iter().zip(enclosure.discs(piece, &inputs)) {
+                self.judge.settle_unless(
+                    tally,
+                    input,
+                    output,
+                    piece.estimate_by(disc, output, rules).judgement(piece, rules),
+                );
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::candidates::Candidate;
-use super::{Sweep, Tally};
+use super::{Judge, Sweep, Tally};
 use crate::device::Block;
 use crate::enclosure::Enclosure;
 use crate::error::{Error, Result};
@@ -15,12 +15,17 @@ use crate::float::{Span, pow2};
 pub(super) struct Seen {
     pub block: Block,
     pub digest: u64,
+    /// Whether none of its outputs is misrounded, close calls aside.
+    pub is_right: bool,
     /// Bounds on its largest error, close calls aside.
     pub error: Bracket,
 }
 
+/// An error of this many units is well within the tolerance of a plateau.
+pub(super) const NEGLIGIBLE: f64 = pow2(-22);
+
 /// Half of what a row of the error map may be off by. The rest is left for rounding it.
-fn row_tolerance(error: f64) -> f64 {
+pub(super) fn row_tolerance(error: f64) -> f64 {
     pow2(-11).max(error * pow2(-21))
 }
 
@@ -29,6 +34,7 @@ impl Sweep<'_> {
         if self.judge.goal.has_map() {
             self.sharpen_rows(tally, enclosure, &seen)?;
         }
+        self.sharpen_constants(tally, enclosure, &mut seen);
         if self.judge.goal.is_ratio() {
             seen.par_iter_mut().for_each(|seen| seen.error = self.judge.goal.weigh(seen.block.span, seen.error));
         }
@@ -66,6 +72,22 @@ impl Sweep<'_> {
             (self.progress)(0)?;
             (rest, batch) = (&rest[done..], batch.min(seen.len()));
         }
+    }
+
+    /// A constant piece bounds the error of its right output only to f64's resolution. Where that could be the
+    /// maximum, MPFR bounds it over the whole piece.
+    fn sharpen_constants(&self, tally: &Tally, enclosure: &Enclosure, seen: &mut [Seen]) {
+        let (Judge { reference, goal }, floor) = (self.judge, tally.candidates.floor());
+        let floor = seen.iter().fold(floor, |floor, seen| floor.max(seen.error.lo));
+        let is_vague = |seen: &Seen| seen.is_right && seen.error.hi > floor.max(NEGLIGIBLE * goal.unit());
+        let mut vague: Vec<&mut Seen> = seen.iter_mut().filter(|seen| is_vague(seen)).collect();
+        vague.par_chunk_by_mut(|a, b| a.block.piece == b.block.piece).for_each(|blocks| {
+            let piece = &enclosure.pieces[blocks[0].block.piece];
+            let Some(right) = piece.constant(goal.rules) else { return };
+            let ends = [piece.first, piece.last].map(f32::from_bits);
+            let most = reference.most_error(ends, right, goal.rules, NEGLIGIBLE * goal.unit());
+            blocks.iter_mut().for_each(|seen| seen.error.hi = seen.error.hi.min(most));
+        });
     }
 
     /// Raises the lower bound of each row until no block of it can be much higher.

@@ -13,6 +13,9 @@ use crate::enclosure::{Enclosure, Pattern};
 use crate::error::{Error, Result};
 use crate::float::Inputs;
 
+/// The close calls that each core settles between two reports of progress.
+const SETTLED: usize = 1 << 11;
+
 /// The first pass so far.
 pub(super) struct Pass<'a> {
     pub tally: &'a mut Tally,
@@ -30,7 +33,12 @@ impl Pass<'_> {
         let row = &mut self.tally.rows[block.span.row()];
         row.misrounded += u64::from(summary.misrounded);
         row.raise(summary.error.map(|error| error.lo));
-        self.seen.extend(summary.error.map(|error| Seen { block, digest: summary.digest, error }));
+        self.seen.extend(summary.error.map(|error| Seen {
+            block,
+            digest: summary.digest,
+            is_right: summary.misrounded == 0,
+            error,
+        }));
     }
 }
 
@@ -70,8 +78,15 @@ impl Sweep<'_> {
             let mut close: Vec<(u32, f32)> = close.map(|call| (call.input, call.output)).collect();
             close.par_sort_unstable_by_key(|(input, _)| *input);
             self.subject.binding().confirm_outputs(close.iter().map(|&(input, output)| (input.into(), output)))?;
-            self.judge.settle_all(pass.tally, &close);
-            (self.progress)(Block::count(done))?;
+            // Progress follows the close calls, since it is they that take the time if there are many.
+            let (batches, mut left) = (close.chunks(SETTLED * rayon::current_num_threads()), Block::count(done));
+            let share = left / batches.len().max(1) as u64;
+            for close in batches {
+                self.judge.settle_all(pass.tally, close);
+                (self.progress)(share)?;
+                left -= share;
+            }
+            (self.progress)(left)?;
         }
         self.revisit(pass.tally, enclosure, pass.seen)?;
         Ok(rest.iter().map(|block| block.span).collect())

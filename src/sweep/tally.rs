@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Judge;
 use super::candidates::{Candidate, Candidates};
+use super::revisit::row_tolerance;
 use crate::device::{Counts, First};
 use crate::exact::{Accuracy, Bracket, Judgement};
 use crate::float::{Inputs, ROWS, Span};
@@ -128,15 +129,23 @@ impl Judge<'_> {
 
     /// Judges one output with MPFR, and adds all but its digest to the tally.
     pub(super) fn settle(self, tally: &mut Tally, input: u32, output: f32) {
-        tally.settled += 1;
+        self.settle_unless(tally, input, output, None);
+    }
+
+    /// The same, but a judgement that is `known` from an enclosure spares MPFR if it is sharp enough.
+    pub(super) fn settle_unless(self, tally: &mut Tally, input: u32, output: f32, known: Option<Judgement>) {
         let (x, span, rules) = (f32::from_bits(input), Span::single(input), self.goal.rules);
         // A coarse error is good enough for the error map, and so for any input that cannot be the worst.
-        let suffices = |error: Bracket| {
-            self.goal.weigh(span, error).hi < tally.candidates.threshold(self) || error.is_rough_enough(rules.metric)
-        };
+        let threshold = tally.candidates.threshold(self);
+        let suffices =
+            |error: Bracket| self.goal.weigh(span, error).hi < threshold || error.is_rough_enough(rules.metric);
+        let is_sharp =
+            |error: Bracket| suffices(error) && (!self.goal.has_map() || error.width() <= row_tolerance(error.lo));
+        let known = known.filter(|known| known.error.is_none_or(is_sharp));
+        tally.settled += u64::from(known.is_none());
         let coarse =
-            self.reference.settle_coarsely(x, output, rules).filter(|coarse| coarse.error.is_none_or(suffices));
-        let decided = coarse.or_else(|| self.reference.settle(x, output, rules, Accuracy::Rough));
+            || self.reference.settle_coarsely(x, output, rules).filter(|coarse| coarse.error.is_none_or(suffices));
+        let decided = known.or_else(coarse).or_else(|| self.reference.settle(x, output, rules, Accuracy::Rough));
         let Some(Judgement { comparison, error }) =
             decided.or_else(|| self.reference.least_judgement(x, output, rules))
         else {

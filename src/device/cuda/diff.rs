@@ -6,6 +6,7 @@ use super::GpuSubject;
 use super::buffer::Buffer;
 use super::layout::{Excerpt, Layout};
 use super::module::Module;
+use super::pointwise::with_programs;
 use super::screen::{first, most_steps};
 use super::workspace::Workspace;
 use crate::device::launches::{Contrast, ContrastLaunch, Doubts};
@@ -42,7 +43,10 @@ impl GpuSubject<'_> {
         let chunks: Vec<_> =
             layout(blocks).chunks.into_iter().map(|chunk| (chunk.clone(), layout(&blocks[chunk]))).collect();
         self.gpu.enter()?;
-        let module = Module::load(generated!("diff.ptx"))?;
+        let module = match enclosure.programs.is_empty() {
+            true => Module::load(generated!("diff.ptx"))?,
+            false => Module::load(with_programs(generated!("diff_pointwise.ptx"), &enclosure.programs))?,
+        };
         let (mut indices, mut count, mut contrasts, mut calls): (Buffer<_>, Buffer<_>, Buffer<_>, Buffer<_>) =
             Default::default();
         let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));

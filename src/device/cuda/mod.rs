@@ -7,6 +7,7 @@ mod driver;
 mod elementwise;
 mod layout;
 mod module;
+mod pointwise;
 mod ranking;
 mod screen;
 mod search;

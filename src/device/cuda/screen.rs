@@ -13,7 +13,7 @@ use crate::device::launches::{
 };
 use crate::device::toolkit::generated;
 use crate::device::{BLOCK, Block, Counts, First, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
-use crate::enclosure::{Enclosure, Skim};
+use crate::enclosure::{Enclosure, Form, Skim};
 use crate::error::Result;
 use crate::exact::Bracket;
 use crate::float::{Rules, Span};
@@ -32,6 +32,9 @@ impl Screen for GpuSubject<'_> {
             false if !rules.gives_floats() => self.gpu.screen_narrow.kernel(|| Ok(generated!("screen_narrow.ptx")))?,
             false => self.gpu.screen_any.kernel(|| Ok(generated!("screen_any.ptx")))?,
         };
+        let has_programs = excerpt.pieces.iter().any(|piece| piece.form == Form::Pointwise);
+        let module = if has_programs { self.gpu.pointwise(enclosure)? } else { None };
+        let pointwise = module.as_ref().map(|module| module.kernel()).transpose()?;
         let rooms = (mapped(blocks.len()), mapped(blocks.len()));
         let (totals, results, outlines, flags) = self.hold(|workspace| {
             workspace.upload(&excerpt)?;
@@ -42,7 +45,7 @@ impl Screen for GpuSubject<'_> {
             buffers.flags.reserve(room)?;
             self.run(workspace, &layout, |workspace, chunk, lane| {
                 let (buffers, block) = (&workspace.buffers, chunk.start as u32);
-                let launch = ScreenLaunch {
+                let launch = || ScreenLaunch {
                     stretches: buffers.stretches.at(chunk.start),
                     orders: buffers.orders.at(chunk.start),
                     outputs: buffers.outputs[lane].at(0),
@@ -57,8 +60,11 @@ impl Screen for GpuSubject<'_> {
                     },
                     results: buffers.results.at(chunk.start),
                 };
-                // SAFETY: each block has its order and its result, and the pieces index only the tables built with them.
-                unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), launch) }
+                // Each kernel leaves the other's blocks alone.
+                [&kernel].into_iter().chain(&pointwise).try_for_each(|kernel| {
+                    // SAFETY: each block has its order and its result, and the pieces index only the tables built with them.
+                    unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), launch()) }
+                })
             })?;
             let Buffers { totals, results, outlines, flags, .. } = &workspace.buffers;
             let totals = totals.read(1)?[0];
@@ -155,18 +161,22 @@ impl Screen for GpuSubject<'_> {
         let points: Vec<_> =
             points.iter().zip(pieces).map(|(&(input, _), piece)| AuditPoint { input, piece }).collect();
         self.gpu.enter()?;
-        let kernel = self.gpu.evaluate.kernel(|| Ok(generated!("evaluate.ptx")))?;
+        let module = self.gpu.pointwise(enclosure)?;
+        let kernel = match &module {
+            Some(module) => module.kernel()?,
+            None => self.gpu.evaluate.kernel(|| Ok(generated!("evaluate.ptx")))?,
+        };
         self.hold(|workspace| {
             workspace.upload(&excerpt)?;
             let (buffers, count) = (&mut workspace.buffers, points.len() as u32);
             buffers.points.write(&points)?;
-            buffers.balls.reserve(points.len())?;
+            buffers.discs.reserve(points.len())?;
             let (pieces, tables) = (buffers.pieces.at(0), buffers.tables.at(0));
             let launch =
-                EvaluateLaunch { pieces, tables, points: buffers.points.at(0), count, balls: buffers.balls.at(0) };
-            // SAFETY: there is room for a ball at each point.
+                EvaluateLaunch { pieces, tables, points: buffers.points.at(0), count, discs: buffers.discs.at(0) };
+            // SAFETY: there is room for a disc at each point.
             unsafe { kernel.launch(&workspace.streams[0], count.div_ceil(THREADS).max(1) as usize, launch) }?;
-            Ok(buffers.balls.read(points.len())?.iter().map(|ball| (ball.v, ball.radius)).collect())
+            Ok(buffers.discs.read(points.len())?.iter().map(|disc| (disc.v, disc.radius)).collect())
         })
     }
 }

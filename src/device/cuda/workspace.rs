@@ -8,11 +8,12 @@ use cust::stream::{Stream, StreamFlags};
 use super::Gpu;
 use super::buffer::Buffer;
 use super::layout::Excerpt;
+use super::pointwise::Modules;
 use crate::device::launches::{
-    AuditPoint, Ball, BlockOrder, BlockResult, Flag, Outline, SkimResult, Stretch, Totals, WholeBlock,
+    AuditPoint, BlockOrder, BlockResult, Flag, Outline, SkimResult, Stretch, Totals, WholeBlock,
 };
 use crate::device::rank::Region;
-use crate::enclosure::Piece;
+use crate::enclosure::{Disc, Piece};
 use crate::error::Result;
 
 /// Chunks alternate between two lanes, each a stream and a buffer of outputs. So one chunk's subject runs beside the
@@ -21,6 +22,7 @@ pub struct Workspace {
     pub busy: Duration,
     pub streams: [Stream; 2],
     pub buffers: Buffers,
+    pub modules: Modules,
 }
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ pub struct Buffers {
     pub skims: Buffer<SkimResult>,
     pub tails: Buffer<u32>,
     pub points: Buffer<AuditPoint>,
-    pub balls: Buffer<Ball>,
+    pub discs: Buffer<Disc>,
     pub regions: Buffer<Region>,
     pub best: Buffer<u64>,
 }
@@ -49,7 +51,12 @@ unsafe impl Send for Workspace {}
 impl Workspace {
     pub fn new() -> Result<Self> {
         let stream = || Stream::new(StreamFlags::DEFAULT, None);
-        Ok(Self { busy: Duration::ZERO, streams: [stream()?, stream()?], buffers: Buffers::default() })
+        Ok(Self {
+            busy: Duration::ZERO,
+            streams: [stream()?, stream()?],
+            buffers: Buffers::default(),
+            modules: Vec::new(),
+        })
     }
 
     pub fn upload(&mut self, excerpt: &Excerpt) -> Result<()> {

@@ -8,7 +8,7 @@ use multiversion::multiversion;
 
 use super::quick;
 use crate::device::{Block, Counts, First, Flagged, Summary};
-use crate::enclosure::{Enclosure, Estimate, Form, Piece, Skim, TILE};
+use crate::enclosure::{Disc, Enclosure, Estimate, Form, Machine, Piece, Program, Skim, TILE};
 use crate::exact::Bracket;
 use crate::float::{Dtype, Dtypes, Metric, Mismatch, Rounding, Rules, Span, canonical, for_each_dtype, mix, square};
 
@@ -99,9 +99,13 @@ impl Default for Tile {
     }
 }
 
-pub fn evaluate(piece: &Piece, tables: &[f64], input: u32) -> (f64, f64) {
+pub fn evaluate(enclosure: &Enclosure, piece: &Piece, input: u32) -> (f64, f64) {
+    if piece.form == Form::Pointwise {
+        let Disc { v, radius } = enclosure.discs(piece, &[input])[0];
+        return (v, radius);
+    }
     let (mut tile, place) = (Tile::default(), input as usize % TILE);
-    values(piece, tables, input - place as u32, &mut tile.values, &mut tile.scratch);
+    values(piece, &enclosure.tables, input - place as u32, &mut tile.values, &mut tile.scratch);
     (tile.values[place], piece.radius_at(tile.values[place].abs()))
 }
 
@@ -121,12 +125,25 @@ pub struct Peaks {
 
 #[inline(always)]
 fn peaks_under(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+    peaks_of::<false>(rules, piece, [values; 2], outputs, steps)
+}
+
+/// Only a `POINTWISE` piece has `radii`, and its `values` are those of its program.
+#[inline(always)]
+fn peaks_of<const POINTWISE: bool>(
+    rules: Rules,
+    piece: &Piece,
+    [values, radii]: [&[f64]; 2],
+    outputs: &[f32],
+    steps: &mut [u32],
+) -> Option<Peaks> {
     // Bounds that are not negative are in the order of their bits, and the others are below all of those.
     let (mut lo, mut hi, mut most, mut close) = (0i64, -1i64, 0, 0u32);
     let [mut off, mut nans, mut one_nan, mut infinite, mut zero_sign] = [0u32; 5];
     let count = |sum: &mut u32, holds: bool| *sum = sum.wrapping_add(holds.into());
-    for ((&v, &y), steps) in values.iter().zip(outputs).zip(steps) {
-        let Estimate { close: is_close, comparison, scored, error } = piece.estimate(v, y, rules);
+    for (((&v, &radius), &y), steps) in values.iter().zip(radii).zip(outputs).zip(steps) {
+        let disc = if POINTWISE { piece.signed(v, radius) } else { piece.disc(v) };
+        let Estimate { close: is_close, comparison, scored, error } = piece.estimate_in::<POINTWISE>(disc, y, rules);
         let key = |bound: f64| bound.to_bits() as i64 | -i64::from(!scored);
         *steps = comparison.steps();
         (lo, hi, most) = (lo.max(key(error.lo)), hi.max(key(error.hi)), most.max(*steps));
@@ -186,6 +203,17 @@ vectorised! {
 }
 
 vectorised! {
+    /// The same for the results of a program.
+    fn pointwise_peaks(rules: Rules, piece: &Piece, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+        let usual = Rules { flush: rules.flush, ..Rules::default() };
+        match rules == usual {
+            true => peaks_of::<true>(usual, piece, results, outputs, steps),
+            false => peaks_of::<true>(rules, piece, results, outputs, steps),
+        }
+    }
+}
+
+vectorised! {
     /// Adds `misrounded` outputs with these steps to the histogram, from the `top` bucket down.
     fn count_buckets(steps: &[u32], top: usize, misrounded: u32, histogram: &mut [u64]) {
         let mut counted = 0;
@@ -206,6 +234,7 @@ vectorised! {
 pub struct BlockScreen<'a> {
     piece: &'a Piece,
     tables: &'a [f64],
+    program: Option<&'a Program>,
     rules: Rules,
     floor: f64,
     index: usize,
@@ -222,6 +251,7 @@ impl<'a> BlockScreen<'a> {
         Self {
             piece,
             tables,
+            program: enclosure.program(piece),
             rules,
             floor,
             index,
@@ -238,18 +268,31 @@ impl<'a> BlockScreen<'a> {
         if self.add_pattern(first, outputs) {
             return;
         }
-        let mut tile = None;
+        let (mut tile, mut machine) = (None, self.program.map(Machine::new));
         while !outputs.is_empty() {
             let (skipped, part);
             skipped = first as usize % TILE;
             (part, outputs) = outputs.split_at(outputs.len().min(TILE - skipped));
             if !part.try_into().is_ok_and(|whole| self.skim(first, whole)) {
                 let tile = tile.get_or_insert_with(Tile::default);
-                values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
-                let (values, steps) = (&tile.values[skipped..][..part.len()], &mut tile.steps[..part.len()]);
-                match peaks(self.rules, self.piece, values, part, steps, &mut tile.parts) {
+                let (kept, steps) = (skipped..skipped + part.len(), &mut tile.steps[..part.len()]);
+                let peaks = if let Some(machine) = &mut machine {
+                    steps.iter_mut().zip(0..).for_each(|(input, place)| *input = first + place);
+                    machine.run(steps, [&mut tile.values[skipped..], &mut tile.scratch[skipped..]]);
+                    pointwise_peaks(
+                        self.rules,
+                        self.piece,
+                        [&tile.values[kept.clone()], &tile.scratch[kept.clone()]],
+                        part,
+                        steps,
+                    )
+                } else {
+                    values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
+                    peaks(self.rules, self.piece, &tile.values[kept.clone()], part, steps, &mut tile.parts)
+                };
+                match peaks {
                     Some(peaks) if !self.needs_each(first, &peaks, part.len()) => self.add_peaks(first, &peaks, steps),
-                    _ => one_by_one(self, first, values, part),
+                    _ => one_by_one(self, first, [&tile.values[kept.clone()], &tile.scratch[kept]], part),
                 }
             }
             first = first.wrapping_add(part.len() as u32);
@@ -317,9 +360,13 @@ impl<'a> BlockScreen<'a> {
 }
 
 vectorised! {
-    fn one_by_one(screen: &mut BlockScreen<'_>, first: u32, values: &[f64], outputs: &[f32]) {
+    fn one_by_one(screen: &mut BlockScreen<'_>, first: u32, [values, radii]: [&[f64]; 2], outputs: &[f32]) {
         for (place, (&v, &output)) in values.iter().zip(outputs).enumerate() {
-            let (input, estimate) = (first + place as u32, screen.piece.estimate(v, output, screen.rules));
+            let (input, piece) = (first + place as u32, screen.piece);
+            let estimate = match screen.program {
+                Some(_) => piece.estimate_in::<true>(piece.signed(v, radii[place]), output, screen.rules),
+                None => piece.estimate(v, output, screen.rules),
+            };
             if estimate.close || screen.piece.form == Form::Uncovered {
                 screen.flagged.push(Flagged { input, output, block: screen.index, error: None });
                 continue;

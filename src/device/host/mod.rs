@@ -19,7 +19,7 @@ mod worker;
 
 use std::sync::{Arc, Mutex};
 
-pub use block::digest;
+pub use block::{digest, evaluate};
 pub use double::in_double;
 pub use libm::{LIBM, hash_file};
 pub use subject::HostSubject;

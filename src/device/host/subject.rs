@@ -160,7 +160,7 @@ impl Screen for HostSubject<'_> {
 
     fn evaluate(&self, enclosure: &Enclosure, points: &[(u32, u32)]) -> Result<Vec<(f64, f64)>> {
         let evaluate =
-            |&(input, piece): &(u32, u32)| block::evaluate(&enclosure.pieces[piece as usize], &enclosure.tables, input);
+            |&(input, piece): &(u32, u32)| block::evaluate(enclosure, &enclosure.pieces[piece as usize], input);
         Ok(points.iter().map(evaluate).collect())
     }
 }

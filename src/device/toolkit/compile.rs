@@ -123,6 +123,8 @@ pub fn program_files(toolkits: &[Toolkit]) -> Result<Files> {
         ("skim.ptx", with_gaps("skim.cu", "ulpmap_skim")?),
         ("search.ptx", ptx("search.cu", &["-rdc=true"])?),
         ("diff.ptx", ptx("diff.cu", &[])?),
+        ("diff_pointwise.ptx", ptx("diff.cu", &["-DPOINTWISE=true", "-rdc=true"])?),
+        ("pointwise.ptx", ptx("pointwise.cu", &["-rdc=true"])?),
         ("buffered.ptx", ptx("buffered.cu", &[])?),
         ("evaluate.ptx", ptx("evaluate.cu", &[])?),
         ("screen.ptx", ptx("screen.cu", &["-DUSUAL=true", "-DNARROW=false"])?),

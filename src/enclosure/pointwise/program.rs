@@ -1,0 +1,374 @@
+//! Straight-line programs of f64 operations: writing them, and running them on the host. `src/device/cuda/pointwise.rs`
+//! translates each operation for a GPU, which then computes the same bits.
+
+use std::array::from_fn;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops;
+use std::sync::Arc;
+
+use multiversion::multiversion;
+
+use crate::float::pow2;
+
+/// The most inputs of one run.
+pub const WIDTH: usize = 256;
+/// The values that are computed together.
+const LANES: usize = 32;
+/// A sum with this has an integer from 0 to 2^52 as its low bits.
+pub const SHIFTER: f64 = pow2(52);
+
+/// An operation on a, b and c. Arithmetic is that of IEEE 754, to nearest. A comparison gives 1 or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// |x|.
+    Input,
+    /// The number with these bits.
+    Number(u64),
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+    Abs,
+    Neg,
+    Floor,
+    Rint,
+    CopySign,
+    Less,
+    AtMost,
+    Equal,
+    /// b if a > 0, and else c.
+    Choose,
+    /// The field of a's exponent, from 0 to 2047.
+    Field,
+    /// The power of two with the field a, for an integer a from 1 to 2046.
+    Power,
+    /// The polynomial in row a of the table with this index, at b, by Horner's rule with FMAs. Any a gives some row.
+    Polynomial(usize),
+}
+
+/// Operands are the indices of earlier steps. Those that a code does not use are 0, which is the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub code: Code,
+    pub operands: [usize; 3],
+}
+
+/// Polynomials with `terms` coefficients each, from the constant one on.
+#[derive(Debug, PartialEq)]
+pub struct Rows {
+    pub terms: usize,
+    pub values: Vec<f64>,
+}
+
+impl Rows {
+    pub fn last(&self) -> usize {
+        self.values.len() / self.terms - 1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub steps: Vec<Step>,
+    pub tables: Vec<Arc<Rows>>,
+    /// The steps that give v and the radius.
+    pub results: [usize; 2],
+}
+
+/// A program that is being written. It has each step once.
+pub struct Tape {
+    steps: RefCell<(Vec<Step>, HashMap<Step, usize>)>,
+    tables: RefCell<Vec<Arc<Rows>>>,
+}
+
+/// The result of a step.
+#[derive(Clone, Copy)]
+pub struct Real<'a> {
+    pub tape: &'a Tape,
+    index: usize,
+}
+
+impl Tape {
+    pub fn new() -> Self {
+        let input = Step { code: Code::Input, operands: [0; 3] };
+        Self { steps: (vec![input], HashMap::new()).into(), tables: RefCell::default() }
+    }
+
+    pub fn input(&self) -> Real<'_> {
+        Real { tape: self, index: 0 }
+    }
+
+    pub fn number(&self, value: f64) -> Real<'_> {
+        self.push(Code::Number(value.to_bits()), &[])
+    }
+
+    fn push(&self, code: Code, operands: &[Real]) -> Real<'_> {
+        let step = Step { code, operands: from_fn(|place| operands.get(place).map_or(0, |operand| operand.index)) };
+        let (steps, known) = &mut *self.steps.borrow_mut();
+        let index = *known.entry(step).or_insert_with(|| {
+            steps.push(step);
+            steps.len() - 1
+        });
+        Real { tape: self, index }
+    }
+
+    /// The steps that `results` depend on.
+    pub fn finish(&self, results: [Real; 2]) -> Program {
+        let (all, tables) = (&self.steps.borrow().0, self.tables.borrow());
+        let mut is_needed = vec![false; all.len()];
+        results.iter().for_each(|result| is_needed[result.index] = true);
+        for index in (0..all.len()).rev() {
+            if is_needed[index] {
+                all[index].operands.iter().for_each(|&operand| is_needed[operand] = true);
+            }
+        }
+        let (mut program, mut places) =
+            (Program { steps: vec![], tables: vec![], results: [0; 2] }, vec![0; all.len()]);
+        for (index, step) in all.iter().enumerate().filter(|(index, _)| is_needed[*index]) {
+            let code = match step.code {
+                Code::Polynomial(table) => Code::Polynomial(place_in(&mut program.tables, &tables[table])),
+                other => other,
+            };
+            places[index] = program.steps.len();
+            program.steps.push(Step { code, operands: step.operands.map(|operand| places[operand]) });
+        }
+        Program { results: results.map(|result| places[result.index]), ..program }
+    }
+}
+
+/// The index of `item`, which is added if it is new.
+pub fn place_in<T: Clone + PartialEq>(items: &mut Vec<T>, item: &T) -> usize {
+    items.iter().position(|known| known == item).unwrap_or_else(|| {
+        items.push(item.clone());
+        items.len() - 1
+    })
+}
+
+/// A step's result or a number.
+pub trait Operand<'a>: Copy {
+    fn on(self, tape: &'a Tape) -> Real<'a>;
+}
+
+impl<'a> Operand<'a> for Real<'a> {
+    fn on(self, _: &'a Tape) -> Self {
+        self
+    }
+}
+
+impl<'a> Operand<'a> for f64 {
+    fn on(self, tape: &'a Tape) -> Real<'a> {
+        tape.number(self)
+    }
+}
+
+macro_rules! operations {
+    ($($method:ident($($operand:ident),*) = $code:ident;)*) => {$(
+        pub fn $method(self $(, $operand: impl Operand<'a>)*) -> Self {
+            self.tape.push(Code::$code, &[self $(, $operand.on(self.tape))*])
+        }
+    )*};
+}
+
+impl<'a> Real<'a> {
+    operations! {
+        mul_add(b, c) = Fma; sqrt() = Sqrt; floor() = Floor; rint() = Rint; copysign(b) = CopySign;
+        below(b) = Less; at_most(b) = AtMost; equals(b) = Equal; field() = Field; power() = Power;
+    }
+
+    /// The value, if the step is a number.
+    pub fn known(self) -> Option<f64> {
+        if let Code::Number(bits) = self.tape.steps.borrow().0[self.index].code {
+            Some(f64::from_bits(bits))
+        } else {
+            None
+        }
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.known() == Some(0.0)
+    }
+
+    pub fn abs(self) -> Self {
+        self.known().map_or_else(|| self.tape.push(Code::Abs, &[self]), |value| self.tape.number(value.abs()))
+    }
+
+    pub fn above(self, other: impl Operand<'a>) -> Self {
+        other.on(self.tape).below(self)
+    }
+
+    /// `a` where this is above zero, and else `b`.
+    pub fn choose(self, a: impl Operand<'a>, b: impl Operand<'a>) -> Self {
+        let (a, b) = (a.on(self.tape), b.on(self.tape));
+        match self.known() {
+            Some(value) if value > 0.0 => a,
+            _ if a.index == b.index => a,
+            Some(_) => b,
+            None => self.tape.push(Code::Choose, &[self, a, b]),
+        }
+    }
+
+    /// The sum of two radii or conditions, either of which may be the number zero.
+    pub fn plus(self, other: Self) -> Self {
+        match (self.is_zero(), other.is_zero()) {
+            (true, _) => other,
+            (_, true) => self,
+            _ => self + other,
+        }
+    }
+
+    /// A radius or a condition, which may be the number zero, times `factor`.
+    pub fn times(self, factor: impl Operand<'a>) -> Self {
+        if self.is_zero() { self } else { self * factor }
+    }
+
+    /// The polynomial in this row of `table`, at `t`.
+    pub fn polynomial(self, table: &Arc<Rows>, t: Self) -> Self {
+        let table = place_in(&mut self.tape.tables.borrow_mut(), table);
+        self.tape.push(Code::Polynomial(table), &[self, t])
+    }
+}
+
+macro_rules! operators {
+    ($($code:ident $method:ident),*) => {$(
+        impl<'a, T: Operand<'a>> ops::$code<T> for Real<'a> {
+            type Output = Self;
+
+            fn $method(self, other: T) -> Self {
+                self.tape.push(Code::$code, &[self, other.on(self.tape)])
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl ops::Neg for Real<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.known().map_or_else(|| self.tape.push(Code::Neg, &[self]), |value| self.tape.number(-value))
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
+
+/// Where the values of a step are in a machine's memory. Those of a number are stored once, and have no stride.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    start: usize,
+    stride: usize,
+}
+
+/// A program with room to run on the host. A step takes the room of one that is no longer needed.
+pub struct Machine<'a> {
+    program: &'a Program,
+    places: Vec<Place>,
+    memory: Vec<Lanes>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let mut last_use = vec![0; program.steps.len()];
+        for (index, step) in program.steps.iter().enumerate() {
+            step.operands.iter().for_each(|&operand| last_use[operand] = index);
+        }
+        program.results.iter().for_each(|&result| last_use[result] = usize::MAX);
+        let (mut places, mut memory, mut free) = (Vec::<Place>::new(), Vec::new(), Vec::new());
+        for (index, step) in program.steps.iter().enumerate() {
+            for &operand in step.operands.iter().filter(|_| index > 0) {
+                if last_use[operand] == index && places[operand].stride > 0 && !free.contains(&places[operand].start) {
+                    free.push(places[operand].start);
+                }
+            }
+            let start = memory.len();
+            places.push(if let Code::Number(bits) = step.code {
+                memory.push(Lanes([f64::from_bits(bits); LANES]));
+                Place { start, stride: 0 }
+            } else {
+                let start = free.pop().unwrap_or(start);
+                memory.resize(memory.len().max(start + WIDTH / LANES), Lanes([0.0; LANES]));
+                Place { start, stride: 1 }
+            });
+        }
+        Self { program, places, memory }
+    }
+
+    /// Writes the two results for each of at most [`WIDTH`] inputs, which are given by their bits.
+    pub fn run(&mut self, inputs: &[u32], results: [&mut [f64]; 2]) {
+        run(self, inputs);
+        for (results, step) in results.into_iter().zip(self.program.results) {
+            let Place { start, stride } = self.places[step];
+            for (index, results) in results[..inputs.len()].chunks_mut(LANES).enumerate() {
+                results.copy_from_slice(&self.memory[start + stride * index].0[..results.len()]);
+            }
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw+avx2+fma", "x86_64+avx2+fma"))]
+fn run(Machine { program, places, memory }: &mut Machine<'_>, inputs: &[u32]) {
+    let (memory, groups) = (&mut memory[..], inputs.len().div_ceil(LANES));
+    for (group, inputs) in inputs.chunks(LANES).enumerate() {
+        for (value, &input) in memory[places[0].start + group].0.iter_mut().zip(inputs) {
+            *value = f32::from_bits(input).abs().into();
+        }
+    }
+    for (step, place) in program.steps.iter().zip(&*places) {
+        let [p, q, r] = step.operands.map(|operand| places[operand]);
+        macro_rules! each {
+            (|$a:pat, $b:pat, $c:pat_param| $value:expr) => {
+                for group in 0..groups {
+                    let of = |operand: Place| &memory[operand.start + operand.stride * group].0;
+                    let (a, b, c, mut values) = (of(p), of(q), of(r), [0.0; LANES]);
+                    for lane in 0..LANES {
+                        let ($a, $b, $c) = (a[lane], b[lane], c[lane]);
+                        values[lane] = $value;
+                    }
+                    memory[place.start + group].0 = values;
+                }
+            };
+        }
+        let truth = |holds: bool| if holds { 1.0 } else { 0.0 };
+        match step.code {
+            Code::Input | Code::Number(_) => {}
+            Code::Add => each!(|a, b, _| a + b),
+            Code::Sub => each!(|a, b, _| a - b),
+            Code::Mul => each!(|a, b, _| a * b),
+            Code::Div => each!(|a, b, _| a / b),
+            Code::Fma => each!(|a, b, c| a.mul_add(b, c)),
+            Code::Sqrt => each!(|a, _, _| a.sqrt()),
+            Code::Abs => each!(|a, _, _| a.abs()),
+            Code::Neg => each!(|a, _, _| -a),
+            Code::Floor => each!(|a, _, _| a.floor()),
+            Code::Rint => each!(|a, _, _| a.round_ties_even()),
+            Code::CopySign => each!(|a, b, _| a.copysign(b)),
+            Code::Less => each!(|a, b, _| truth(a < b)),
+            Code::AtMost => each!(|a, b, _| truth(a <= b)),
+            Code::Equal => each!(|a, b, _| truth(a == b)),
+            Code::Choose => each!(|a, b, c| if a > 0.0 { b } else { c }),
+            Code::Field => each!(|a, _, _| f64::from_bits(a.abs().to_bits() >> 52 | SHIFTER.to_bits()) - SHIFTER),
+            Code::Power => each!(|a, _, _| f64::from_bits((a + SHIFTER).to_bits() << 52)),
+            Code::Polynomial(table) => {
+                let (Rows { terms, values }, last) = (&*program.tables[table], program.tables[table].last());
+                for group in 0..groups {
+                    let of = |operand: Place| &memory[operand.start + operand.stride * group].0;
+                    let (t, mut starts, mut sums) = (*of(q), [0; LANES], [0f64; LANES]);
+                    for (start, row) in starts.iter_mut().zip(of(p)) {
+                        *start = ((row + SHIFTER).to_bits() as u32).min(last as u32) as usize * terms;
+                    }
+                    for k in (0..*terms).rev() {
+                        for lane in 0..LANES {
+                            // SAFETY: the row is at most the last, and has `terms` values.
+                            let coefficient = unsafe { *values.get_unchecked(starts[lane] + k) };
+                            sums[lane] = sums[lane].mul_add(t[lane], coefficient);
+                        }
+                    }
+                    memory[place.start + group].0 = sums;
+                }
+            }
+        }
+    }
+}
