@@ -8,6 +8,7 @@ mod driver;
 mod elementwise;
 mod layout;
 mod module;
+mod pointwise;
 mod ranking;
 mod screen;
 mod search;
