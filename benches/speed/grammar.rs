@@ -54,8 +54,9 @@ const CONSTANTS: [&str; 6] = ["1.0f", "2.0f", "3.0f", "0.5f", "0.1f", "2.5f"];
 
 fn filled(template: &str, operands: [&str; 2]) -> String {
     let operand = |text: &str| if text.contains(' ') { format!("({text})") } else { text.into() };
-    let word =
-        |word| ["x", "y"].iter().position(|name| *name == word).map_or(word.into(), |place| operand(operands[place]));
+    let word = |word: &str| {
+        ["x", "y"].iter().position(|name| *name == word).map_or(word.into(), |place| operand(operands[place]))
+    };
     ulpmap::internals::exact::words(template).map(word).collect()
 }
 

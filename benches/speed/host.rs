@@ -24,18 +24,23 @@ fn sample(length: u32, every: u32) -> Inputs {
     Span::new(0, u32::MAX).cut(length * every).map(pick).collect()
 }
 
-/// Times are nanoseconds per input and core, the least of three for the calls and the sweep.
-/// The enclosure and the audit are for all inputs, and count in full.
 pub fn sweeps(options: &Options) -> Result<()> {
-    let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
-    let host = engine.device()?;
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
     let subjects = if named.is_empty() { Subject::of_one_argument(Dtypes::F32) } else { named.concat() };
-    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 512));
+    compare(options, &subjects.into_iter().map(|subject| (subject.name().to_owned(), subject)).collect::<Vec<_>>())
+}
+
+/// Times are nanoseconds per input and core, the least of three for the calls and the sweep.
+/// The enclosure and the audit are for all inputs, and count in full.
+pub fn compare(options: &Options, subjects: &[(String, Subject)]) -> Result<()> {
+    let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
+    let host = engine.device()?;
+    let (inputs, few) =
+        (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 32 * options.every.next_power_of_two()));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let (blocks, mut rows): (Vec<Span>, _) = (inputs.cut(BLOCK).collect(), Vec::new());
-    for subject in subjects.iter().filter(|subject| !host.lacks(subject)) {
+    for (name, subject) in subjects.iter().filter(|(_, subject)| !host.lacks(subject)) {
         let measurement = Measurement::new(&engine, Job::new(subject.clone()))?;
         let (reference, goal) = (&measurement.reference, Goal::from(measurement.rules(Metric::Ulp)));
         let Loaded::Host(loaded) = &measurement.subject else { unreachable!("the engine is on the host") };
@@ -55,7 +60,7 @@ pub fn sweeps(options: &Options) -> Result<()> {
         }
         let (plain, plainly) = timed(|| sweep.add(&mut Tally::default(), &few, None));
         audit.and(plainly)?;
-        rows.push((subject.name().to_owned(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
+        rows.push((name.clone(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
     }
     println!("{}\n", describe(host.platform(), options.round));
     table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);

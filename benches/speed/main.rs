@@ -4,9 +4,11 @@ mod commands;
 mod compare;
 mod formats;
 mod gpu;
+mod grammar;
 mod host;
 mod library;
 mod long;
+mod references;
 mod search;
 mod seeded;
 
@@ -30,6 +32,8 @@ enum Part {
     Diff,
     Formats,
     Seeded,
+    References,
+    Grammar,
     Search,
     Commands,
     Long,
@@ -49,7 +53,7 @@ struct Options {
     every: u32,
     #[arg(long, value_enum, default_value_t)]
     round: Rounding,
-    /// Chooses the work of the part `seeded`
+    /// Chooses the work of the parts `seeded` and `grammar`
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// The program to time
@@ -121,6 +125,8 @@ fn main() -> Result<()> {
             Part::Diff => compare::diffs(&options),
             Part::Formats => formats::run(&options)?,
             Part::Seeded => seeded::run(&options)?,
+            Part::References => references::named(&options)?,
+            Part::Grammar => references::seeded(&options),
             Part::Search => search::run(&options)?,
             Part::Commands => commands::run(&options),
             Part::Long => long::run(&options),

@@ -31,8 +31,10 @@ const LONG_PROBES: usize = 2;
 const FEW_TRIES: usize = 1 << 9;
 /// MPFR settles fewer inputs than this faster than a GPU compiles a program.
 const MIN_POINTWISE: u64 = 1 << 9;
-/// The inputs on which a program is tried. It is good if it decides them all, and of use if it decides an eighth.
+/// The inputs on which a program is tried. It is of use if it decides an eighth of them.
 const TRIALS: usize = 256;
+/// It is good enough if it leaves this many close calls for each try so far, which cost less than those did.
+const CALLS_PER_TRY: u64 = 16;
 
 struct Builder<'a> {
     reference: &'a Reference,
@@ -120,6 +122,10 @@ fn uncovered(span: Span) -> Draft {
     Piece::new(span, Form::Uncovered).into()
 }
 
+fn count(spans: &[Span]) -> u64 {
+    spans.iter().map(|span| span.count()).sum()
+}
+
 /// How many operations of `expr` depend on x.
 fn operations(expr: &Expr) -> usize {
     let within: usize = expr.children().map(operations).sum();
@@ -146,12 +152,12 @@ impl Builder<'_> {
             (drafts, waiting) = attempt(expr, span);
         }
         let (mut tries, mut probed, mut tried) = (1, false, None);
-        let mut program = |waiting: &[Span], most_close: usize| {
-            let is_worth = is_finite && waiting.iter().map(|span| span.count()).sum::<u64>() >= MIN_POINTWISE;
-            let forms = || rescaled.iter().chain([plain]);
-            let (program, close): &Tried =
-                is_worth.then(|| tried.get_or_insert_with(|| self.best_program(forms(), span)))?;
-            (*close <= most_close).then(|| Arc::clone(program))
+        // The program, if no more than so many of the inputs that wait would be close calls.
+        let mut program = |waiting: &[Span], most_close: u64| {
+            let (count, forms) = (count(waiting), rescaled.iter().chain([plain]));
+            (is_finite && count >= MIN_POINTWISE).then_some(())?;
+            let (program, close): &Tried = tried.get_or_insert_with(|| self.best_program(forms, span));
+            (count * *close as u64 / TRIALS as u64 <= most_close).then(|| Arc::clone(program))
         };
         while !waiting.is_empty() {
             tries += waiting.len();
@@ -159,11 +165,11 @@ impl Builder<'_> {
                 waiting.len() >= if is_compound { FEW } else { CROWD } && !std::mem::replace(&mut probed, true);
             let is_slow =
                 is_compound && (tries > FEW_TRIES || probes && !self.has_hope(expr, &waiting, LONG_SPAN, LONG_PROBES));
-            if is_slow && program(&waiting, 0).is_some()
+            if is_slow && program(&waiting, CALLS_PER_TRY * tries as u64).is_some()
                 || tries > MAX_TRIES
                 || probes && (is_slow || !is_compound) && !self.has_hope(expr, &waiting, PROBE_SPAN, PROBES)
             {
-                let program = program(&waiting, TRIALS - TRIALS / 8);
+                let program = program(&waiting, count(&waiting) - count(&waiting) / 8);
                 let draft = |&span: &Span| {
                     program.clone().map_or_else(|| uncovered(span), |program| Draft::pointwise(span, program))
                 };

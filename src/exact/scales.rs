@@ -15,13 +15,15 @@ use crate::float::pow2;
 /// The magnitude from which an argument is large.
 const LARGE: f64 = 8.0;
 /// What functions are for a large x > 0, and for x < 0 unless they have a parity.
-const FAR_FORMS: [(&str, &str, &str); 14] = [
+const FAR_FORMS: [(&str, &str, &str); 16] = [
     ("exp2", "exp(x * log(2))", "exp(x * log(2))"),
     ("exp10", "exp(x * log(10))", "exp(x * log(10))"),
     ("expm1", "exp(x) - 1", "exp(x) - 1"),
     ("exp2m1", "exp2(x) - 1", "exp2(x) - 1"),
     ("exp10m1", "exp10(x) - 1", "exp10(x) - 1"),
     ("log1p", "log(1 + x)", "nan"),
+    ("log2p1", "log2(1 + x)", "nan"),
+    ("log10p1", "log10(1 + x)", "nan"),
     ("sinh", "(exp(x) - exp(-x)) / 2", ""),
     ("cosh", "(exp(x) + exp(-x)) / 2", ""),
     ("tanh", "1 - 2 / (exp(2 * x) + 1)", ""),
@@ -31,13 +33,22 @@ const FAR_FORMS: [(&str, &str, &str); 14] = [
     ("erf", "1 - erfc(x)", ""),
     ("erfc", "erfcx(x) * exp(-x^2)", "2 - erfc(-x)"),
 ];
+/// What functions are where |x| is within 1/8 of 1, at which they have no series.
+const EDGE_FORMS: [(&str, &str); 4] = [
+    ("atanh", "(log(1 + x) - log(1 - x)) / 2"),
+    ("log1p", "log(1 + x)"),
+    ("acos", "2 * atan(sqrt((1 - x) / (1 + x)))"),
+    ("acosh", "2 * asinh(sqrt((x - 1) / 2))"),
+];
+/// The functions whose argument is written term by term, so that each can be reduced by itself.
+const PERIODIC: [&str; 6] = ["sin", "cos", "tan", "sinpi", "cospi", "tanpi"];
 /// What other functions are everywhere.
 const FORMS: [(&str, &str); 4] =
     [("sqrt", "x^0.5"), ("rsqrt", "x^-0.5"), ("log2", "log(x) / log(2)"), ("log10", "log(x) / log(10)")];
 
 /// How small an offset must be for Taylor's theorem, and the order that leaves some 60 bits where the first terms
 /// cancel. The powers of a plain offset cost little, and those of any other repeat its factor.
-const PLAIN_ORDERS: &[(f64, usize)] = &[(pow2(-64), 4), (pow2(-20), 7), (pow2(-6), 12)];
+const PLAIN_ORDERS: &[(f64, usize)] = &[(FAINT, 3), (pow2(-64), 4), (pow2(-20), 7), (pow2(-6), 12)];
 const OTHER_ORDERS: &[(f64, usize)] = &[(pow2(-64), 3), (pow2(-20), 5)];
 
 /// A rest below this, beside its lead, is kept only as its range.
@@ -96,6 +107,9 @@ impl Term {
 
     /// The power `p`, if it is finite and has a degree.
     fn raised(&self, p: &Interval) -> Option<Self> {
+        if p.point().is_some_and(|p| *p == 1) {
+            return Some(self.clone());
+        }
         let raise =
             |base: &Interval| POW.value(&base.clone().into(), &p.clone().into(), base.precision()).into_interval();
         let degree = if self.degree == 0.0 { 0.0 } else { p.times(self.degree).point()?.to_f64() };
@@ -146,19 +160,32 @@ fn scaled(sum: &[Term], factor: &Term) -> Sum {
     sum.iter().map(|term| term.times(factor)).filter(|term| !term.weight.is_zero()).collect()
 }
 
+fn is_faint(rest: &Interval, lead: &Interval) -> bool {
+    rest.magnitude_up() < FAINT * lead.abs().lower()
+}
+
 fn number(value: &Interval) -> Expr {
     value.point().map_or_else(|| value.clone().into(), |point| point.clone().into())
 }
 
 /// An expression that equals `expr` for every member of `x`, which has one sign, but for the sign of a zero, which it
-/// leaves unknown. There is none unless `expr` has a large exponential or a small offset there.
+/// leaves unknown. There is none unless `expr` has a large exponential, a small offset or terms that cancel.
 pub fn rescale(expr: &Expr, x: &Interval) -> Option<Expr> {
+    let (smooth, _) = expr.specialise(&[(Expr::X, Value::Within(x.clone()))], x.precision());
+    smooth.fits_in(MAX_NODES).then(|| rescale_parts(&smooth, x))?.filter(|expr| expr.fits_in(MAX_NODES))
+}
+
+/// The whole if it is finite, and else those of its parts that are.
+fn rescale_parts(expr: &Expr, x: &Interval) -> Option<Expr> {
     let (sign, size) = (x.sign()?, x.abs().with_precision(COARSE));
     let scales = Scales { x, sign, size, rewrites: 0.into(), visits: 0.into() };
-    let (smooth, _) = expr.specialise(&[(Expr::X, Value::Within(x.clone()))], x.precision());
-    smooth.fits_in(MAX_NODES).then_some(())?;
-    let sum = scales.sum(&smooth).filter(|_| scales.rewrites.get() > 0)?;
-    scales.written(&sum).filter(|expr| expr.fits_in(MAX_NODES))
+    if let Some(sum) = scales.sum(expr) {
+        return (scales.rewrites.get() > 0).then(|| scales.written(&sum))?;
+    }
+    let mut has_changed = false;
+    let parts = expr
+        .map_children(|part| rescale_parts(part, x).inspect(|_| has_changed = true).unwrap_or_else(|| part.clone()));
+    has_changed.then_some(parts)
 }
 
 struct Scales<'a> {
@@ -166,7 +193,7 @@ struct Scales<'a> {
     sign: f64,
     /// The values of |x|.
     size: Interval,
-    /// How many exponentials and Taylor polynomials there were so far.
+    /// How many exponentials, Taylor polynomials and cancellations there were so far.
     rewrites: Cell<usize>,
     visits: Cell<usize>,
 }
@@ -195,8 +222,14 @@ impl Scales<'_> {
             Expr::Var(_) => Some(vec![Term { degree: 1.0, ..Term::constant(self.x.lift(self.sign)) }]),
             Expr::Number(_) | Expr::Pi | Expr::Within(_) => Some(self.constant(expr.constant(self.x.precision())?)),
             Expr::Neg(a) => self.sum(a).map(negated),
-            Expr::Arith(Op::Add, a, b) => Some(add(self.sum(a)?, self.sum(b)?)),
-            Expr::Arith(Op::Sub, a, b) => Some(add(self.sum(a)?, negated(self.sum(b)?))),
+            Expr::Arith(op @ (Op::Add | Op::Sub), a, b) => {
+                let (a, b) = (self.sum(a)?, self.sum(b)?);
+                let (terms, sum) = (a.len() + b.len(), add(a, if *op == Op::Sub { negated(b) } else { b }));
+                if sum.len() + 2 <= terms {
+                    self.note_rewrite();
+                }
+                Some(sum)
+            }
             Expr::Arith(Op::Mul, a, b) => self.product(self.sum(a)?, self.sum(b)?),
             Expr::Arith(Op::Div, a, b) => self.product(self.sum(a)?, self.power(b, &self.x.lift(-1.0))?),
             Expr::Binary(function, a, b) if function.name == POW.name => match b.constant(self.x.precision()) {
@@ -215,6 +248,7 @@ impl Scales<'_> {
                 }
                 let argument = self.argument(a)?;
                 let (range, a) = (self.range(&argument.0)?, Expr::clone(a));
+                let is_edge = range.abs().is_within(0.875, 1.125);
                 let is_large = range.abs().is_within(LARGE, f64::INFINITY);
                 if let Some(branch) = function.branch_for(&Value::Within(range.clone())) {
                     return self.sum(&branch.substitute(&[a]));
@@ -227,6 +261,8 @@ impl Scales<'_> {
                         Some(Parity::Even) => by_form(above, -a),
                         None => by_form(below, a),
                     };
+                } else if let Some((_, form)) = EDGE_FORMS.iter().find(|form| is_edge && form.0 == function.name) {
+                    return by_form(form, a);
                 } else if is_large && function.name == EXP.name {
                     self.note_rewrite();
                     return self.exponential(argument.0);
@@ -314,13 +350,22 @@ impl Scales<'_> {
             return Some(self.constant(function.eval(&[centre.into()], self.x.precision()).into_interval()?));
         }
         self.taylor(function, &centre, offset).or_else(|| {
-            let argument = original.cloned().or_else(|| self.written(&sum))?;
+            let is_periodic = matches!(function, Expr::Unary(function, _) if PERIODIC.contains(&function.name));
+            let argument = match original {
+                Some(original) => original.clone(),
+                None if is_periodic && self.range(&sum)?.sign().is_some() => {
+                    let terms: Vec<Expr> =
+                        sum.iter().map(|term| self.product_of(term.clone())).collect::<Option<_>>()?;
+                    terms.into_iter().reduce(|a, b| a + b)?
+                }
+                None => self.written(&sum)?,
+            };
             self.whole(function.substitute(&[argument]), function.eval(&[self.range(&sum)?.into()], COARSE))
         })
     }
 
     fn taylor(&self, function: &Expr, centre: &Interval, offset: Sum) -> Option<Sum> {
-        let range = self.range(&offset)?;
+        let (range, offset) = (self.range(&offset)?, self.without_faint(offset)?);
         let is_plain = matches!(&offset[..], [term] if term.factor.is_none());
         let orders = if is_plain { PLAIN_ORDERS } else { OTHER_ORDERS };
         let (reach, order) = orders.iter().copied().find(|&(reach, _)| range.is_within(-reach, reach))?;
@@ -364,17 +409,25 @@ impl Scales<'_> {
         (lead < sum.len()).then(|| sum.remove(lead))
     }
 
+    /// The sum with a faint rest as a part of the weight of its lead, where that has no factor.
+    fn without_faint(&self, sum: Sum) -> Option<Sum> {
+        let mut rest = sum.clone();
+        let lead = self.take_lead(&mut rest)?;
+        let tail = self.range(&scaled(&rest, &lead.scale(-1.0)))?;
+        let is_plain = lead.factor.is_none() && is_faint(&tail, &lead.weight);
+        Some(if is_plain { vec![Term { weight: &lead.weight + &tail, ..lead }] } else { sum })
+    }
+
     /// The sum as one term, with the scale of its lead.
     fn collapsed(&self, mut sum: Sum) -> Option<Term> {
         let lead = self.take_lead(&mut sum)?;
         if sum.is_empty() {
             return Some(lead);
         }
-        let rest = scaled(&sum, &lead.scale(-1.0));
-        let (head, tail) = (self.range(&[lead.unscaled()])?, self.range(&rest)?);
-        let is_faint = tail.sign().is_some() && tail.magnitude_up() < FAINT * head.abs().lower();
+        let rest = self.collapsed(scaled(&sum, &lead.scale(-1.0)))?;
+        let (head, tail) = (self.range(&[lead.unscaled()])?, self.range(std::slice::from_ref(&rest))?);
         let range = &head + &tail;
-        let rest = if is_faint { tail.into() } else { self.product_of(self.collapsed(rest)?)? };
+        let rest = if is_faint(&tail, &head) { tail.into() } else { self.product_of(rest)? };
         let expr = self.product_of(lead.unscaled())? + rest;
         Some(Term { factor: Some(Factor { expr, range }), ..lead.scale(1.0) })
     }

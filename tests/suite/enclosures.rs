@@ -87,6 +87,6 @@ fn the_values_over_a_range_hold_those_at_its_points() {
 #[test]
 fn a_function_that_no_piece_fits_is_given_up_and_not_guessed() {
     let binade = Span::of_row(200);
-    let enclosure = Enclosure::new(&reference("sin(x^2)"), &binade.into(), Rounding::Nearest);
+    let enclosure = Enclosure::new(&reference("sin(sqrt(x) * x)"), &binade.into(), Rounding::Nearest);
     assert_eq!(enclosure.uncovered(), Inputs::from(binade));
 }

@@ -145,7 +145,7 @@ fn a_full_buffer_of_close_calls_is_drained() {
     let runner = Loaded::Host(subject);
     let inputs: Inputs = (0..40).map(|block| around(0x5000_0000 + (block << 16), 1000)).collect();
     assert!(
-        both_ways(&runner, &reference("sin(x^2)"), &Goal::default(), &inputs, None).census().mpfr_calls
+        both_ways(&runner, &reference("sin(sqrt(x) * x)"), &Goal::default(), &inputs, None).census().mpfr_calls
             >= inputs.count()
     );
 }

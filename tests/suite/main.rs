@@ -25,6 +25,7 @@ mod narrow;
 mod open_signs;
 mod own_code;
 mod parsers;
+mod pointwise;
 mod rational;
 mod records;
 mod references;

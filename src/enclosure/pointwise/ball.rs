@@ -122,8 +122,11 @@ impl<'a> Ball<'a> {
         Self { v: self.v.abs(), ..self }
     }
 
+    /// Where the sign is in doubt, v may have the other.
     pub fn copysign(self, sign: Self) -> Self {
-        Self { v: self.v.copysign(sign.v), ..self }.provided(sign.nan.choose(0.0, sign.has_sign()))
+        let either = self.v.abs().mul_add(2.0, self.radius).mul_add(ROOM, FLOOR);
+        let radius = sign.nan.choose(0.0, sign.has_sign()).choose(self.radius, either);
+        Self { v: self.v.copysign(sign.v), radius, ..self }
     }
 
     /// For a >= 0, |sqrt(a) - sqrt(v)| = |a - v| / (sqrt(a) + sqrt(v)) <= radius / sqrt(v).

@@ -3,14 +3,13 @@
 use std::cell::Cell;
 
 use super::ball::{Ball, ROOM, ROUNDING};
-use super::functions::{FORMULAS, Tabulated};
+use super::functions::{EXPONENTIALS, FORMULAS, Tabulated};
 use super::program::{Program, Real, Tape};
 use super::table::{RATE_PRECISION, half_turns, reduced, wrapped};
 use crate::enclosure::PRECISION;
 use crate::enclosure::flat::NEGLIGIBLE;
 use crate::exact::primitive::bessel::{self, Kind};
 use crate::exact::primitive::binary::POW;
-use crate::exact::primitive::elementary::EXP;
 use crate::exact::primitive::piecewise::FABS;
 use crate::exact::primitive::{Binary, Unary};
 use crate::exact::{Expr, Interval, Op, Value, parse};
@@ -36,32 +35,45 @@ pub fn compile(expr: &Expr, x: &Interval) -> Program {
     let x = Node { ball, value: Value::Within(x.clone()) };
     let compiler = Compiler { tape: &tape, x: [(Expr::X, x)], visits: 0.into() };
     let of = |expr: &Expr| compiler.node(expr, &compiler.x).ball;
-    let f = of(expr);
+    let Node { ball: f, value } = compiler.node(expr, &compiler.x);
+    let is_moderate = value.interval().is_some_and(|f| f.abs().is_within(1.0 / FAR_FACTOR, FAR_FACTOR));
     // As `Piece::with_radius` does, leave room for the roundings of |v| - radius and |v| + radius.
     let radius = f.is_exact().choose(0.0, f.v.abs().mul_add(ROUNDING, f.radius * ROOM));
     let is_known = radius.below(f64::INFINITY);
     let (mut v, mut radius) = (is_known.choose(f.v, 1.0), is_known.choose(radius, f64::INFINITY));
-    if let Some((factor, exponent)) = as_exponential(expr) {
-        let (factor, exponent) = (of(&factor), of(exponent));
+    if let Some((factor, exponent)) = as_exponential(expr).filter(|_| !is_moderate) {
+        let (factor, exponent) = (of(&factor), of(&exponent));
         let is_plain = factor.is_within(factor.v.abs())
             * factor.v.abs().below(FAR_FACTOR)
             * factor.v.abs().above(1.0 / FAR_FACTOR);
         let is_far = is_plain * exponent.is_within(exponent.v.abs() - FAR_EXPONENT);
+        let is_far = factor.nan.plus(exponent.nan).choose(0.0, is_far);
         let size = exponent.v.choose(pow2(129), NEGLIGIBLE / 2.0);
         (v, radius) = (is_far.choose(size.copysign(factor.v), v), is_far.choose(-size, radius));
     }
     tape.finish([f.nan.choose(f64::NAN, v), f.nan.choose(0.0, radius)])
 }
 
-/// The m and E of m exp(E).
-fn as_exponential(expr: &Expr) -> Option<(Expr, &Expr)> {
-    match expr {
-        Expr::Neg(a) => as_exponential(a).map(|(factor, exponent)| (-factor, exponent)),
-        Expr::Arith(Op::Mul, a, b) => {
-            [(a, b), (b, a)].into_iter().find_map(|(a, b)| Some((Expr::clone(a), b.argument_of(&EXP)?)))
+/// `expr` as m exp(E), wherever both are finite, if a factor of it may overflow.
+fn as_exponential(expr: &Expr) -> Option<(Expr, Expr)> {
+    let name = match expr {
+        Expr::Neg(a) => return as_exponential(a).map(|(factor, exponent)| (-factor, exponent)),
+        Expr::Arith(op @ (Op::Mul | Op::Div), a, b) => {
+            let [(p, first), (q, second)] = [a, b].map(|part| match as_exponential(part) {
+                Some((factor, exponent)) => (factor, Some(exponent)),
+                None => (Expr::clone(part), None),
+            });
+            let exponent = Expr::combine(if *op == Op::Mul { Op::Add } else { Op::Sub }, first, second)?;
+            return Some((Expr::Arith(*op, p.into(), q.into()), exponent));
         }
-        _ => Some((1.0.into(), expr.argument_of(&EXP)?)),
-    }
+        Expr::Unary(function, a) if a.arity() > 0 => function.name,
+        Expr::Binary(function, _, b) if b.arity() > 0 => function.name,
+        _ => return None,
+    };
+    let (_, factor, exponent) = EXPONENTIALS.iter().find(|known| known.0 == name)?;
+    let arguments: Vec<Expr> = expr.children().cloned().collect();
+    let of = |formula| parse(formula, arguments.len()).expect("the formulas are valid").substitute(&arguments);
+    Some((of(factor), of(exponent)))
 }
 
 /// A part of an expression: its ball at each input, and its value over all of them.

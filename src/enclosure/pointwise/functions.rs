@@ -44,8 +44,23 @@ pub const FORMULAS: [(&str, &str); 35] = [
     ("fmod", "copysign(x - y * trunc(x / y), x)"),
     ("remainder", "x == y * rint(x / y) ? 0 * x : x - y * rint(x / y)"),
     ("hypot", "fabs(x) == inf || fabs(y) == inf ? inf : sqrt(x^2 + y^2)"),
-    ("atan2", "y > 0 ? atan(x / y) : y < 0 ? atan(x / y) + copysign(pi, x) : inf"),
+    (
+        "atan2",
+        "fabs(x) > fabs(y) ? copysign(pi / 2, x) - atan(y / x) : y < 0 ? atan(x / y) + copysign(pi, x) : atan(x / y)",
+    ),
     ("pow", "x == 1 || y == 0 ? 1 : (x < 0 ? (floor(y) == y ? cospi(y) : nan) : 1) * exp(y * log(fabs(x)))"),
+];
+
+/// Functions as m exp(E), wherever both are finite: the name, m and E. They show a result that f64 cannot hold.
+pub const EXPONENTIALS: [(&str, &str, &str); 8] = [
+    ("exp", "1", "x"),
+    ("exp2", "1", "x * log(2)"),
+    ("exp10", "1", "x * log(10)"),
+    ("sinh", "copysign(expm1(-2 * fabs(x)) / 2, x)", "fabs(x)"),
+    ("cosh", "(1 + exp(-2 * fabs(x))) / 2", "fabs(x)"),
+    ("erfc", "erfcx(x)", "-x^2"),
+    ("tgamma", "x > 0 ? 1 / x : pi / sinpi(x)", "copysign(1, x) * lgamma(1 + fabs(x))"),
+    ("pow", "x > 0 ? 1 : floor(y) == y ? cospi(y) : inf", "y * log(fabs(x))"),
 ];
 
 /// A function from a table at |x|.
@@ -98,8 +113,8 @@ impl Tabulated {
             "erfc" => "x < 0 ? 2 - exp(-x^2) * y : exp(-x^2) * y",
             "erfcx" => "x < 0 ? 2 * exp(x^2) - y : y",
             "lgamma" => "x > 0 ? y - log(x) : -y - log(fabs(sinpi(x)) / pi)",
-            "tgamma" => "x > 0 ? exp(y) / x : pi / (sinpi(x) * exp(y))",
-            "digamma" => "x > 0 ? y - 1 / x : y - pi * cospi(x) / sinpi(x)",
+            "tgamma" => "x > 0 ? exp(y) / x : x < 0 && floor(x) == x ? nan : pi / (sinpi(x) * exp(y))",
+            "digamma" => "x > 0 ? y - 1 / x : x < 0 && floor(x) == x ? nan : y - pi * cospi(x) / sinpi(x)",
             _ => "copysign(y, x)",
         };
         Some(Self { function: function.into(), cells, is_tame: false, beyond, formula })

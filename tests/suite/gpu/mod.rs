@@ -3,6 +3,7 @@
 mod calls;
 mod diff;
 mod narrow;
+mod pointwise;
 mod search;
 mod sweeps;
 mod verdicts;

@@ -177,7 +177,8 @@ fn close_calls_beyond_the_buffer_are_drained_and_a_narrow_enclosure_trips_the_au
         (gpu(Mode::Default, SMALL), Goal::default(), parse_range("1e10:1.05e10", Dtype::F32).unwrap());
     let runner = gpu.load(&Subject::named("sinf").unwrap()[0]).unwrap();
     assert!(
-        both_ways(&runner, &reference("sin(x^2)"), &goal, &inputs, None).census().mpfr_calls > 4 * SMALL.flagged as u64
+        both_ways(&runner, &reference("sin(sqrt(x) * x)"), &goal, &inputs, None).census().mpfr_calls
+            > 4 * SMALL.flagged as u64
     );
     let mut enclosure =
         Enclosure::new(&reference("sin(x)"), &parse_range("1e10:1e12", Dtype::F32).unwrap(), Rounding::Nearest);
