@@ -51,6 +51,7 @@ pub enum Remedy {
     UseHost,
     UseGpu,
     UseOtherGpu,
+    ListFewer,
     UseOtherCpu,
     UseOtherFolder,
     /// Choose another build of the catalogue, or compile one.

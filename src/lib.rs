@@ -71,7 +71,7 @@ pub use domain::Domain;
 pub use engine::{Engine, Event, Job};
 pub use error::{Error, ErrorKind, Result};
 pub use float::{Bits, Dtype, Dtypes, Input, Metric, Rounding};
-pub use record::{Maximum, Record, Witness};
+pub use record::{Answers, Call, Listed, Maximum, Questions, Record, Turns, Witness};
 pub use search::Budget;
 pub use subject::{Mode, Source, Subject};
 #[doc(hidden)]

@@ -1,6 +1,6 @@
-// The screen: the twin of src/enclosure/estimate.rs and src/device/host/quick.rs, where the
+// The screen: the twin of src/device/host/block.rs and src/device/host/quick.rs, where the
 // reasons are. Every f64 operation names its rounding, so that no compiler contracts or reorders it.
-#include "piece.cuh"
+#include "estimate.cuh"
 
 namespace ulpmap {
 
@@ -117,67 +117,21 @@ __device__ __forceinline__ bool quick_narrow(const Piece& piece, const Rules rul
 }
 
 // Any output, and any v. Only a program gives a radius with it.
-__device__ __forceinline__ void estimate(Shared& shared, const Rules rules, const Encoding& format, double floor, const Sink& sink, Seen& seen,
-                                       u32 input, u32 output, double v, double given = 0) {
-  const Piece& piece = shared.piece;
-  const double magnitude = fabs(v), radius = POINTWISE ? fabs(given) : radius_at(piece, magnitude);
-  const bool is_decisive = POINTWISE ? given < 0 : piece.decisive;
-  const u32 sign = __double2hiint(v) & SIGN, exponent = __double2hiint(v) & 0x7ff00000;
-  const double doubt = !is_decisive && exponent != 0x7ff00000 ? radius : 0;
-  const double least = __dsub_rn(magnitude, doubt), greatest = __dadd_rn(magnitude, doubt);
-  const u32 size = narrow(rules, format, greatest, sign);
-  const double limit = overflow(rules, format);
-  // On a GPU, only a float that stands for tf32 can be no value of its format.
-  const bool is_odd = rules.dtypes.output == DTYPE_TF32 && output << (9 + format.fraction) && (output & ~SIGN) <= INF_BITS;
-  const bool is_near_limit = rules.dtypes.output != DTYPE_F32 && (least < limit) != (greatest < limit);
-  const bool is_spared = POINTWISE && least > widened(format.min_normal) && greatest < widened(format.largest) && output == (size | sign);
-  if (piece.form == FORM_UNCOVERED || size != narrow(rules, format, least, sign) || is_odd || is_near_limit ||
-      (!is_spared && (u32)(__double2hiint(least) ^ __double2hiint(greatest)) >> 20)) {
-    return flag(sink, shared, input, output, true, 0, 0);
+__device__ __forceinline__ void judge(Shared& shared, const Rules rules, const Encoding& format, double floor, const Sink& sink, Seen& seen,
+                                      u32 input, u32 output, double v, double given = 0) {
+  const Estimate found = estimate(shared.piece, rules, format, output, v, given);
+  if (found.is_close) return flag(sink, shared, input, output, true, 0, 0);
+  if (found.mismatch != MISMATCHES) {
+    atomicAdd(&shared.counts[BUCKETS + found.mismatch][threadIdx.x % 32], 1);
+    if (~input > shared.first_mismatch[found.mismatch]) atomicMax(&shared.first_mismatch[found.mismatch], ~input);
   }
-
-  const u32 r = size | sign;
-  u32 y = rules.skips_subnormals ? stand_in(rules, format, output, r, magnitude) : output;
-  bool finite = true, inf_mismatch = false;
-  const u32 lane = threadIdx.x % 32;
-  // Zeros, infinities, NaNs and overflows are rare where a block is screened at all.
-  if ((y & ~SIGN) - 1 >= INF_BITS - 1 || (size & ~SIGN) >= format.largest) {
-    y = stand_in(rules, format, output, r, magnitude);
-    const bool y_nan = (y & ~SIGN) > INF_BITS, r_nan = (size & ~SIGN) > INF_BITS || (y_nan && piece.accepts_nan);
-    finite = (y & ~SIGN) < INF_BITS && size < INF_BITS;
-    inf_mismatch = !y_nan && !r_nan && !finite && y != r;
-    const u32 kind = y_nan != r_nan ? MISMATCH_NAN : inf_mismatch ? MISMATCH_INFINITY
-                   : !y_nan && (y ^ r) == SIGN && !size ? MISMATCH_ZERO_SIGN : MISMATCHES;
-    if (kind != MISMATCHES) {
-      atomicAdd(&shared.counts[BUCKETS + kind][lane], 1);
-      if (~input > shared.first_mismatch[kind]) atomicMax(&shared.first_mismatch[kind], ~input);
-    }
-    if (y_nan || r_nan) return;
-    finite &= magnitude < limit;
-  }
-
-  const u32 steps = steps_between(format, y, r);
-  count(shared, seen, steps);
-  note_steps(seen, steps, input);
-
-  double lo = steps, hi = steps;
-  if (rules.metric < METRIC_STEPS) {
-    if (!finite || (rules.metric == METRIC_REL && magnitude < widened(format.min_normal))) return;
-    const double distance = fabs(__dsub_rn(__uint_as_float(y), v));
-    double lo_scale = 1, hi_scale = 1;
-    if (rules.metric == METRIC_ULP) {
-      lo_scale = ulps_per_unit(rules, format, POINTWISE ? greatest : magnitude);
-      hi_scale = ulps_per_unit(rules, format, POINTWISE ? least : magnitude);
-    }
-    if (rules.metric == METRIC_REL) lo_scale = __drcp_rn(__dadd_rn(magnitude, radius)), hi_scale = __drcp_rn(__dsub_rn(magnitude, radius));
-    lo = counted_error(rules, y, r, __dmul_rn(__dsub_rn(distance, radius), lo_scale));
-    hi = counted_error(rules, y, r, __dmul_rn(__dadd_rn(distance, radius), hi_scale));
-  } else if (rules.metric == METRIC_INF_STEPS && !inf_mismatch && magnitude < limit) {
-    return;
-  }
-  if (lo > seen.lo) seen.lo = lo;
-  if (hi > seen.hi) seen.hi = hi;
-  if (hi >= floor) flag(sink, shared, input, output, false, lo, hi);
+  if (found.has_nan) return;
+  count(shared, seen, found.steps);
+  note_steps(seen, found.steps, input);
+  if (!found.is_scored) return;
+  if (found.lo > seen.lo) seen.lo = found.lo;
+  if (found.hi > seen.hi) seen.hi = found.hi;
+  if (found.hi >= floor) flag(sink, shared, input, output, false, found.lo, found.hi);
 }
 
 // ---- One block.
@@ -200,7 +154,7 @@ __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, cons
       EACH y[j] = __ldcs(outputs + i + j * THREADS);
       values<FORM>(shared.piece, tables, upper, stretch.first + i, v);
       if (rules.metric != METRIC_ULP || (rules.smaller_gap && shared.piece.decisive)) {
-        EACH estimate(shared, rules, format, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
+        EACH judge(shared, rules, format, floor, sink, seen, stretch.first + i + j * THREADS, y[j], v[j]);
         continue;
       }
       if (NARROW ? quick_narrow(shared.piece, rules, format, floor, seen, stretch.first + i, y, v)
@@ -212,7 +166,7 @@ __device__ __forceinline__ void walk(Shared& shared, const Stretch stretch, cons
     for (u32 k = i; k < min(stretch.count, i + N * THREADS); k += THREADS) {
       double v[1];
       values<FORM>(shared.piece, tables, upper, stretch.first + k, v);
-      estimate(shared, rules, format, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
+      judge(shared, rules, format, floor, sink, seen, stretch.first + k, outputs[k], v[0]);
     }
   }
 }
@@ -225,7 +179,7 @@ __device__ __forceinline__ void walk_program(Shared& shared, const Stretch& stre
   for (u32 i = threadIdx.x; i < stretch.count; i += THREADS) {
     const u32 output = __ldcs(outputs + i);
     const Disc disc = by_program(shared.piece, stretch.first + i);
-    estimate(shared, rules, format, floor, sink, seen, stretch.first + i, output, disc.v, disc.radius);
+    judge(shared, rules, format, floor, sink, seen, stretch.first + i, output, disc.v, disc.radius);
   }
 }
 

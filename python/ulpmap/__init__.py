@@ -23,7 +23,8 @@ __all__ = ["Result", "Row", "__version__", "check", "diff", "eval", "search", "s
 Measured = Function | str | Sequence[str] | None
 
 # The keywords of `check` that `eval` does not take.
-ONLY_FOR_CHECKS = "ulp steps abs rel correctly_rounded bounds unbounded records mpfr_only range ref dtype label".split()
+ONLY_FOR_CHECKS = """ulp steps abs rel misrounded min_output max_output rises falls bounds unbounded records mpfr_only
+    range ref dtype label""".split()
 
 
 def sweep(subject: Measured = None, ref: str | None = None, **options: Any) -> Result:

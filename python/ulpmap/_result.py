@@ -33,6 +33,11 @@ class Result(list[Row]):
         return [Row(row) for row in self._outcome.rows(bits_as_text=True)]
 
     @property
+    def listed(self) -> list[Row]:
+        """The inputs that a sweep lists for `worst` or `list`, worst first."""
+        return [Row(row) for row in self._outcome.listed()]
+
+    @property
     def records(self) -> list[dict[str, Any]]:
         """The records of a sweep or a search, as `out` stores them."""
         return [json.loads(record) for record in self._outcome.records]

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::Figure;
 use crate::device::Platform;
 use crate::device::toolkit::{Release, Target};
 use crate::domain::Domain;
@@ -58,6 +59,8 @@ impl Condition {
 pub struct Row {
     pub function: String,
     pub metric: Metric,
+    /// What it limits, if that is no error.
+    pub figure: Option<Figure>,
     /// A number, a formula in x, or `none`. In it and in `domain`, `n` is the order of jnf or ynf.
     pub text: String,
     /// As [`Domain::parse`] reads it.
@@ -91,6 +94,11 @@ impl Row {
         self.function.is_empty()
     }
 
+    /// The name of what it limits.
+    pub fn measure(&self) -> String {
+        self.figure.map_or(self.metric.to_string(), |figure| figure.to_string())
+    }
+
     pub fn has_limit(&self) -> bool {
         self.text != "none"
     }
@@ -116,7 +124,17 @@ impl Row {
             return Ok(None);
         }
         let formula = exact::parse(&self.text, 1)?;
-        if formula.arity() == 0 && !formula.constant(64).is_some_and(|value| value.is_within(0.0, f64::INFINITY)) {
+        if let Some(figure) = self.figure {
+            let value = (formula.arity() == 0).then(|| formula.eval(&[], 256).nearest_double()).flatten();
+            return match value.filter(|value| value.is_finite() && (*value >= 0.0 || !figure.is_count())) {
+                Some(value) => Ok(Some(Limit::Number(value))),
+                None if figure.is_count() => {
+                    Err(Error::input(format!("the bound '{}' on {figure} is no count", self.text)))
+                }
+                None => Err(Error::input(format!("the bound '{}' on {figure} is no finite number", self.text))),
+            };
+        } else if formula.arity() == 0 && !formula.constant(64).is_some_and(|value| value.is_within(0.0, f64::INFINITY))
+        {
             return Err(Error::input(format!("the bound '{}' is not a finite number of at least zero", self.text)));
         }
         Ok(Some(Limit::new(formula)))
@@ -128,7 +146,9 @@ impl Row {
             return Err(Error::input("n is the order of jnf or ynf, and this subject has none"));
         }
         let limit = self.limit()?;
-        if arity > 1 && matches!(limit, Some(Limit::Formula(_))) {
+        if let Some(figure) = self.figure.filter(|_| arity > 1) {
+            return Err(Error::input(format!("only a sweep has {figure}; name a slice, with one argument")));
+        } else if arity > 1 && matches!(limit, Some(Limit::Formula(_))) {
             return Err(Error::input("a search needs a number as its bound; name a slice to check a formula"));
         }
         Ok(Bound { row: self.clone(), limit, domain: Domain::parse(&self.domain, arity, dtype)? })

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::exact::Reference;
 use crate::float::{Against, Metric, Mismatch, Rounding, Rules};
 use crate::record::{Figures, Maximum, Witness};
+use crate::sweep::Plan;
 use crate::sweep::{Goal, Limit};
 
 /// The figures that bear on one bound.
@@ -36,8 +37,7 @@ impl Evidence {
         mut pass: impl FnMut(&Goal) -> Result<Figures>,
     ) -> Result<Self> {
         let (metric, convention) = (bound.row.metric, bound.row.convention);
-        let smaller_gap = convention == Convention::OpenCl && metric == Metric::Ulp;
-        let goal = Goal { rules: Rules { metric, smaller_gap, ..rules }, limit: bound.limit.clone() };
+        let goal = Goal { rules: bound.rules(rules), limit: bound.limit.clone(), ..Goal::default() };
         // Every pass gives the most steps, so that for a number of steps can find the ulps too.
         let counts_steps = metric == Metric::Steps && !goal.is_ratio();
         let figures = pass(&if counts_steps { rules.into() } else { goal.clone() })?;
@@ -55,11 +55,13 @@ impl Evidence {
         let may_hide = (rules.rounding != Rounding::Nearest || rules.saturates)
             && evidence.figures.max_steps.is_some_and(|most| most.value > 0.0);
         if metric != Metric::Steps && (may_hide || evidence.figures.mismatch(Mismatch::Infinity).count > 0) {
-            // Steps include the infinities. A bound in ulps allows as many steps there, and any other allows one.
-            let allowed = if metric == Metric::Ulp { limit.clone() } else { Limit::Number(1.0) };
-            let furthest =
-                pass(&Goal { rules: Rules { metric: Metric::InfSteps, ..rules }, limit: Some(allowed.clone()) })?
-                    .maximum;
+            let allowed = at_overflows(metric, limit);
+            let furthest = pass(&Goal {
+                rules: Rules { metric: Metric::InfSteps, ..rules },
+                limit: Some(allowed.clone()),
+                ..Goal::default()
+            })?
+            .maximum;
             evidence.overflow =
                 furthest.filter(|furthest| allowed.is_exceeded_by(furthest.value)).map(|furthest| furthest.witness);
         }
@@ -78,5 +80,56 @@ impl Evidence {
             });
         }
         Ok(evidence)
+    }
+
+    /// How many inputs break a bound that a sweep has shown to be broken. It is none where some might count twice.
+    pub fn breaches(
+        &self,
+        bound: &Bound,
+        rules: Rules,
+        mut pass: impl FnMut(&Goal) -> Result<Figures>,
+    ) -> Result<Option<u64>> {
+        let Some(limit) = bound.limit.as_ref().filter(|_| self.figures.sampling().is_none()) else { return Ok(None) };
+        let mut above = |rules: Rules, limit: Limit| {
+            let plan = Plan { counts_breaches: true, ..Plan::default() };
+            Ok::<_, crate::Error>(pass(&Goal { rules, limit: Some(limit), plan })?.census().answers.above.unwrap_or(0))
+        };
+        let (metric, mut count) = (bound.row.metric, self.figures.mismatch(Mismatch::Nan).count);
+        if self.excess(limit).is_some() {
+            let against = if self.ambiguity.is_some() { Against::Nearer } else { Against::Exact };
+            count += above(Rules { against, ..bound.rules(rules) }, limit.clone())?;
+        }
+        if self.overflow.is_some() {
+            count += above(Rules { metric: Metric::InfSteps, ..rules }, at_overflows(metric, limit))?;
+        }
+        let signs = if bound.counts_signs() { self.figures.mismatch(Mismatch::ZeroSign).count } else { 0 };
+        Ok((signs == 0 || metric == Metric::Steps || !matches!(limit, Limit::Number(0.0))).then_some(count + signs))
+    }
+
+    /// An input whose error exceeds the limit.
+    pub(super) fn excess(&self, limit: &Limit) -> Option<Witness> {
+        match self.ambiguity {
+            Some(Ambiguity::Exceeds(witness)) => Some(witness),
+            Some(Ambiguity::Holds(_)) => None,
+            None => self.maximum.filter(|most| limit.is_exceeded_by(most.value)).map(|most| most.witness),
+        }
+    }
+}
+
+/// The steps that are allowed where no ulp is defined: as many as a bound has ulps, and for any other one.
+fn at_overflows(metric: Metric, limit: &Limit) -> Limit {
+    if metric == Metric::Ulp { limit.clone() } else { Limit::Number(1.0) }
+}
+
+impl Bound {
+    /// A subject's rules, in its metric.
+    fn rules(&self, rules: Rules) -> Rules {
+        let metric = self.row.metric;
+        Rules { metric, smaller_gap: self.row.convention == Convention::OpenCl && metric == Metric::Ulp, ..rules }
+    }
+
+    /// Whether a zero of the wrong sign breaks it.
+    pub(super) fn counts_signs(&self) -> bool {
+        self.row.convention == Convention::OpenCl || matches!(self.limit, Some(Limit::Number(0.0)))
     }
 }

@@ -2,12 +2,14 @@
 
 mod bound;
 mod evidence;
+mod figure;
 mod plan;
 mod table;
 mod verdict;
 
 pub use bound::{Bound, Convention, Row};
 pub use evidence::Evidence;
+pub use figure::{Figure, Reading};
 pub use plan::{Case, plan, within};
 pub use table::Table;
 pub use verdict::{Finding, Verdict, power_of_two};

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
+use super::Figure;
 use super::{Convention, Row};
 use crate::domain::Domain;
 use crate::error::{Error, Remedy, Result};
@@ -44,10 +45,9 @@ impl Table {
     }
 
     /// Bounds that are about any subject, each with its metric.
-    pub fn for_any(limits: &[(Metric, &str)]) -> Result<Self> {
-        let row = |&(metric, text): &(Metric, &str)| {
-            let row =
-                read_row(["any", &metric.to_string(), text, "", "", "", "", "", ""], 0, false, Convention::Plain)?;
+    pub fn for_any(limits: &[(&str, &str)]) -> Result<Self> {
+        let row = |&(metric, text): &(&str, &str)| {
+            let row = read_row(["any", metric, text, "", "", "", "", "", ""], 0, false, Convention::Plain)?;
             Ok(Row { function: String::new(), ..row })
         };
         Ok(Self { rows: limits.iter().map(row).collect::<Result<_>>()?, file: None, ignored: Vec::new() })
@@ -105,7 +105,9 @@ fn read(path: &Path) -> Result<String> {
 fn read_row(cells: [&str; 9], line: u64, semicolons: bool, convention: Convention) -> Result<Row> {
     let [function, metric, text, domain, modes, builds, document, reference, dtypes] = cells;
     let text = text.to_lowercase().replace('\u{2212}', "-");
-    let (metric, text) = match (metric.to_lowercase().replace([' ', '-'], "_").as_str(), text.as_str()) {
+    let name = metric.to_lowercase().replace([' ', '-'], "_");
+    let figure = Figure::ALL.into_iter().find(|figure| figure.to_string() == name);
+    let (metric, text) = match (name.as_str(), text.as_str()) {
         _ if function.is_empty() => return Err(Error::input("the function is missing")),
         ("correctly_rounded", "" | "0") => (Metric::Steps, "0"),
         ("none", "" | "none") => (Metric::Ulp, "none"),
@@ -113,13 +115,15 @@ fn read_row(cells: [&str; 9], line: u64, semicolons: bool, convention: Conventio
             return Err(Error::input(format!("the metric {kind} takes no bound; leave it empty")));
         }
         (_, "") => return Err(Error::input("the bound is missing")),
+        (_, text) if figure.is_some() => (Metric::Ulp, text),
         ("steps" | "step", text) => (Metric::Steps, text),
         ("ulp" | "ulps", text) => (Metric::Ulp, text),
         ("abs" | "absolute", text) => (Metric::Abs, text),
         ("rel" | "relative", text) => (Metric::Rel, text),
         _ => {
             return Err(Error::input(format!(
-                "unknown metric '{metric}'; write steps, ulp, abs, rel or correctly_rounded"
+                "unknown metric '{metric}'; write steps, ulp, abs, rel, correctly_rounded, misrounded, min_output, \
+                 max_output, rises or falls"
             )));
         }
     };
@@ -147,6 +151,7 @@ fn read_row(cells: [&str; 9], line: u64, semicolons: bool, convention: Conventio
     let row = Row {
         function: function.into(),
         metric,
+        figure,
         text: text.into(),
         domain,
         dtypes,

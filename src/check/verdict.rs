@@ -1,9 +1,11 @@
 //! The one rule that says whether a bound holds.
 
 use super::evidence::Ambiguity;
-use super::{Bound, Case, Convention, Evidence, Row};
+use super::{Bound, Case, Evidence, Row};
+use super::{Figure, Reading};
 use crate::domain::Domain;
 use crate::float::{Dtypes, Metric, Mismatch};
+use crate::record::Figures;
 use crate::record::{Maximum, Witness};
 use crate::subject::Subject;
 use crate::sweep::Limit;
@@ -43,19 +45,15 @@ pub struct Finding {
     pub max_ulp: Option<Maximum>,
     /// Whether inputs that were not tried, or not decided, could raise the figures.
     pub is_lower_bound: bool,
+    /// How many inputs break it, if a sweep has shown any to.
+    pub breaches: Option<u64>,
     pub note: String,
 }
 
 /// An input that breaks the bound, if the evidence has one.
-fn breach(limit: &Limit, convention: Convention, evidence: &Evidence) -> Option<Witness> {
-    let excess = match evidence.ambiguity {
-        Some(Ambiguity::Exceeds(witness)) => Some(witness),
-        Some(Ambiguity::Holds(_)) => None,
-        None => evidence.maximum.filter(|most| limit.is_exceeded_by(most.value)).map(|most| most.witness),
-    };
-    let counts_signs = convention == Convention::OpenCl || matches!(limit, Limit::Number(0.0));
-    let wrong_sign = evidence.figures.mismatch(Mismatch::ZeroSign).first.filter(|_| counts_signs);
-    excess.or(evidence.figures.mismatch(Mismatch::Nan).first).or(evidence.overflow).or(wrong_sign)
+fn breach(limit: &Limit, bound: &Bound, evidence: &Evidence) -> Option<Witness> {
+    let wrong_sign = evidence.figures.mismatch(Mismatch::ZeroSign).first.filter(|_| bound.counts_signs());
+    evidence.excess(limit).or(evidence.figures.mismatch(Mismatch::Nan).first).or(evidence.overflow).or(wrong_sign)
 }
 
 impl Finding {
@@ -74,13 +72,14 @@ impl Finding {
             max_steps: None,
             max_ulp: None,
             is_lower_bound: false,
+            breaches: None,
             note: reason.into(),
         }
     }
 
     pub fn new(subject: &Subject, bound: &Bound, evidence: &Evidence) -> Self {
         let Evidence { figures, maximum, .. } = evidence;
-        let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound.row.convention, evidence));
+        let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound, evidence));
         let verdict = match breach {
             Some(_) => Verdict::Broken,
             None if figures.are_lower_bounds() => Verdict::NotRefuted,
@@ -99,7 +98,36 @@ impl Finding {
             max_steps: figures.max_steps.map(|most| most.value),
             max_ulp: figures.maximum.filter(|_| matches!(bound.row.metric, Metric::Ulp | Metric::Steps) && !is_formula),
             is_lower_bound: figures.are_lower_bounds(),
+            breaches: None,
             note: note(bound, evidence),
+        }
+    }
+
+    /// For a bound on another figure than an error. `witness` is the call at the reading's input.
+    pub fn of_figure(
+        case: &Case,
+        bound: &Bound,
+        figures: &Figures,
+        reading: &Reading,
+        witness: Option<Witness>,
+    ) -> Self {
+        let is_open = figures.are_lower_bounds() && bound.row.figure == Some(Figure::Misrounded);
+        let verdict = match (reading.is_broken, is_open) {
+            (true, _) => Verdict::Broken,
+            (false, true) => Verdict::NotRefuted,
+            (false, false) => Verdict::Ok,
+        };
+        let first =
+            reading.breaches.1.map(|input| format!("the first output beyond it is at {}", input.with_numbers()));
+        let nan = figures.mismatch(Mismatch::Nan).first.map(gives);
+        Self {
+            domain: Some(bound.domain.clone()),
+            verdict: Some(verdict),
+            measured: reading.value,
+            witness,
+            is_lower_bound: is_open,
+            breaches: reading.is_broken.then_some(reading.breaches.0),
+            ..Self::not_measured(case, &first.into_iter().chain(nan).collect::<Vec<_>>().join("; "))
         }
     }
 }
@@ -124,17 +152,16 @@ fn note(bound: &Bound, Evidence { figures, maximum, overflow, ambiguity, .. }: &
         }
         _ => {}
     }
-    for Witness { input, output, rounded } in
-        [figures.mismatch(Mismatch::Nan).first, *overflow, figures.mismatch(Mismatch::ZeroSign).first]
-            .into_iter()
-            .flatten()
-    {
-        parts.push(format!("gives {:?} for {:?} at {input}", output.value(), rounded.value()));
-    }
+    let unlike = [figures.mismatch(Mismatch::Nan).first, *overflow, figures.mismatch(Mismatch::ZeroSign).first];
+    parts.extend(unlike.into_iter().flatten().map(gives));
     if figures.undecided > 0 {
         parts.push(format!("{} inputs undecided", figures.undecided));
     }
     parts.join("; ")
+}
+
+fn gives(Witness { input, output, rounded }: Witness) -> String {
+    format!("gives {:?} for {:?} at {input}", output.value(), rounded.value())
 }
 
 /// An error as a power of two, rounded up.

@@ -10,7 +10,6 @@ use super::{Output, Session, failure, say};
 use crate::check::{Table, Verdict, plan, within};
 use crate::engine::Batch;
 use crate::error::{Error, Result};
-use crate::float::Metric;
 use crate::report;
 use crate::store::{Earlier, INTERVAL};
 
@@ -51,7 +50,7 @@ pub struct Check {
     setup: SetupOptions,
 }
 
-/// Bounds for every subject, in place of a table. Each is a number, or a formula in x.
+/// Bounds for every subject, in place of a table. One on an error may be a formula in x.
 #[derive(Args)]
 struct Limits {
     /// The most ulps that the subject may be off, in place of a table
@@ -66,15 +65,35 @@ struct Limits {
     /// The same as a relative error
     #[arg(long, value_name = "BOUND", allow_hyphen_values = true)]
     rel: Option<String>,
+    /// The most results that may be misrounded
+    #[arg(long, value_name = "COUNT")]
+    misrounded: Option<String>,
+    /// The least output that is allowed
+    #[arg(long, value_name = "NUMBER", allow_hyphen_values = true)]
+    min_output: Option<String>,
+    /// The largest output that is allowed
+    #[arg(long, value_name = "NUMBER", allow_hyphen_values = true)]
+    max_output: Option<String>,
+    /// How often the output may go up from one input to the next
+    #[arg(long, value_name = "COUNT")]
+    rises: Option<String>,
+    /// How often it may go down
+    #[arg(long, value_name = "COUNT")]
+    falls: Option<String>,
 }
 
 impl Limits {
-    fn given(&self) -> Vec<(Metric, &str)> {
+    fn given(&self) -> Vec<(&str, &str)> {
         let all = [
-            (Metric::Ulp, &self.ulp),
-            (Metric::Steps, &self.steps),
-            (Metric::Abs, &self.abs),
-            (Metric::Rel, &self.rel),
+            ("ulp", &self.ulp),
+            ("steps", &self.steps),
+            ("abs", &self.abs),
+            ("rel", &self.rel),
+            ("misrounded", &self.misrounded),
+            ("min_output", &self.min_output),
+            ("max_output", &self.max_output),
+            ("rises", &self.rises),
+            ("falls", &self.falls),
         ];
         all.into_iter().filter_map(|(metric, text)| Some((metric, text.as_deref()?))).collect()
     }

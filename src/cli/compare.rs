@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::{Output, print};
 use crate::error::{Error, Result};
@@ -13,22 +13,41 @@ use crate::{report, store};
 #[command(after_help = "\
 Examples:
   ulpmap compare results/*12.2-sm_90-default results/*13.0-sm_90-default
-  ulpmap compare results/*/ --format csv")]
+  ulpmap compare results/*/ --format csv
+  ulpmap compare baseline new --fail-on worse")]
 pub struct Compare {
     /// Folders that `ulpmap sweep` wrote
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
+    /// What gives the exit status 1
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    fail_on: FailOn,
     #[command(flatten)]
     output: Output,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum FailOn {
+    /// Any outputs that differ
+    #[default]
+    Different,
+    /// Of two runs, OLD and NEW: a maximum or a count that grew, or a function that NEW lacks
+    Worse,
 }
 
 impl Compare {
     pub fn run(self) -> Result<u8> {
         let comparison = store::read_runs(&self.folders)?;
         let ((shared, differing), notes) = (comparison.counts(), report::comparison_notes(&comparison));
-        if comparison.runs.len() == 1 {
+        let is_gate = self.fail_on == FailOn::Worse;
+        if is_gate && (self.folders.len() != 2 || comparison.runs.len() != 2) {
+            return Err(Error::input(format!(
+                "--fail-on worse takes two folders, OLD and NEW, with one run in each, and these hold {}",
+                comparison.runs.len()
+            )));
+        } else if comparison.runs.len() == 1 {
             return Err(Error::input("this is a single run; name the folder of another too, or use `ulpmap report`"));
-        } else if shared == 0 {
+        } else if shared == 0 && !is_gate {
             return Err(Error::input(
                 "no two of these runs have a function with the same inputs, reference and rounding; sweep with the same \
                  --range and --round, or list the records with `ulpmap report`",
@@ -44,6 +63,16 @@ impl Compare {
         } else {
             self.output.table(|_| report::details(&comparison), &notes)?;
         }
-        Ok((differing > 0).into())
+        if !is_gate {
+            return Ok((differing > 0).into());
+        }
+        let regressions = comparison.regressions();
+        self.output.remark(if regressions.is_empty() { "Nothing is worse in run 2." } else { "Worse in run 2:" })?;
+        match self.output.format {
+            _ if regressions.is_empty() => {}
+            format if format.is_brief() => print(&report::regressions(&regressions).render(format))?,
+            _ => super::say(report::regressions(&regressions).render(report::Format::Table).trim_end()),
+        }
+        Ok((!regressions.is_empty()).into())
     }
 }

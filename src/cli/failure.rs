@@ -36,6 +36,9 @@ fn hint(remedy: &Remedy) -> String {
         Remedy::UseHost => "--on host measures on the host".into(),
         Remedy::UseGpu => "use --on cuda".into(),
         Remedy::UseOtherGpu => "stop another program on it, or choose another with --on cuda:N".into(),
+        Remedy::ListFewer => {
+            "--worst N lists the N worst inputs, and --above T all that are more than T ulps off".into()
+        }
         Remedy::UseOtherCpu => "if it is built for a newer CPU, measure it on one".into(),
         Remedy::UseOtherFolder => "choose another place with --out".into(),
         Remedy::UseOtherBuild => {

@@ -29,6 +29,8 @@ pub struct Merge {
     out: PathBuf,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    files: super::questions::Files,
 }
 
 impl Merge {
@@ -39,8 +41,12 @@ impl Merge {
             return Ok(status);
         }
         sets.sort_by_cached_key(|shards| place_in_catalogue(shards.function()));
+        self.files.check(sets.len())?;
+        self.files.check_kept(&sets[0].head().questions)?;
         let mut engine = Engine::new(Setup::default()).with_listener(progress::listener());
         engine.store_in(&self.out, INTERVAL)?;
-        Ok(show(&engine.merge(&sets), Method::Screen, Some(&self.out), &self.output, None)?.max(status))
+        let batch = engine.merge(&sets);
+        let status = show(&batch, Method::Screen, Some(&self.out), &self.output, None)?.max(status);
+        batch.done.iter().try_for_each(|record| self.files.write(record, &self.output)).map(|()| status)
     }
 }

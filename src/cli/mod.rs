@@ -9,6 +9,7 @@ mod list;
 mod meant;
 mod merge;
 mod progress;
+mod questions;
 mod report;
 mod search;
 mod session;

@@ -41,7 +41,11 @@ impl Report {
         let table = Table::open(self.bounds.as_deref().unwrap_or(Path::new("cuda")))?;
         let runs = store::read_runs(&self.folders)?;
         let document = Document::new(&runs, &Documented::new(table, self.bounds.is_some()));
-        store::write_report(&self.out, &if is_html { document.html() } else { document.markdown() })?;
+        store::write_page(
+            &self.out,
+            store::Page::Report,
+            &if is_html { document.html() } else { document.markdown() },
+        )?;
         say(format_args!("The report is in {out}"));
         Ok(0)
     }

@@ -28,6 +28,8 @@ pub struct Results {
     pub text: String,
     /// With every column.
     pub sheet: Sheet,
+    /// The inputs that a sweep was asked to list.
+    pub listed: Sheet,
     pub records: Vec<Record>,
     /// The first subject's that had one.
     pub failure: Option<Error>,

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
+use super::questions::QuestionOptions;
 use super::setup::SetupOptions;
 use super::storage::Storage;
 use super::subjects::{Subjects, jobs};
 use super::{Output, Session, absent_note, failure, say};
 use crate::engine::{Batch, Job};
 use crate::error::Result;
-use crate::float::Metric;
 use crate::record::{Method, Record};
 use crate::report::{self, Cell, Sheet};
 use crate::subject::Subject;
@@ -23,6 +23,7 @@ Examples:
   ulpmap sweep expf logf sinf
   ulpmap sweep __sinf --range -pi:pi --metric abs
   ulpmap sweep 'powf(x,2.2)' --mode fast --format csv
+  ulpmap sweep expf --range -1:1 --above 1 --metric mean,monotone --plot expf.svg
   ulpmap sweep hexp hlog --dtype f16,bf16
   ulpmap sweep expf --on host --round up
   ulpmap sweep expf --mpfr-only --shard 3/8 --out audit
@@ -32,9 +33,6 @@ pub struct Sweep {
     /// Only the inputs from LO to HI, inclusive; repeat it for several ranges [default: all]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     range: Vec<String>,
-    /// Also find the largest absolute or relative error, each in a further pass
-    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true)]
-    metric: Vec<Extra>,
     /// Send every output to MPFR: the same figures, far more slowly
     #[arg(long)]
     mpfr_only: bool,
@@ -46,27 +44,32 @@ pub struct Sweep {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    asked: QuestionOptions,
+    #[command(flatten)]
     subjects: Subjects,
     #[command(flatten)]
     setup: SetupOptions,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Extra {
-    Abs,
-    Rel,
 }
 
 impl Sweep {
     pub fn run(self) -> Result<u8> {
         let named = self.subjects.of_one_argument()?;
         let is_catalogue = named.is_empty();
-        let metrics: Vec<Metric> =
-            self.metric.iter().map(|&extra| [Metric::Abs, Metric::Rel][extra as usize]).collect();
         let subjects = if is_catalogue { self.subjects.catalogue(Subject::of_one_argument)? } else { named };
+        let (metrics, questions) = (self.asked.metrics(), self.asked.questions(subjects.len(), self.output.format)?);
+        // A map of all inputs has enough binades to fill its line.
+        let is_sketched = subjects.len() == 1
+            && self.output.format == report::Format::Table
+            && !self.range.is_empty()
+            && self.shard.is_none();
         let mut engine = self.setup.engine(&subjects);
-        let mut jobs =
-            jobs(subjects, &self.range, |job| Job { metrics: metrics.clone(), mpfr_only: self.mpfr_only, ..job })?;
+        let mut jobs = jobs(subjects, &self.range, |job| Job {
+            metrics: metrics.clone(),
+            questions,
+            is_sketched,
+            mpfr_only: self.mpfr_only,
+            ..job
+        })?;
         let count = Some(jobs[0].inputs()).filter(|&count| jobs.iter().all(|job| job.inputs() == count));
         let mut scope = match (self.range.is_empty(), count) {
             (true, Some(count)) => format!("all 2^{} inputs", count.ilog2()),
@@ -87,7 +90,13 @@ impl Sweep {
             &format!("; {scope}"),
         )?;
         let Some(shard) = self.shard else {
-            return show(&engine.run_all(&jobs), Method::Screen, folder.as_deref(), &self.output, absent);
+            let batch = engine.run_all(&jobs);
+            let status = show(&batch, Method::Screen, folder.as_deref(), &self.output, absent)?;
+            return batch
+                .done
+                .first()
+                .map_or(Ok(()), |record| self.asked.files.write(record, &self.output))
+                .map(|()| status);
         };
 
         // A shard shows no figures, since they would not be those of all inputs.

@@ -1,11 +1,13 @@
 //! Records from several runs, side by side. Two are compared only if they are of the same task.
 
 mod documented;
+mod worse;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use documented::Documented;
+pub use worse::Regression;
 
 use crate::device::Platform;
 use crate::float::Inputs;

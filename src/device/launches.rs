@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use super::host::quick;
 use super::rank::{Axis, ERROR, MARKS, Marks, Region, STEPS};
-use super::{BUCKETS, Closer};
+use super::{BUCKETS, Closer, Course, Question, Relief, SUMS};
 use crate::abi::{Pointer, Shared, shared};
 use crate::enclosure::{Disc, Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
 use crate::float::{
@@ -63,6 +63,8 @@ abi! {
     struct BlockOrder { piece: u32, floor: f64 }
     /// `hi` is negative if the metric is defined nowhere in the block.
     struct BlockResult { lo: f64, hi: f64, misrounded: u32, flagged: u32 }
+    struct SurveyOrder { question: Question, piece: u32 }
+    struct SurveyResult { relief: Relief, course: Course, flagged: u32 }
     struct WholeBlock { first: u32, piece: u32 }
     /// What the skim found in the first or the last `count` inputs of a block.
     struct SkimResult { digest: u64, lo: f64, hi: f64, off: [u32; 2], block: u32, count: u32 }
@@ -98,6 +100,10 @@ abi! {
     kernel ulpmap_screen = ScreenLaunch {
         stretches: Pointer<Stretch>, orders: Pointer<BlockOrder>, outputs: Pointer<u32>, pieces: Pointer<Piece>,
         tables: Pointer<f64>, rules: Rules, sink: Sink, results: Pointer<BlockResult>
+    }
+    kernel ulpmap_survey = SurveyLaunch {
+        stretches: Pointer<Stretch>, orders: Pointer<SurveyOrder>, outputs: Pointer<u32>, pieces: Pointer<Piece>,
+        tables: Pointer<f64>, rules: Rules, sink: Sink, sums: Pointer<u64>, results: Pointer<SurveyResult>
     }
     kernel ulpmap_evaluate = EvaluateLaunch {
         pieces: Pointer<Piece>, tables: Pointer<f64>, points: Pointer<AuditPoint>, count: u32, discs: Pointer<Disc>
@@ -137,6 +143,7 @@ pub fn header() -> String {
         ("TILE", TILE as u32),
         ("TURNS", TURNS as u32),
         ("BUCKETS", BUCKETS as u32),
+        ("SUMS", SUMS as u32),
         ("MISMATCHES", Mismatch::ALL.len() as u32),
         ("MARKS", MARKS as u32),
         ("MARK_STEPS", STEPS as u32),
@@ -157,8 +164,18 @@ pub fn header() -> String {
         Closer::define,
         Dtype::define,
     ];
-    let structs =
-        [Encoding::define, Dtypes::define, Rules::define, Piece::define, Disc::define, Axis::define, Region::define];
+    let structs = [
+        Encoding::define,
+        Dtypes::define,
+        Rules::define,
+        Piece::define,
+        Disc::define,
+        Axis::define,
+        Region::define,
+        Question::define,
+        Relief::define,
+        Course::define,
+    ];
     [
         "// Generated from src/device/launches.rs.\n#pragma once\n\n#include <stddef.h>\n\nnamespace ulpmap {\n\n",
         "typedef unsigned int u32;\ntypedef unsigned long long u64;\n",

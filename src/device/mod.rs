@@ -13,6 +13,7 @@ mod platform;
 pub mod rank;
 mod screen;
 mod setup;
+mod survey;
 // Without the internals, nothing compiles the catalogue.
 #[cfg_attr(not(feature = "internals"), allow(dead_code))]
 pub mod toolkit;
@@ -24,6 +25,7 @@ pub use differences::{Closer, Differences, Pair};
 pub use platform::{Backend, Platform};
 pub use screen::{BLOCK, Block, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
 pub use setup::{Place, Setup};
+pub use survey::{Course, Look, MISMATCHED, Question, Relief, SUMS, Surveyed, quantised, quantum};
 
 use crate::domain::Domain;
 use crate::error::{Error, Result};

@@ -1,6 +1,6 @@
 //! What a sweep asks of a device, and what it gets back.
 
-use super::Counts;
+use super::{Counts, Question, Surveyed};
 use crate::enclosure::{Enclosure, Pattern, Skim};
 use crate::error::Result;
 use crate::exact::Bracket;
@@ -16,6 +16,9 @@ pub const BLOCK: u32 = 1 << 16;
 pub trait Screen: Sync {
     /// Compares each output with the enclosure.
     fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened>;
+
+    /// Looks at each output for all that a sweep may be asked besides its maxima. It too finishes a prefix.
+    fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed>;
 
     /// Only digests the outputs, and compares them with a pattern.
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>>;

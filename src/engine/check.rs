@@ -2,13 +2,16 @@
 
 use super::{Batch, Engine, Job, Measurement};
 use crate::check::{Bound, Case, Evidence, Finding};
+use crate::check::{Figure, Verdict};
 use crate::error::{Error, Result};
 use crate::float::Metric;
+use crate::record::Witness;
 use crate::record::{Figures, Record};
 use crate::search::{Budget, Effort};
 use crate::store::Earlier;
 use crate::subject::Subject;
 use crate::sweep::Goal;
+use crate::sweep::Limit;
 
 fn job(subject: &Subject, bound: &Bound, mpfr_only: bool) -> Job {
     Job { domain: bound.domain.clone(), mpfr_only, ..Job::new(subject.clone()) }
@@ -19,6 +22,7 @@ fn job(subject: &Subject, bound: &Bound, mpfr_only: bool) -> Job {
 fn answers(record: &Record, goal: &Goal) -> bool {
     record.is_exhaustive()
         && goal.has_map()
+        && !goal.is_surveyed()
         && (goal.limit.is_none() || record.max_ulp().is_none_or(|most| !most.plateau))
 }
 
@@ -55,8 +59,13 @@ impl Engine {
                 Case::Skipped(.., reason) => Ok(Finding::not_measured(case, reason)),
                 Case::Measured(subject, bound) => {
                     let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
-                    let evidence = measurement.evidence(bound, earlier, samples)?;
-                    let mut finding = measurement.sample().map(|_| Finding::new(subject, bound, &evidence))?;
+                    let mut finding = match (bound.row.figure, &bound.limit) {
+                        (Some(figure), Some(Limit::Number(limit))) => {
+                            measurement.figure(case, bound, (figure, *limit), earlier)?
+                        }
+                        _ => measurement.error(bound, earlier, samples)?,
+                    };
+                    measurement.sample()?;
                     let notes = [finding.note].into_iter().chain(measurement.recipe()?.note());
                     finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
                     Ok(finding)
@@ -72,6 +81,30 @@ impl Engine {
 }
 
 impl Measurement<'_> {
+    /// The finding for a bound on an error.
+    fn error(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Finding> {
+        let evidence = self.evidence(bound, earlier, samples)?;
+        let mut finding = Finding::new(&self.job.subject, bound, &evidence);
+        if finding.verdict == Some(Verdict::Broken) {
+            finding.breaches =
+                evidence.breaches(bound, self.rules(Metric::Ulp), |goal| Ok(self.sweep(goal)?.figures))?;
+        }
+        Ok(finding)
+    }
+
+    fn figure(&self, case: &Case, bound: &Bound, (figure, limit): (Figure, f64), earlier: &Earlier) -> Result<Finding> {
+        let rules = self.rules(Metric::Ulp);
+        let figures = self.stored_or_swept(&Goal { plan: figure.plan(limit), ..rules.into() }, earlier)?;
+        let reading = figure.read(limit, &figures);
+        let outputs = self.subject.replay(reading.input.as_slice())?;
+        let witness = reading.input.zip(outputs.first()).and_then(|(input, &y)| {
+            let mut witness = Witness::new(input, y, &self.reference.judge(input.x().value(), y, rules)?.comparison);
+            witness.write_as(rules.dtypes);
+            Some(witness)
+        });
+        Ok(Finding::of_figure(case, bound, &figures, &reading, witness))
+    }
+
     fn evidence(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Evidence> {
         let starts = earlier.points(&self.identity.function, self.identity.dtypes);
         let mut effort = Effort { budget: Budget::Samples(samples), seed: 0, starts, keeps_specials_apart: false };

@@ -4,10 +4,12 @@ use super::Engine;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::exact::Reference;
+use crate::float::MIN_NORMAL;
 use crate::float::{Dtype, Inputs, Metric, Rules};
-use crate::record::{Identity, Method};
+use crate::record::{Identity, Method, Questions};
 use crate::search::{Budget, Space};
 use crate::subject::Subject;
+use crate::sweep::Plan;
 
 /// One measurement: a subject, its inputs, and the figures that are wanted.
 #[derive(Clone)]
@@ -19,6 +21,10 @@ pub struct Job {
     pub domain: Domain,
     /// For a sweep: [`Metric::Abs`] or [`Metric::Rel`], whose maxima each take a further pass.
     pub metrics: Vec<Metric>,
+    /// For a sweep: what else it is to find, which [`Record::answers`](crate::Record::answers) gives.
+    pub questions: Questions,
+    /// Whether its errors will be drawn in a line of text.
+    pub(crate) is_sketched: bool,
     /// For a sweep: whether to send every output to MPFR. The figures are the same.
     pub mpfr_only: bool,
     /// For a search: when it ends. The default depends on the device.
@@ -30,7 +36,16 @@ pub struct Job {
 impl Job {
     /// The job for all the inputs of a subject.
     pub fn new(subject: Subject) -> Self {
-        Self { domain: Domain::all(subject.arity()), subject, metrics: vec![], mpfr_only: false, budget: None, seed: 0 }
+        Self {
+            domain: Domain::all(subject.arity()),
+            subject,
+            metrics: vec![],
+            questions: Questions::default(),
+            is_sketched: false,
+            mpfr_only: false,
+            budget: None,
+            seed: 0,
+        }
     }
 
     /// The same job on some ranges, as [`Domain::parse`] reads them.
@@ -56,6 +71,13 @@ impl Job {
         self.method() == Method::Screen && self.subject.dtypes.input == Dtype::F32
     }
 
+    /// What the survey of its first pass is to find. Blocks are too wide to sketch a small range.
+    pub(super) fn plan(&self, inputs: &Inputs) -> Plan {
+        let curve = self.questions.curve
+            || (self.is_sketched && self.inputs() < u64::from(MIN_NORMAL) && self.subject.dtypes.input == Dtype::F32);
+        Plan::new(Questions { curve, ..self.questions }, inputs, self.is_sketched)
+    }
+
     /// The metrics of a sweep's passes: ulps, and then those of the others that a record holds.
     pub(super) fn passes(&self) -> Vec<Metric> {
         let is_wanted = |metric: &Metric| *metric == Metric::Ulp || self.metrics.contains(metric);
@@ -65,7 +87,8 @@ impl Job {
 
 impl Engine {
     /// What the job's record would be of, and its reference. Fails if the job cannot run here.
-    pub(super) fn identify(&self, Job { subject, domain, .. }: &Job) -> Result<(Identity, Reference)> {
+    pub(super) fn identify(&self, Job { subject, domain, questions, .. }: &Job) -> Result<(Identity, Reference)> {
+        questions.check()?;
         let device = self.device()?;
         subject.check_arguments(device.platform().mode)?;
         if let Some(error) = device.obstacle(subject) {

@@ -15,7 +15,7 @@ use crate::float::{Input, Metric, Rules, canonical, fingerprint};
 use crate::record::{Coverage, Figures, Identity, Kind, Method, Recipe, Record};
 use crate::search::{Effort, Search, Space, State};
 use crate::store::Provenance;
-use crate::sweep::{Goal, Pace, Shard, Sweep, Tally, audit};
+use crate::sweep::{Goal, Pace, Shard, Survey, Sweep, Tally, audit};
 
 /// The most inputs in the seeded sample that shows whether a subject is still the same.
 const SAMPLE: u64 = 4096;
@@ -81,8 +81,7 @@ impl<'a> Measurement<'a> {
             (figures, earlier) = self.search(self.rules(Metric::Ulp), &effort)?;
             passes.push((Metric::Ulp, figures));
         } else {
-            for metric in self.job.passes() {
-                let pass = self.sweep(&self.rules(metric).into())?;
+            for (metric, pass) in self.job.passes().into_iter().zip(self.passes()?) {
                 passes.push((metric, pass.figures));
                 earlier += pass.earlier;
             }
@@ -179,14 +178,30 @@ impl<'a> Measurement<'a> {
         Ok(())
     }
 
+    /// The job's passes. The first has its survey, which spares the others most of their work.
+    pub(super) fn passes(&self) -> Result<Vec<Pass>> {
+        let mut passes =
+            vec![self.sweep(&Goal { plan: self.job.plan(&self.identity.spans), ..self.rules(Metric::Ulp).into() })?];
+        for metric in self.job.passes().into_iter().skip(1) {
+            passes.push(self.sweep_after(&self.rules(metric).into(), &passes[0].tally.survey)?);
+        }
+        Ok(passes)
+    }
+
     /// One pass over the shard's inputs, from a checkpoint if there is one.
     pub fn sweep(&self, goal: &Goal) -> Result<Pass> {
+        self.sweep_after(goal, &Survey::default())
+    }
+
+    fn sweep_after(&self, goal: &Goal, survey: &Survey) -> Result<Pass> {
         let (inputs, enclosure, engine) = (self.shard.of(&self.identity.spans), self.enclosure()?, self.engine);
         let progress = |inputs| engine.advance(inputs);
         let sweep = Sweep::new(&self.subject, &self.reference, goal).reporting(&progress);
         let Some(mut journal) = Journal::new(self, (self.shard, goal)) else {
             let mut tally = Tally::default();
-            sweep.add(&mut tally, &inputs, enclosure)?;
+            sweep.add_known(&mut tally, survey, enclosure)?;
+            let left = inputs.without(tally.inputs());
+            sweep.add(&mut tally, &left, enclosure)?;
             return Ok(Pass { figures: sweep.finish(&mut tally)?, tally, earlier: 0.0 });
         };
         let (mut tally, earlier): (Tally, f64) = journal.read()?.unwrap_or_default();
@@ -200,6 +215,7 @@ impl<'a> Measurement<'a> {
         let seconds = || earlier + start.elapsed().as_secs_f64();
         let pace =
             Pace { part: journal.checkpoints.interval / 2, is_swift: self.identity.platform.backend != Backend::Host };
+        sweep.add_known(&mut tally, survey, enclosure)?;
         sweep.add_in_parts(&mut tally, &inputs, enclosure, pace, |tally| {
             if journal.checkpoints.is_due(journal.last) {
                 journal.write(&(tally, seconds()));

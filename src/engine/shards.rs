@@ -9,7 +9,7 @@ use crate::exact::Reference;
 use crate::float::Rules;
 use crate::record::Record;
 use crate::store::{Provenance, ShardBody, ShardHead, Shards};
-use crate::sweep::{Goal, Judge, Shard, Tally};
+use crate::sweep::{Goal, Judge, Plan, Shard, Tally};
 
 /// A shard that was measured and stored.
 pub struct Share {
@@ -34,10 +34,10 @@ impl Engine {
         let folder = self.folder.as_ref().ok_or_else(|| Error::input("a shard needs a folder"))?;
         let mut measurement = Measurement::new(self, job.clone())?;
         measurement.shard = shard;
-        let head = ShardHead { provenance: measurement.provenance()?, shard, metrics: job.passes() };
+        let head =
+            ShardHead { provenance: measurement.provenance()?, shard, metrics: job.passes(), questions: job.questions };
         let (mut tallies, mut earlier) = (Vec::new(), 0.0);
-        for &metric in &head.metrics {
-            let pass = measurement.sweep(&measurement.rules(metric).into())?;
+        for pass in measurement.passes()? {
             tallies.push(pass.tally);
             earlier += pass.earlier;
         }
@@ -62,11 +62,12 @@ impl Engine {
 
 /// The record of the unsharded sweep. Its seconds are the sum of the shards'.
 fn merged(shards: &Shards) -> Result<Record> {
-    let ShardHead { provenance, metrics, .. } = shards.head();
+    let ShardHead { provenance, metrics, questions, .. } = shards.head();
     let Provenance { identity, subject, method, code, sampled_outputs, .. } = provenance.clone();
     let reference = &Reference::parse(&identity.reference)?;
     let rules = identity.rules(reference);
-    let goals: Vec<Goal> = metrics.iter().map(|&metric| Rules { metric, ..rules }.into()).collect();
+    let mut goals: Vec<Goal> = metrics.iter().map(|&metric| Rules { metric, ..rules }.into()).collect();
+    goals[0].plan = Plan::new(*questions, &identity.spans, false);
     let (mut tallies, mut seconds) = (vec![Tally::default(); goals.len()], 0.0);
     for body in shards.bodies() {
         let body = body?;

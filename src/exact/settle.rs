@@ -4,7 +4,7 @@ use rug::Float;
 use rug::float::Round;
 
 use super::{End, Expr, Interval, Reference, Value, coarse};
-use crate::float::{Against, Comparison, Metric, Rules, pow2};
+use crate::float::{Against, Comparison, Metric, Rounding, Rules, pow2};
 
 /// The precision at which an input that is still in doubt is counted as undecided.
 pub const MAX_PRECISION: u32 = 4096;
@@ -218,6 +218,37 @@ impl Reference {
             }
         }
         most
+    }
+
+    /// Whether the error of `y` is certainly above `threshold`, however little.
+    pub fn exceeds(&self, x: f32, y: f32, rules: Rules, threshold: f64) -> bool {
+        let Some(Judgement { comparison, error: Some(error) }) = self.judge(x, y, rules) else { return false };
+        let is_a_distance = matches!(rules.metric, Metric::Ulp | Metric::Abs) && rules.against == Against::Exact;
+        if error.lo != threshold || !is_a_distance {
+            return error.lo > threshold;
+        }
+        let decide = |precision| {
+            let value = self.value(x, rules.rounding, precision);
+            let ((lo, hi), f) = (value.extremes()?, value.interval()?);
+            let (least, greatest) = magnitudes(lo, hi);
+            let (distance, allowed) = (f.plus(-f64::from(comparison.output)).abs(), threshold / rules.scale(least));
+            let is_above = distance.lo.value > allowed || (distance.lo.value == allowed && distance.lo.open);
+            (rules.scale(least) == rules.scale(greatest) && (is_above || distance.hi.value <= allowed))
+                .then_some(is_above)
+        };
+        precisions().skip(1).find_map(decide).unwrap_or(false)
+    }
+
+    /// A number with the sign of `y` - f, unless that is below 2^-50 |f|, and bounds on |f| as close as that.
+    pub fn side(&self, x: f32, y: f32, rounding: Rounding) -> (f64, [f64; 2]) {
+        let mut known = (0.0, 0.0);
+        for (lo, hi) in precisions().filter_map(|precision| self.value(x, rounding, precision).extremes()) {
+            known = (lo, hi);
+            if hi - lo <= pow2(-50) * lo.abs().max(pow2(-149)) {
+                break;
+            }
+        }
+        (f64::from(y) - known.0, magnitudes(known.0, known.1).into())
     }
 
     /// The sharpest judgement that can be had, as a witness gets it.

@@ -1,6 +1,7 @@
 //! The formats, sets of inputs, and the measures of error. Nothing here knows MPFR or a device.
 
 mod arrays;
+mod axis;
 mod digest;
 mod dtype;
 mod inputs;
@@ -8,6 +9,7 @@ mod measure;
 mod text;
 
 pub(crate) use arrays::for_each_dtype;
+pub use axis::{Axis, bits_at, order_of};
 pub use digest::{canonical, digest, fingerprint};
 pub(crate) use digest::{mix, square};
 pub use dtype::{Dtype, Dtypes, Encoding};

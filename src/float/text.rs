@@ -138,6 +138,12 @@ impl Input {
         Bits { float: self.point[0], dtype: self.dtype }
     }
 
+    /// The bits, and after them the numbers: `0x3f800000 (1.0)`.
+    pub(crate) fn with_numbers(self) -> String {
+        let numbers: Vec<String> = self.arguments().map(|bits| format!("{:?}", bits.value())).collect();
+        format!("{self} ({})", numbers.join(", "))
+    }
+
     /// All the arguments, in the order of the call.
     pub fn arguments(self) -> impl Iterator<Item = Bits> {
         self.point.into_iter().take(self.arity).map(move |float| Bits { float, dtype: self.dtype })

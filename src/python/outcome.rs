@@ -6,7 +6,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::cli::Results;
 use crate::record::Record;
-use crate::report::{self, Cell};
+use crate::report::{self, Cell, Sheet};
 
 #[pyclass(frozen, module = "ulpmap._native")]
 pub struct Outcome(pub Results);
@@ -28,6 +28,17 @@ fn value<'py>(py: Python<'py>, cell: &Cell, as_text: bool) -> PyResult<Bound<'py
     }
 }
 
+fn rows<'py>(py: Python<'py>, sheet: &Sheet, bits_as_text: bool) -> PyResult<Vec<Bound<'py, PyDict>>> {
+    let row = |cells| {
+        let row = PyDict::new(py);
+        for (name, cell) in sheet.names().zip(cells) {
+            row.set_item(name, value(py, cell, bits_as_text)?)?;
+        }
+        Ok(row)
+    };
+    sheet.rows().map(row).collect()
+}
+
 #[pymethods]
 impl Outcome {
     /// What the command prints.
@@ -44,14 +55,12 @@ impl Outcome {
 
     /// The rows of the CSV.
     fn rows<'py>(&self, py: Python<'py>, bits_as_text: bool) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let row = |cells| {
-            let row = PyDict::new(py);
-            for (name, cell) in self.0.sheet.names().zip(cells) {
-                row.set_item(name, value(py, cell, bits_as_text)?)?;
-            }
-            Ok(row)
-        };
-        self.0.sheet.rows().map(row).collect()
+        rows(py, &self.0.sheet, bits_as_text)
+    }
+
+    /// The rows of a sweep's list.
+    fn listed<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        rows(py, &self.0.listed, false)
     }
 
     /// The text and the error maps, as a part of a page.

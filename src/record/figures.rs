@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Answers;
 use crate::float::{Bits, Comparison, Dtype, Dtypes, Input, Inputs, Mismatch, canonical, fingerprint};
 
 /// An input that shows a figure.
@@ -82,6 +83,7 @@ pub struct Census {
     pub map: Vec<MapRow>,
     /// How many times MPFR judged an output.
     pub mpfr_calls: u64,
+    pub answers: Answers,
 }
 
 /// One sign and binade of x.
@@ -137,7 +139,10 @@ impl Figures {
     pub fn written_as(mut self, dtypes: Dtypes) -> Self {
         let specials = match &mut self.coverage {
             Coverage::Sampled(sampling) => &mut sampling.special_mismatches[..],
-            Coverage::Exhaustive(_) => &mut [],
+            Coverage::Exhaustive(census) => {
+                census.answers.write_as(dtypes);
+                &mut []
+            }
         };
         let mismatches =
             self.mismatches.iter_mut().chain(specials).filter_map(|occurrences| occurrences.first.as_mut());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Census, Coverage, Figures, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling,
+    Answers, Census, Coverage, Figures, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling,
 };
 use crate::device::Backend;
 use crate::error::{Error, Result};
@@ -64,6 +64,8 @@ struct Stored {
     flushed_inputs: Option<u64>,
     looks_flushed: Option<bool>,
     histogram: Option<Vec<u64>>,
+    #[serde(flatten)]
+    answers: Answers,
     mpfr_calls: Option<u64>,
     seconds: f64,
     map_max_ulp: Option<Vec<Option<f64>>>,
@@ -102,6 +104,7 @@ impl Record {
             flushed_inputs: census.map(|census| census.flushed_inputs),
             looks_flushed: census.map(|census| census.looks_flushed),
             histogram: census.map(|census| census.histogram.clone()),
+            answers: self.census().answers.clone(),
             mpfr_calls: census.map(|census| census.mpfr_calls),
             seconds: self.seconds,
             map_max_ulp: census.map(|census| census.map.iter().map(|row| row.max_ulp).collect()),
@@ -232,6 +235,7 @@ impl Stored {
             histogram: self.histogram.clone()?,
             map: rows.iter().enumerate().map(map_row).collect(),
             mpfr_calls: self.mpfr_calls?,
+            answers: self.answers.clone(),
         };
         census.fits(&self.identity.spans, self.identity.dtypes.input).then_some(census)
     }

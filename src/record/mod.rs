@@ -1,10 +1,12 @@
 //! Records: the figures of one subject on one platform, and what they are of.
 
+mod answers;
 mod figures;
 mod format;
 
 use serde::{Deserialize, Serialize};
 
+pub use answers::{Answers, Call, Curve, Listed, Questions, Turns};
 pub use figures::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Sampling, Witness};
 
 use crate::device::{Backend, Dependence, Platform};
@@ -206,6 +208,11 @@ impl Record {
     /// How long the measurement took.
     pub fn seconds(&self) -> f64 {
         self.seconds
+    }
+
+    /// The answers to its job's [`Questions`].
+    pub fn answers(&self) -> &Answers {
+        &self.census().answers
     }
 
     #[doc(hidden)]

@@ -8,26 +8,36 @@ use crate::float::Metric;
 pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
     let measured = |finding: &Finding| {
         let error = finding.measured?;
+        let shortest = |output: f64| {
+            if format.is_brief() { (output as f32).to_string().parse().unwrap_or(output) } else { output }
+        };
         // A bound that is written as a power of two is easier to compare with another.
         let as_power = format.is_brief() && finding.row.text.starts_with("2^") && !finding.is_lower_bound;
         Some(match finding.row.metric {
+            _ if finding.row.figure.is_some_and(|figure| !figure.is_count()) => Cell::Number(shortest(error)),
+            _ if finding.row.figure.is_some() => Cell::Count(error as u64),
             Metric::Steps => Cell::Count(error as u64),
             _ if as_power => Cell::text(power_of_two(error)),
             _ => Cell::Error(error),
         })
     };
     let figure = |finding: &Finding, cell: Option<Cell>| cell.map(|cell| cell.at_least_if(finding.is_lower_bound));
+    let breaches = |finding: &Finding| figure(finding, finding.breaches.map(Cell::Count));
     let text = |text: &str| (!text.is_empty()).then(|| Cell::text(text));
     let sheet = Sheet::default()
         .column("function", findings, |f| Cell::text(&f.function))
-        .column("metric", findings, |f| Cell::text(f.row.metric))
-        .column("bound", findings, |f| Cell::text(&f.row.text))
+        .column("metric", findings, |f| Cell::text(f.row.measure()))
+        .column("bound", findings, |f| match f.row.text.parse::<f64>() {
+            Ok(number) if number < 0.0 => Cell::Digits(f.row.text.clone()),
+            _ => Cell::text(&f.row.text),
+        })
         .column("measured", findings, |f| figure(f, measured(f)))
         .column("worst_input", findings, |f| {
             f.witness
                 .map(|witness| if format.is_brief() { Cell::from(witness.input) } else { witness.input.x().into() })
         })
         .column("verdict", findings, |f| f.verdict.map(Cell::text))
+        .column_if(format.is_brief(), "breaking_inputs", findings, breaches)
         .column("max_steps", findings, |f| figure(f, f.max_steps.map(|steps| Cell::Count(steps as u64))))
         .column("max_ulp", findings, |f| figure(f, f.max_ulp.map(|maximum| Cell::Error(maximum.value))))
         .column("max_ulp_input", findings, |f| f.max_ulp.map(|maximum| maximum.witness.input))
@@ -42,14 +52,16 @@ pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
         .column("document", findings, |f| text(&f.row.document));
     let sheet = (INPUTS.iter().enumerate().skip(1))
         .fold(sheet, |sheet, (place, name)| sheet.column(name, findings, |f| f.witness?.input.arguments().nth(place)))
-        .dtypes(findings, format.is_brief(), |f| f.dtypes);
+        .dtypes(findings, format.is_brief(), |f| f.dtypes)
+        .column_if(!format.is_brief(), "breaking_inputs", findings, breaches);
     let always = ["function", "metric", "bound", "measured", "worst_input", "verdict", "domain"];
     match format {
         Format::Csv | Format::Json => sheet,
-        Format::Table => sheet.select(&always, &["dtype", "note"]),
-        Format::Markdown => {
-            sheet.select(&always, &["dtype", "max_steps", "max_ulp", "max_ulp_input", "note", "document"])
-        }
+        Format::Table => sheet.select(&always, &["dtype", "breaking_inputs", "note"]),
+        Format::Markdown => sheet.select(
+            &always,
+            &["dtype", "breaking_inputs", "max_steps", "max_ulp", "max_ulp_input", "note", "document"],
+        ),
     }
 }
 

@@ -1,10 +1,10 @@
 //! The tables of a comparison. People know a run by its number, from 1.
 
-use super::summary::{error, figure, max_steps};
+use super::summary::{error, figure, max_steps, misrounded_percent};
 use super::{Cell, Sheet, binades, grouped};
-use crate::compare::{Runs, Sample, Task};
+use crate::compare::{Regression, Runs, Sample, Task};
 use crate::device::Platform;
-use crate::float::{Bits, Rounding};
+use crate::float::{Bits, Dtype, Inputs, Rounding, SIGN, Span};
 use crate::record::Record;
 
 /// Adds the columns of a platform. The card and the target are stated apart.
@@ -52,7 +52,7 @@ pub(super) fn title(task: &Task) -> String {
             Bits::of(identity.spans.spans()[0].first).written_as(identity.dtypes.input)
         );
     } else if !task.is_exhaustive() {
-        title += &format!(" on {}", identity.range());
+        title += &format!(" on {}", in_numbers(&identity.spans, identity.dtypes.input));
     }
     if identity.rounding != rounding {
         title += &format!(", rounding {}", identity.rounding);
@@ -61,6 +61,33 @@ pub(super) fn title(task: &Task) -> String {
         title += ", saturating";
     }
     title
+}
+
+/// Some inputs as ranges of numbers, such as `-1 to 1, 2 to 4`.
+fn in_numbers(inputs: &Inputs, dtype: Dtype) -> String {
+    let (nans, numbers) = (inputs.intersect(&Inputs::nans()), inputs.without(&Inputs::nans()));
+    let ends = |span: Span| {
+        let [first, last] = [span.first, span.last].map(|bits| dtype.decode(dtype.encode(f32::from_bits(bits))));
+        if span.is_negative() { [last, first] } else { [first, last] }
+    };
+    let mut ranges: Vec<[f32; 2]> = numbers.cut(SIGN).map(ends).collect();
+    ranges.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    ranges.dedup_by(|next, range| (next[0] == range[1]).then(|| range[1] = next[1]).is_some());
+    let number = |x: f32| format!("{x:?}").trim_end_matches(".0").to_owned();
+    let text = |&[low, high]: &[f32; 2]| {
+        if low == high { number(low) } else { format!("{} to {}", number(low), number(high)) }
+    };
+    ranges.iter().map(text).chain((!nans.is_empty()).then(|| "NaN".into())).collect::<Vec<_>>().join(", ")
+}
+
+/// A row for each figure that got worse.
+pub fn regressions(regressions: &[Regression]) -> Sheet {
+    let value = |value: Option<f64>| value.map(Cell::Number);
+    Sheet::default()
+        .column("function", regressions, |worse| Cell::text(title(worse.task)))
+        .column("figure", regressions, |worse| worse.figure.map(Cell::text))
+        .column("old", regressions, |worse| value(worse.old))
+        .column("new", regressions, |worse| value(worse.new).unwrap_or(Cell::text("missing")))
 }
 
 /// A row for each run.
@@ -131,10 +158,13 @@ pub fn variants<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Sheet {
         .column("misrounded", &rows, |(_, group)| {
             figure(&group[0].record, Cell::Count(group[0].record.census().misrounded))
         })
+        .column("misrounded_percent", &rows, |(_, group)| {
+            figure(&group[0].record, Cell::Error(misrounded_percent(&group[0].record)))
+        })
         .column("flushed_inputs", &rows, |(_, group)| Cell::Count(group[0].record.census().flushed_inputs))
         .column("binades_unlike_the_first", &rows, place);
     sheet.select(
-        &["function", "runs", "max_ulp", "max_steps", "misrounded"],
+        &["function", "runs", "max_ulp", "max_steps", "misrounded", "misrounded_percent"],
         &["flushed_inputs", "binades_unlike_the_first"],
     )
 }

@@ -1,21 +1,25 @@
 //! Results as tables and pages, for people and for programs. Nothing here reads or writes a file.
 
+mod answers;
 mod binades;
 mod bounds;
 mod comparison;
 mod diff;
 mod document;
 mod eval;
+mod plot;
 mod search;
 mod sheet;
 mod summary;
 mod terminal;
 
+pub use answers::{ANSWERS, listed};
 pub use bounds::{verdict_totals, verdicts};
-pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, runs, variants};
+pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, regressions, runs, variants};
 pub use diff::{DiffRow, diff_notes, diff_table};
 pub use document::{Document, TITLE, excerpt};
 pub use eval::{evaluation, evaluation_notes};
+pub use plot::{PLOT_MARK, plot};
 pub use search::{INPUTS, search_notes, searches};
 pub use sheet::{Cell, Format, Sheet, escape_markdown, grouped, rounded_up};
 pub use summary::{dependence, describe, notes, summary};

@@ -35,7 +35,7 @@ pub enum Cell {
     /// A number with more digits than an f64 has. The program wrote it, so a minus sign needs no guard.
     Digits(String),
     Flag(bool),
-    /// One value or several, which are written as their bits.
+    /// One value or several, which are written as their bits. People see the numbers too.
     Values(Input),
 }
 
@@ -68,6 +68,7 @@ impl Cell {
             Self::Count(count) => grouped(*count),
             Self::Error(error) => rounded_up(*error),
             Self::Text(text) => text.replace(char::is_control, " "),
+            Self::Values(values) => values.with_numbers(),
             _ => self.full(),
         }
     }
@@ -129,6 +130,16 @@ impl Sheet {
     pub fn column<'a, T, C: Into<Cell>>(mut self, name: &str, rows: &'a [T], cell: impl Fn(&'a T) -> C) -> Self {
         self.columns.push((name.into(), rows.iter().map(|row| cell(row).into()).collect()));
         self
+    }
+
+    pub fn column_if<'a, T, C: Into<Cell>>(
+        self,
+        is_wanted: bool,
+        name: &str,
+        rows: &'a [T],
+        cell: impl Fn(&'a T) -> C,
+    ) -> Self {
+        if is_wanted { self.column(name, rows, cell) } else { self }
     }
 
     /// Adds the column of formats. People see it second, and only if a row is not of floats.

@@ -1,5 +1,6 @@
 //! The table of a sweep: a row for each record.
 
+use super::answers::with_answers;
 use super::{Cell, Format, Sheet, grouped};
 use crate::device::{Backend, Dependence, Platform};
 use crate::float::{Bits, Mismatch, Rounding};
@@ -62,6 +63,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
     let input = |maximum: Option<Maximum>| maximum.map(|maximum| maximum.witness.input);
     let count = |r: &Record, kind| Cell::Count(r.figures.mismatch(kind).count);
     let first = |r: &Record, kind| r.figures.mismatch(kind).first.map(|witness| witness.input);
+    let percent = |r: &Record| figure(r, Cell::Error(misrounded_percent(r)));
     let sheet = Sheet::default()
         .column("function", records, |r| Cell::text(&r.identity.function))
         .column("device", records, |r| Cell::text(&r.identity.platform.device))
@@ -75,6 +77,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("worst_output", records, |r| r.max_ulp().map(|maximum| maximum.witness.output))
         .column("max_steps", records, max_steps)
         .column("misrounded", records, |r| figure(r, Cell::Count(r.census().misrounded)))
+        .column_if(format.is_brief(), "misrounded_percent", records, percent)
         .column("nan_mismatches", records, |r| count(r, Mismatch::Nan))
         .column("inf_mismatches", records, |r| count(r, Mismatch::Infinity))
         .column("zero_sign_mismatches", records, |r| count(r, Mismatch::ZeroSign))
@@ -82,7 +85,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("digest", records, |r| Cell::text(format!("0x{}", r.census().digest())))
         .column("mpfr_calls", records, |r| Cell::Count(r.census().mpfr_calls))
         .column("seconds", records, |r| Cell::Number(r.seconds))
-        .column("misrounded_percent", records, |r| figure(r, Cell::Error(misrounded_percent(r))))
+        .column_if(!format.is_brief(), "misrounded_percent", records, percent)
         .column("rounding", records, |r| Cell::text(r.identity.rounding))
         .column("flushed_inputs", records, |r| Cell::Count(r.census().flushed_inputs))
         .column("plateau", records, |r| r.max_ulp().map(|maximum| Cell::Flag(maximum.plateau)))
@@ -99,22 +102,22 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("reference", records, |r| Cell::text(&r.identity.reference))
         .dtypes(records, format.is_brief(), Record::dtypes)
         .column("saturates", records, |r| Cell::Flag(r.identity.saturates));
-    if !format.is_brief() {
-        return sheet;
-    }
-    sheet.select(
-        &[
-            "function",
-            "max_ulp",
-            "worst_input",
-            "worst_output",
-            "max_steps",
-            "misrounded",
-            "misrounded_percent",
-            "seconds",
-        ],
-        &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
-    )
+    let select = |sheet: Sheet| {
+        sheet.select(
+            &[
+                "function",
+                "max_ulp",
+                "worst_input",
+                "worst_output",
+                "max_steps",
+                "misrounded",
+                "misrounded_percent",
+                "seconds",
+            ],
+            &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
+        )
+    };
+    with_answers(if format.is_brief() { select(sheet) } else { sheet }, records, format)
 }
 
 /// What a brief table leaves unsaid about a sweep, in sentences.

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod folder;
+mod pages;
 mod shards;
 mod tables;
 mod unfinished;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 pub use checkpoint::{Checkpoints, INTERVAL};
 pub use folder::Folder;
+pub use pages::{Page, write_page};
 pub use shards::{ShardBody, ShardHead, Shards};
 pub use tables::Earlier;
 pub use unfinished::Provenance;
@@ -22,7 +24,6 @@ pub use unfinished::Provenance;
 use crate::compare::Runs;
 use crate::error::{Error, Remedy, Result};
 use crate::record::Record;
-use crate::report::TITLE;
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -46,20 +47,6 @@ pub fn is_free(path: &Path, is_ours: impl FnOnce(&str) -> bool) -> bool {
         Ok(found) => found.is_file() && fs::read_to_string(path).is_ok_and(|text| text.is_empty() || is_ours(&text)),
         Err(_) => true,
     }
-}
-
-/// Writes a report, in place of an earlier one and of no other file.
-pub fn write_report(path: &Path, page: &str) -> Result<()> {
-    let is_report = |text: &str| {
-        text.starts_with(&format!("# {TITLE}\n"))
-            || (text.starts_with("<!DOCTYPE html>") && text.contains(&format!("<title>{TITLE}</title>")))
-    };
-    if !is_free(path, is_report) {
-        let message = format!("{} exists, and is not a report of ulpmap; move it away", path.display());
-        return Err(Error::input(message).with(Remedy::UseOtherFolder));
-    }
-    Folder::open(folder_of(path))?;
-    write_atomically(path, page.as_bytes())
 }
 
 /// Reads one record. A damaged one, or one in a newer format, is bad input.

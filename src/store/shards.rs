@@ -18,6 +18,7 @@ pub struct ShardHead {
     pub provenance: Provenance,
     pub shard: Shard,
     pub metrics: Vec<Metric>,
+    pub questions: crate::record::Questions,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -124,7 +125,7 @@ impl Found {
         let (ours, theirs) = (&self.head, &other.head);
         let (kind, difference) = if let Some(difference) = ours.provenance.difference(&theirs.provenance) {
             ("mixed builds", difference)
-        } else if ours.metrics != theirs.metrics {
+        } else if ours.metrics != theirs.metrics || ours.questions != theirs.questions {
             ("mixed options", "their metrics".into())
         } else if ours.shard.count() != theirs.shard.count() {
             ("overlap", format!("their number of shards, {} against {}", ours.shard, theirs.shard))

@@ -76,8 +76,12 @@ impl Folder {
                 let rows = verbatim(text);
                 let is_a_sweep =
                     |row: &StringRecord| row.len() == rows[0].len() && cell(&rows[0], row, "digest").starts_with("0x");
-                let names =
-                    |header: &StringRecord| header.iter().filter(|name| !is_later(name)).collect::<StringRecord>();
+                let names = |header: &StringRecord| {
+                    header
+                        .iter()
+                        .filter(|name| !is_later(name) && !report::ANSWERS.contains(name))
+                        .collect::<StringRecord>()
+                };
                 rows.first().map(names) == verbatim(&table).first().map(names) && rows[1..].iter().all(is_a_sweep)
             });
             write_atomically(&path, table.as_bytes()).map(|()| (path, errors))

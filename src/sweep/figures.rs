@@ -74,7 +74,11 @@ impl Judge<'_> {
             mismatches,
             undecided: tally.undecided.count,
             first_undecided: tally.undecided.input.map(Input::from),
-            coverage: Coverage::Exhaustive(Census { looks_flushed, ..self.census(tally) }),
+            coverage: Coverage::Exhaustive(Census {
+                looks_flushed,
+                answers: self.answers(tally)?,
+                ..self.census(tally)
+            }),
         };
         Ok(figures.written_as(self.goal.rules.dtypes))
     }
@@ -101,6 +105,7 @@ impl Judge<'_> {
             histogram,
             map: tally.inputs.rows(dtype).map(map_row).collect(),
             mpfr_calls: tally.settled + tally.candidates.refinements,
+            answers: Default::default(),
         }
     }
 

@@ -55,11 +55,12 @@ pub struct Goal {
     pub rules: Rules,
     /// A formula divides the error. Even on a plateau, the witness exceeds the limit if any input does.
     pub limit: Option<Limit>,
+    pub plan: super::Plan,
 }
 
 impl From<Rules> for Goal {
     fn from(rules: Rules) -> Self {
-        Self { rules, limit: None }
+        Self { rules, ..Self::default() }
     }
 }
 

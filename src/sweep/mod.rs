@@ -11,6 +11,7 @@ mod revisit;
 mod screened;
 mod shard;
 mod skim;
+mod survey;
 mod tally;
 
 use std::time::Instant;
@@ -20,6 +21,7 @@ pub use candidates::PLATEAU;
 pub use goal::{Goal, Limit};
 pub use parts::Pace;
 pub use shard::Shard;
+pub use survey::{Plan, Survey};
 pub use tally::Tally;
 
 use crate::device::{BLOCK, Loaded, Probe, Screen};
@@ -80,6 +82,7 @@ impl<'a> Sweep<'a> {
             self.add_narrow(tally, inputs, &flushed, enclosure)?;
         }
         tally.inputs = tally.inputs.union(&inputs.without(&left_out));
+        tally.survey.tidy(self.judge);
         Ok(())
     }
 

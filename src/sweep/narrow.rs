@@ -37,17 +37,19 @@ impl Sweep<'_> {
         fastrand::Rng::with_seed(0).shuffle(&mut pairs);
         let (first, rest) = pairs.split_at(pairs.len().min(FIRST));
         [first].into_iter().chain(rest.chunks(BATCH)).try_for_each(|pairs| {
-            match enclosure {
-                Some(enclosure) => self.judge.add_parts(tally, pairs.par_chunks(share(pairs.len())), |part, pairs| {
-                    self.screen_each(part, pairs, enclosure)
+            let floor = tally.survey.floor(self.judge.goal);
+            self.judge.add_parts(tally, pairs.par_chunks(share(pairs.len())), |part, pairs| match enclosure {
+                Some(enclosure) => self.screen_each(part, floor, pairs, enclosure),
+                None => pairs.iter().for_each(|&(input, output)| {
+                    self.judge.settle(part, input, output);
+                    self.judge.survey_plainly(&mut part.survey, floor, input, &[output]);
                 }),
-                None => self.judge.settle_all(tally, pairs),
-            }
+            });
             (self.progress)(pairs.len() as u64)
         })
     }
 
-    fn screen_each(&self, tally: &mut Tally, pairs: &[(u32, f32)], enclosure: &Enclosure) {
+    fn screen_each(&self, tally: &mut Tally, floor: f64, pairs: &[(u32, f32)], enclosure: &Enclosure) {
         let with_piece = |&(input, output): &(u32, f32)| {
             (enclosure.pieces.partition_point(|piece| piece.last < input), input, output)
         };
@@ -57,6 +59,7 @@ impl Sweep<'_> {
             let (piece, inputs) = (&enclosure.pieces[pairs[0].0], pairs.iter().map(|pair| pair.1).collect::<Vec<_>>());
             assert!(inputs.iter().all(|&input| input >= piece.first), "pieces tile the inputs");
             for (&(_, input, output), disc) in pairs.iter().zip(enclosure.discs(piece, &inputs)) {
+                self.judge.survey_by(&mut tally.survey, floor, (input, output), piece, disc);
                 self.judge.settle_unless(
                     tally,
                     input,

@@ -22,6 +22,8 @@ impl Sweep<'_> {
         let mut next = fetch()?;
         while let Some((spans, outputs)) = next {
             next = rayon::join(&mut fetch, || self.settle_batch(tally, spans, &outputs)).0?;
+            tally.survey.tidy(self.judge);
+            tally.survey.check(self.judge.goal)?;
             (self.progress)(outputs.len() as u64)?;
         }
         Ok(())
@@ -32,10 +34,12 @@ impl Sweep<'_> {
         let with_outputs =
             |span: Span| (span, outputs.split_off(..span.count() as usize).expect("each input has an output"));
         let parts: Vec<(Span, &[f32])> = spans.iter().flat_map(|span| span.cut(length)).map(with_outputs).collect();
+        let floor = tally.survey.floor(self.judge.goal);
         self.judge.add_parts(tally, parts.into_par_iter(), |part, (span, outputs)| {
             let pairs = || (span.first..=span.last).zip(outputs.iter().copied());
             part.add_digest(span, pairs().fold(0, |sum, (x, y)| digest(x, canonical(y)).wrapping_add(sum)));
             pairs().for_each(|(input, output)| self.judge.settle(part, input, output));
+            self.judge.survey_plainly(&mut part.survey, floor, span.first, outputs);
         });
     }
 }

@@ -51,11 +51,16 @@ impl Sweep<'_> {
             "pieces tile the inputs"
         );
         let (rules, seen) = (self.judge.goal.rules, Vec::with_capacity((inputs.count() / u64::from(BLOCK)) as usize));
+        // A device without fused short cuts surveys the outputs that it screens, which spares a run of the subject.
+        let (is_surveyed, is_fused, before) =
+            (self.judge.goal.is_surveyed(), self.screen.has_fused_short_cuts(), tally.digest());
         let (mut pass, mut sample) =
             (Pass { tally, blocks: Vec::new(), seen, digests: HashMap::new() }, Sample::default());
-        if self.screen.has_fused_short_cuts() {
+        if is_fused {
             self.probe(&mut pass, inputs, enclosure)?;
             sample = self.skim(&mut pass, enclosure)?;
+        } else if is_surveyed {
+            pass.blocks = self.blocks_to_survey(enclosure, inputs);
         } else {
             pass.blocks = Block::all(enclosure, inputs);
         }
@@ -63,7 +68,10 @@ impl Sweep<'_> {
         let blocks = std::mem::take(&mut pass.blocks);
         let mut rest = &blocks[..];
         while !rest.is_empty() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let screened = self.screen.judge(enclosure, rules, rest)?;
+            let screened = match is_surveyed && !is_fused {
+                true => self.survey(pass.tally, enclosure, rest)?.1.expect("this device screens what it surveys"),
+                false => self.screen.judge(enclosure, rules, rest)?,
+            };
             let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
             for (&block, summary) in done.iter().zip(&screened.summaries) {
                 if pass.digests.get(&block.span.first).is_some_and(|&digest| digest != summary.digest) {
@@ -88,8 +96,14 @@ impl Sweep<'_> {
             }
             (self.progress)(left)?;
         }
+        let left_out = rest.iter().map(|block| block.span).collect();
+        if is_surveyed && is_fused {
+            let digest = pass.tally.digest().wrapping_sub(before);
+            self.survey_apart(pass.tally, enclosure, &inputs.without(&left_out), digest)?;
+        }
+        pass.seen.iter().for_each(|seen| pass.tally.survey.sketch(self.judge.goal, seen.block.span, Some(seen.error)));
         self.revisit(pass.tally, enclosure, pass.seen)?;
-        Ok(rest.iter().map(|block| block.span).collect())
+        Ok(left_out)
     }
 
     /// Where the right outputs follow a pattern, a block that shows it needs no more. The others remain.

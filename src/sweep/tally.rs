@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Judge;
 use super::candidates::{Candidate, Candidates};
 use super::revisit::row_tolerance;
+use super::{Judge, Survey};
 use crate::device::{Counts, First};
 use crate::exact::{Accuracy, Bracket, Judgement};
 use crate::float::{Inputs, ROWS, Span};
@@ -53,6 +53,7 @@ pub struct Tally {
     pub(super) settled: u64,
     /// The outputs of the witnesses, from running them again.
     pub(super) replayed: BTreeMap<u32, f32>,
+    pub survey: Survey,
 }
 
 impl Default for Tally {
@@ -67,6 +68,7 @@ impl Default for Tally {
             flushed: 0,
             settled: 0,
             replayed: BTreeMap::new(),
+            survey: Survey::default(),
         }
     }
 }
@@ -86,8 +88,14 @@ impl Tally {
         self.undecided.merge(other.undecided);
         self.perhaps_right += other.perhaps_right;
         self.replayed.extend(other.replayed);
+        self.survey.merge(other.survey);
         self.flushed += other.flushed;
         self.settled += other.settled;
+    }
+
+    /// The digest of all its outputs.
+    pub(super) fn digest(&self) -> u64 {
+        self.rows.iter().map(|row| row.digest).fold(0, u64::wrapping_add)
     }
 
     pub(super) fn add_digest(&mut self, span: Span, digest: u64) {
@@ -100,6 +108,7 @@ impl Judge<'_> {
     /// whole, so what it set aside the whole may too.
     pub fn join(self, tally: &mut Tally, other: Tally) {
         tally.merge(other);
+        tally.survey.tidy(self);
         tally.candidates.tidy(self);
     }
 
@@ -159,6 +168,7 @@ impl Judge<'_> {
         if decided.is_some() || comparison.is_misrounded() || comparison.mismatch().is_some() {
             tally.counts.add(input, &comparison);
         }
+        tally.survey.sketch(self.goal, span, error);
         let row = &mut tally.rows[span.row()];
         row.misrounded += u64::from(comparison.is_misrounded());
         if let Some(error) = error {

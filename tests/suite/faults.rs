@@ -163,6 +163,7 @@ fn the_witness_of_a_formula_has_the_largest_ratio() {
         let goal = Goal {
             rules: Rules { metric, ..Rules::default() },
             limit: Some(Limit::new(exact::parse("floor(x)", 1).unwrap())),
+            ..Goal::default()
         };
         let maximum = Sweep::new(&runner, &reference("x"), &goal)
             .screened(&parse_range("1:10", Dtype::F32).unwrap())

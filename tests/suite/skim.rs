@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use ulpmap::Dtype;
 use ulpmap::Result;
-use ulpmap::internals::device::{Block, Loaded, Probe, Probed, Screen, Screened, Skimmed};
+use ulpmap::internals::device::{Block, Loaded, Probe, Probed, Question, Screen, Screened, Skimmed, Surveyed};
 use ulpmap::internals::enclosure::{Enclosure, Skim, TILE};
 use ulpmap::internals::exact::{Reference, parse_range};
 use ulpmap::internals::float::{Rounding, Rules, Span, canonical, digest};
@@ -43,6 +43,10 @@ impl Skimming<'_> {
 impl Screen for Skimming<'_> {
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {
         self.0.screen().probe(probes)
+    }
+
+    fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
+        self.0.screen().survey(enclosure, rules, blocks)
     }
 
     fn has_fused_short_cuts(&self) -> bool {

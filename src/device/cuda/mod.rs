@@ -13,6 +13,7 @@ mod ranking;
 mod screen;
 mod search;
 mod subject;
+mod survey;
 mod workspace;
 
 use std::collections::HashMap;
@@ -63,6 +64,8 @@ pub struct Gpu {
     screen: LazyModule,
     screen_any: LazyModule,
     screen_narrow: LazyModule,
+    /// For the usual rules, and for any.
+    surveys: [LazyModule; 2],
     evaluate: LazyModule,
     kernels: Kernels,
     build: Build,
@@ -116,6 +119,7 @@ impl Gpu {
             screen,
             screen_any,
             screen_narrow,
+            surveys: Default::default(),
             evaluate,
             kernels,
             build,

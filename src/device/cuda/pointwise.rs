@@ -13,23 +13,41 @@ use crate::error::Result;
 const DECLARATION: &str = ".extern .func";
 
 /// The modules with the programs of the enclosures that are in use.
-pub type Modules = Vec<(Arc<[Program]>, Arc<Module>)>;
+pub type Modules = Vec<(Arc<[Program]>, &'static str, Arc<Module>)>;
 
 impl Gpu {
     /// The kernels of `ptx/source/pointwise.cu` for an enclosure, if it has programs. The driver compiles them while
     /// others may use the GPU.
-    pub(super) fn pointwise(&self, Enclosure { programs, .. }: &Enclosure) -> Result<Option<Arc<Module>>> {
+    pub(super) fn pointwise(&self, enclosure: &Enclosure) -> Result<Option<Arc<Module>>> {
+        self.with_programs_of(enclosure, generated!("pointwise.ptx"))
+    }
+
+    /// The same for any `kernels`.
+    pub(super) fn with_programs_of(
+        &self,
+        Enclosure { programs, .. }: &Enclosure,
+        kernels: &'static str,
+    ) -> Result<Option<Arc<Module>>> {
         if programs.is_empty() {
             return Ok(None);
         }
         let workspace = || self.workspace.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, module)) = workspace().modules.iter().find(|(known, _)| Arc::ptr_eq(known, programs)) {
+        if let Some((.., module)) =
+            workspace().modules.iter().find(|known| Arc::ptr_eq(&known.0, programs) && known.1 == kernels)
+        {
             return Ok(Some(Arc::clone(module)));
         }
-        let module = Arc::new(Module::load(with_programs(generated!("pointwise.ptx"), programs))?);
+        let module = Arc::new(Module::load(with_programs(kernels, programs))?);
         let modules = &mut workspace().modules;
-        modules.retain(|(known, _)| Arc::strong_count(known) > 1);
-        modules.push((Arc::clone(programs), Arc::clone(&module)));
+        let holders = |programs| modules.iter().filter(|known| Arc::ptr_eq(&known.0, programs)).count();
+        *modules = modules
+            .iter()
+            .filter(|known| Arc::strong_count(&known.0) > holders(&known.0))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .cloned()
+            .collect();
+        modules.push((Arc::clone(programs), kernels, Arc::clone(&module)));
         Ok(Some(module))
     }
 }

@@ -12,7 +12,9 @@ use crate::device::launches::{
     WholeBlock,
 };
 use crate::device::toolkit::generated;
-use crate::device::{BLOCK, Block, Counts, First, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
+use crate::device::{
+    BLOCK, Block, Counts, First, Flagged, Probe, Probed, Question, Screen, Screened, Skimmed, Summary, Surveyed,
+};
 use crate::enclosure::{Enclosure, Form, Skim};
 use crate::error::Result;
 use crate::exact::Bracket;
@@ -92,6 +94,10 @@ impl Screen for GpuSubject<'_> {
             counts: counts(&totals),
             flagged: flags.into_iter().map(flagged).collect(),
         })
+    }
+
+    fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
+        self.survey_prefix(enclosure, rules, blocks)
     }
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {
@@ -187,7 +193,7 @@ fn skimmed(result: &SkimResult, first: u32) -> Option<Skimmed> {
     Some(Skimmed { span: Span::new(first, first + result.count.checked_sub(1)?), digest: result.digest, skim })
 }
 
-fn flagged(Flag { input, output, block, close, lo, hi }: Flag) -> Flagged {
+pub(super) fn flagged(Flag { input, output, block, close, lo, hi }: Flag) -> Flagged {
     Flagged {
         input,
         output: f32::from_bits(output),

@@ -10,7 +10,8 @@ use super::buffer::Buffer;
 use super::layout::Excerpt;
 use super::pointwise::Modules;
 use crate::device::launches::{
-    AuditPoint, BlockOrder, BlockResult, Flag, Outline, SkimResult, Stretch, Totals, WholeBlock,
+    AuditPoint, BlockOrder, BlockResult, Flag, Outline, SkimResult, Stretch, SurveyOrder, SurveyResult, Totals,
+    WholeBlock,
 };
 use crate::device::rank::Region;
 use crate::enclosure::{Disc, Piece};
@@ -34,6 +35,9 @@ pub struct Buffers {
     pub tables: Buffer<f64>,
     pub orders: Buffer<BlockOrder>,
     pub results: Buffer<BlockResult>,
+    pub survey_orders: Buffer<SurveyOrder>,
+    pub survey_results: Buffer<SurveyResult>,
+    pub sums: Buffer<u64>,
     pub totals: Buffer<Totals>,
     pub flags: Buffer<Flag>,
     pub whole_blocks: Buffer<WholeBlock>,

@@ -25,6 +25,7 @@ macro_rules! vectorised {
         $function
     };
 }
+pub(super) use vectorised;
 
 vectorised! {
     pub fn digest(first: u32, outputs: &[f32]) -> u64 {
@@ -73,7 +74,7 @@ vectorised! {
 
 vectorised! {
     /// v for the aligned tile from `first`.
-    fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE], scratch: &mut [f64; TILE]) {
+    pub fn values(piece: &Piece, tables: &[f64], first: u32, values: &mut [f64; TILE], scratch: &mut [f64; TILE]) {
         piece.values::<TILE, LANES>(first, tables, values, scratch);
     }
 }

@@ -15,6 +15,7 @@ mod program;
 pub mod quick;
 mod search;
 mod subject;
+mod survey;
 mod user_code;
 mod worker;
 
@@ -24,6 +25,7 @@ pub use block::{digest, evaluate};
 pub use double::in_double;
 pub use libm::{LIBM, hash_file};
 pub use subject::HostSubject;
+pub use survey::course;
 
 use self::callable::CallableSource;
 use self::compiler::Compiler;

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::block::{self, BlockScreen};
+use super::survey::BlockSurvey;
 use super::worker::Workers;
 use crate::device::{BLOCK, Binding, Block, Dependence, Probe, Probed, Screen, Screened};
+use crate::device::{Question, Surveyed};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::float::{Dtypes, Input, Rules, Span};
@@ -112,8 +114,15 @@ fn batch<T>(work: &[T]) -> &[T] {
     &work[..work.len().min(BATCH * rayon::current_num_threads())]
 }
 
-impl Screen for HostSubject<'_> {
-    fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
+impl HostSubject<'_> {
+    /// Screens a prefix of `blocks`, and has the same outputs surveyed if they have `questions`.
+    fn screen_prefix<'a>(
+        &self,
+        enclosure: &'a Enclosure,
+        rules: Rules,
+        blocks: &[Block],
+        questions: &[Question],
+    ) -> Result<(Screened, Vec<BlockSurvey<'a>>)> {
         // Threads take the blocks in order, and finish each that they take, so the finished ones are a prefix.
         let (blocks, next, flagged) = (batch(blocks), AtomicUsize::new(0), AtomicUsize::new(0));
         let work = |_| {
@@ -122,27 +131,59 @@ impl Screen for HostSubject<'_> {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(block) = blocks.get(index) else { break };
                 let mut screen = BlockScreen::new(enclosure, rules, block, index);
-                if let Err(error) = self.each_buffer(block.span, |first, outputs| screen.add(first, outputs)) {
+                let mut survey = questions
+                    .get(index)
+                    .map(|&question| Box::new(BlockSurvey::new(enclosure, rules, block, question, index)));
+                let result = self.each_buffer(block.span, |first, outputs| {
+                    screen.add(first, outputs);
+                    survey.iter_mut().for_each(|survey| survey.add(first, outputs));
+                });
+                if let Err(error) = result {
                     next.store(blocks.len(), Ordering::Relaxed);
                     done.push((index, Err(error)));
                     break;
                 }
-                flagged.fetch_add(screen.flagged.len(), Ordering::Relaxed);
-                done.push((index, Ok(screen)));
+                flagged.fetch_add(
+                    screen.flagged.len() + survey.as_ref().map_or(0, |survey| survey.flagged.len()),
+                    Ordering::Relaxed,
+                );
+                done.push((index, Ok((screen, survey))));
             }
             done
         };
         let threads = rayon::current_num_threads().min(blocks.len());
         let mut done: Vec<_> = (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
         done.sort_unstable_by_key(|(index, _)| *index);
-        let mut screened = Screened::default();
-        for (_, screen) in done {
-            let screen = screen?;
+        let (mut screened, mut surveys) = (Screened::default(), Vec::new());
+        for (_, result) in done {
+            let (screen, survey) = result?;
             screened.summaries.push(screen.summary);
             screened.counts.merge(&screen.counts);
             screened.flagged.extend(screen.flagged);
+            surveys.extend(survey.map(|survey| *survey));
         }
-        Ok(screened)
+        Ok((screened, surveys))
+    }
+}
+
+impl Screen for HostSubject<'_> {
+    fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
+        Ok(self.screen_prefix(enclosure, rules, blocks, &[])?.0)
+    }
+
+    fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
+        let (blocks, questions): (Vec<_>, Vec<_>) = batch(blocks).iter().copied().unzip();
+        let (screened, surveys) = self.screen_prefix(enclosure, rules, &blocks, &questions)?;
+        let figures = surveys
+            .iter()
+            .zip(&screened.summaries)
+            .map(|(survey, summary)| (survey.relief, survey.course, summary.digest));
+        Ok(Surveyed {
+            blocks: figures.collect(),
+            sums: std::array::from_fn(|sum| surveys.iter().map(|survey| survey.sums[sum]).sum()),
+            flagged: surveys.into_iter().flat_map(|survey| survey.flagged).collect(),
+            screened: Some(screened),
+        })
     }
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {

@@ -18,8 +18,8 @@ macro_rules! sources {
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = sources!(
-    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu"
-    "search.cu" "skim.cu" "subjects.cuh" "typed.cuh"
+    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "estimate.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu"
+    "search.cu" "skim.cu" "subjects.cuh" "survey.cu" "typed.cuh"
 );
 
 /// The variables through which nvcc takes flags. They are cleared, since a record must show every flag.

@@ -86,6 +86,7 @@ fn shares(record: &Record) -> Heights {
 /// A bound in ulps in each row: the larger of its values at the two ends of the row's part of its domain.
 fn limits(bound: &Bound) -> Option<Heights> {
     let extra = match bound.row.metric {
+        _ if bound.row.figure.is_some() => return None,
         Metric::Ulp => 0.0,
         Metric::Steps => 0.5,
         _ => return None,

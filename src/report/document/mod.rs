@@ -84,7 +84,7 @@ fn bucket_name(bucket: usize) -> String {
 
 impl Section<'_> {
     fn figures(&self) -> Sheet {
-        let always = ["runs", "max_ulp", "max_steps", "misrounded"];
+        let always = ["runs", "max_ulp", "max_steps", "misrounded", "misrounded_percent"];
         variants([self.task]).select(&always, &["flushed_inputs", "binades_unlike_the_first"])
     }
 
@@ -94,7 +94,7 @@ impl Section<'_> {
             let mut text = match (bound.text.as_str(), bound.metric) {
                 ("0", Metric::Steps) => "correctly rounded".into(),
                 ("1", Metric::Steps) => "1 step".into(),
-                (text, metric) => format!("{text} {metric}"),
+                (text, _) => format!("{text} {}", bound.measure()),
             };
             if bound.domain != "all" {
                 text += &format!(" on {}", bound.domain);
