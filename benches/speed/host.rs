@@ -27,16 +27,19 @@ fn sample(length: u32, every: u32) -> Inputs {
 pub fn sweeps(options: &Options) -> Result<()> {
     let named: Vec<Vec<Subject>> = options.subjects.iter().map(|name| Subject::named(name)).collect::<Result<_>>()?;
     let subjects = if named.is_empty() { Subject::of_one_argument(Dtypes::F32) } else { named.concat() };
-    compare(options, &subjects.into_iter().map(|subject| (subject.name().to_owned(), subject)).collect::<Vec<_>>())
+    compare(
+        options,
+        &subjects.into_iter().map(|subject| (subject.name().to_owned(), subject)).collect::<Vec<_>>(),
+        4096,
+    )
 }
 
 /// Times are nanoseconds per input and core, the least of three for the calls and the sweep.
-/// The enclosure and the audit are for all inputs, and count in full.
-pub fn compare(options: &Options, subjects: &[(String, Subject)]) -> Result<()> {
+/// The enclosure and the audit are for all inputs, and count in full. MPFR alone gets `plain_run` inputs in 2^21.
+pub fn compare(options: &Options, subjects: &[(String, Subject)], plain_run: u32) -> Result<()> {
     let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
     let host = engine.device()?;
-    let (inputs, few) =
-        (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 32 * options.every.next_power_of_two()));
+    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(plain_run, (1 << 21) / plain_run));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let (blocks, mut rows): (Vec<Span>, _) = (inputs.cut(BLOCK).collect(), Vec::new());

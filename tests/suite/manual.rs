@@ -9,10 +9,14 @@ use crate::common::Scratch;
 pub fn run_examples(on_gpu: bool) -> usize {
     let (scratch, mut count) = (Scratch::new(), 0);
     std::os::unix::fs::symlink(std::path::absolute("examples").unwrap(), scratch.path().join("examples")).unwrap();
-    let blocks = concat!(include_str!("../../docs/own-code.md"), include_str!("../../docs/libraries.md"))
-        .split("```console")
-        .skip(1)
-        .map(|rest| rest.split("```").next().unwrap());
+    let blocks = concat!(
+        include_str!("../../docs/own-code.md"),
+        include_str!("../../docs/libraries.md"),
+        include_str!("../../docs/references.md")
+    )
+    .split("```console")
+    .skip(1)
+    .map(|rest| rest.split("```").next().unwrap());
     for block in blocks.filter(|block| on_gpu != (block.contains("--on host") || block.contains("--lib"))) {
         for (command, shown) in
             block.split("\n$ ").skip(1).map(|example| example.split_once('\n').unwrap_or((example, "")))

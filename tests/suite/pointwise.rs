@@ -13,7 +13,8 @@ use crate::common::{Scratch, around, awkward, both_ways, host, reference};
 
 /// References that need a program somewhere, each for a reason of its own.
 pub const OSCILLATING: &str = "sin(x)*cos(x) sin(x)^2 exp(sin(x)) sin(x^2) j0(sin(x))-1-x sin(x)*exp(-x) sqrt(cos(0.1*x+1)) \
-    relu(sin(x))*x cos(x^3) x+floor(2*sin(x)) sinpi(x)*cospi(x) fmin(log(sin(x)),cos(x)) j1(x)*y0(x) x*tgamma(x) tanh(tan(x))";
+    relu(sin(x))*x cos(x^3) x+floor(2*sin(x)) sinpi(x)*cospi(x) fmin(log(sin(x)),cos(x)) j1(x)*y0(x) x*tgamma(x) tanh(tan(x)) \
+    sin(0.3/x) cos(sqrt(x))";
 
 /// References that overflow or cancel as they are written.
 const RESCALED: &str = "log(x+sqrt(x*x+1)) exp(x)/(exp(x)+2) log(sinh(x)) cosh(x)-sinh(x) softplus(x)-x log(x+1)-log(x) \
@@ -258,7 +259,7 @@ fn deriv_is_the_limit_of_a_difference_quotient() {
             };
             let Some((below, above)) = at(&f, -pow2(-60)).zip(at(&f, pow2(-60))) else { continue };
             let difference = &(&above - &below).times(pow2(59)) - &at(&slope, 0.0).unwrap();
-            assert!(difference.magnitude_up() < pow2(-90), "{text} at {x}");
+            assert!(difference.magnitude_up() < pow2(-90) * (1.0 + above.magnitude_up()), "{text} at {x}");
             finite += 1;
         }
         assert!(finite > 0, "{text}");

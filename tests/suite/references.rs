@@ -1,7 +1,9 @@
 //! References against Arb's values, and against the special values of C's Annex F.
 
+use rayon::prelude::*;
+use ulpmap::internals::enclosure::{Disc, Enclosure};
 use ulpmap::internals::exact::{Accuracy, Number};
-use ulpmap::internals::float::{Bits, Rounding, Rules, canonical};
+use ulpmap::internals::float::{Bits, Rounding, Rules, Span, canonical};
 
 use crate::common::{named, nearest, reference, table};
 
@@ -21,6 +23,26 @@ fn references_that_mpfr_lacks_contain_the_values_of_arb_and_are_narrow() {
             );
         }
     }
+}
+
+#[test]
+fn written_references_and_their_enclosures_contain_the_values_of_arb() {
+    let rows = table(include_str!("../data/written.csv"));
+    assert!(rows.len() > 500);
+    rows.par_iter().for_each(|row| {
+        let (reference, input) =
+            (reference(&row["reference"]), row["input"].parse::<Bits>().unwrap().value().to_bits());
+        let stored = Number::parse(&row["value"]).unwrap().exact().constant(256).unwrap();
+        let value = reference.value(f32::from_bits(input), Rounding::Nearest, 1280);
+        assert!(value.interval().unwrap().over(&stored).unwrap().plus(-1.0).magnitude_up() < 1e-39, "{row:?}");
+        let inputs = Span::new(input & !0xffff, input | 0xffff).into();
+        for enclosure in [Enclosure::new, Enclosure::sparse].map(|prove| prove(&reference, &inputs, Rounding::Nearest))
+        {
+            let piece = enclosure.pieces.iter().find(|piece| piece.last >= input).unwrap();
+            let Disc { v, radius } = enclosure.discs(piece, &[input])[0];
+            assert!(stored.distance_up(v) <= radius.abs() + 1e-39 * v.abs(), "{row:?}: {v} {radius}");
+        }
+    });
 }
 
 #[test]

@@ -201,6 +201,39 @@ impl<'a> Ball<'a> {
     }
 }
 
+/// Between these magnitudes of its operands, no remainder of a quotient or a root underflows or overflows, up to the
+/// last of [`MAX_PARTS`]: each is a multiple of the last places of the divisor and of a part.
+const PLAIN: (f64, f64) = (pow2(-300), pow2(300));
+const MAX_PARTS: usize = 4;
+
+impl Ball<'_> {
+    /// This ball where it is exact and plain, and else unknown.
+    fn plain(self) -> Self {
+        self.provided(self.is_exact() * self.v.abs().above(PLAIN.0) * self.v.abs().below(PLAIN.1))
+    }
+
+    /// Balls whose sum is the quotient of two exact ones: `parts` that are exact, and a rest. The remainder of a
+    /// rounded quotient is an f64, which one FMA gives.
+    pub fn split_quotient(self, divisor: Self, parts: usize) -> Vec<Self> {
+        let (mut rest, divisor, mut terms) = (self.plain(), divisor.plain(), Vec::new());
+        for _ in 0..parts.min(MAX_PARTS) {
+            let part = rest.v / divisor.v;
+            rest.v = (-part).mul_add(divisor.v, rest.v);
+            terms.push(Self::exact(part));
+        }
+        terms.push(Self { may_be_exact: false, ..rest } / divisor);
+        terms
+    }
+
+    /// Two balls whose sum is the root of an exact one: the rounded root s, and (v - s^2) / (s + sqrt(v)). That
+    /// remainder is an f64 too.
+    pub fn split_root(self) -> [Self; 2] {
+        let (square, root) = (self.plain(), self.v.sqrt());
+        let rest = Self { v: (-root).mul_add(root, self.v), may_be_exact: false, ..square };
+        [Self::exact(root), rest / (Self::exact(root) + square.sqrt())]
+    }
+}
+
 impl ops::Neg for Ball<'_> {
     type Output = Self;
 

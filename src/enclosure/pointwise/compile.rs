@@ -10,6 +10,7 @@ use crate::enclosure::PRECISION;
 use crate::enclosure::flat::NEGLIGIBLE;
 use crate::exact::primitive::bessel::{self, Kind};
 use crate::exact::primitive::binary::POW;
+use crate::exact::primitive::elementary::SQRT;
 use crate::exact::primitive::piecewise::FABS;
 use crate::exact::primitive::{Binary, Unary};
 use crate::exact::{Expr, Interval, Op, Value, parse};
@@ -301,22 +302,35 @@ impl<'a> Compiler<'a> {
                         self.angle(&(Expr::clone(p) * (Expr::clone(q) * Expr::clone(b))), rate)
                     }
                     (_, p, q) if p.may_be_exact && q.may_be_exact && (**a != Expr::X || **b != Expr::X) => {
-                        let [head, tail] = p.split_product(q).map(|part| self.turned(part, rate, false));
-                        head + tail
+                        self.sum_turned(p.split_product(q), rate)
                     }
                     _ => self.turned(whole.ball, rate, false),
                 },
             },
-            Expr::Arith(Op::Div, a, b) => match constant(b).and_then(|divisor| rate.over(&divisor)) {
-                Some(rate) => self.angle(a, &rate),
-                None => self.turned(whole.ball, rate, false),
+            Expr::Arith(Op::Div, a, b) => match (constant(a), constant(b).and_then(|divisor| rate.over(&divisor))) {
+                (_, Some(rate)) => self.angle(a, &rate),
+                (Some(factor), _) if !a.is_number(1.0) => self.angle(&(1.0 / Expr::clone(b)), &(rate * &factor)),
+                _ => match (of(a).ball, of(b).ball, whole.value.interval()) {
+                    (p, q, Some(range)) if p.may_be_exact && q.may_be_exact && b.arity() > 0 => {
+                        let bits = (&*range * rate).magnitude_up().log2();
+                        self.sum_turned(p.split_quotient(q, (bits / 52.0).ceil() as usize), rate)
+                    }
+                    _ => self.turned(whole.ball, rate, false),
+                },
             },
+            Expr::Unary(function, a) if function.name == SQRT.name && of(a).ball.may_be_exact => {
+                self.sum_turned(of(a).ball.split_root(), rate)
+            }
             Expr::Binary(function, a, n) if function.name == POW.name && (n.is_number(3.0) || n.is_number(4.0)) => {
                 let square = Expr::clone(a).call2(&POW, 2.0);
                 self.angle(&(square.clone() * if n.is_number(3.0) { Expr::clone(a) } else { square }), rate)
             }
             _ => self.turned(whole.ball, rate, false),
         }
+    }
+
+    fn sum_turned(&self, terms: impl IntoIterator<Item = Ball<'a>>, rate: &Interval) -> Ball<'a> {
+        terms.into_iter().map(|term| self.turned(term, rate, false)).reduce(|a, b| a + b).expect("there is a term")
     }
 
     /// One term of an angle.

@@ -4,7 +4,7 @@ use std::f64::consts::{LOG2_E, SQRT_2};
 
 use super::ball::Ball;
 use super::program::Real;
-use super::table::{Grid, wrapped};
+use super::table::{Grid, Steepest, wrapped};
 use crate::exact::primitive::bessel::Kind;
 use crate::exact::{Expr, primitive::elementary::LOG};
 use crate::float::pow2;
@@ -68,7 +68,7 @@ pub struct Tabulated {
     /// The table's function g, and its first centre, last centre and density.
     pub function: String,
     pub cells: [f64; 3],
-    pub is_tame: bool,
+    pub steepest: Steepest,
     /// g beyond the last centre, where y is some number from -1 to 1, and z is 1 / x^2. Each of these series has a rest
     /// that is at most its first omitted term.
     pub beyond: String,
@@ -95,8 +95,8 @@ impl Tabulated {
             // DLMF 7.12.1.
             "erfc" | "erfcx" => (
                 "erfcx(x)",
-                [0.0, 12.0, 8.0],
-                format!("{} / (sqrt(pi) * x)", alternating((1..=9).map(|k| (2 * k - 1, 2)))),
+                [0.0, 8.0, 8.0],
+                format!("{} / (sqrt(pi) * x)", alternating((1..=14).map(|k| (2 * k - 1, 2)))),
             ),
             // DLMF 5.11.1 and 5.11.2.
             "lgamma" | "tgamma" => {
@@ -117,7 +117,9 @@ impl Tabulated {
             "digamma" => "x > 0 ? y - 1 / x : x < 0 && floor(x) == x ? nan : y - pi * cospi(x) / sinpi(x)",
             _ => "copysign(y, x)",
         };
-        Some(Self { function: function.into(), cells, is_tame: false, beyond, formula })
+        // erfcx is a Laplace transform of a positive function, and so completely monotone.
+        let steepest = if function == "erfcx(x)" { Steepest::InFirstCell } else { Steepest::Anywhere };
+        Some(Self { function: function.into(), cells, steepest, beyond, formula })
     }
 
     /// J or Y of an order up to 8. No derivative of J exceeds 1 (DLMF 10.9.2). Beyond the table is Hankel's expansion
@@ -136,17 +138,18 @@ impl Tabulated {
             (true, _) => ("jn", [0.0, 32.0, 4.0], "copysign(1, x) * y"),
             (false, _) => ("yn", [2.0, 32.0, 16.0], "x < 0 ? nan : y"),
         };
-        Some(Self { function: format!("{function}({n}, x)"), cells, is_tame: is_j, beyond, formula })
+        let steepest = if is_j { Steepest::AtMostOne } else { Steepest::Anywhere };
+        Some(Self { function: format!("{function}({n}, x)"), cells, steepest, beyond, formula })
     }
 
     pub fn grid(&self) -> Grid<'_> {
         let [first, last, density] = self.cells;
-        Grid { function: &self.function, first, last, density, is_tame: self.is_tame }
+        Grid { function: &self.function, first, last, density, steepest: self.steepest }
     }
 }
 
 const fn grid(function: &'static str, first: f64, last: f64) -> Grid<'static> {
-    Grid { function, first, last, density: 32.0, is_tame: false }
+    Grid { function, first, last, density: 32.0, steepest: Steepest::Anywhere }
 }
 
 /// Beyond this exponent, a power of two is not used.
@@ -205,6 +208,6 @@ impl<'a> Ball<'a> {
         }
         let (is_special, whole) = (self.is_exact() * (angle.v * 2.0).rint().equals(angle.v * 2.0), value.v.rint());
         let special = Self::exact(whole).or_else(whole.abs(), self.lift(0.0).copysign(zero));
-        Self { nan: self.nan, ..special.or_else(is_special, value) }
+        Self { nan: self.nan, ..special.or_else(is_special * value.is_within(value.v.tape.number(0.5)), value) }
     }
 }

@@ -7,7 +7,8 @@ use rug::Float;
 
 use super::ball::{Ball, ROUNDING};
 use super::program::{Real, Rows};
-use crate::exact::{Expansion, Expr, Interval, Series, Value, parse};
+use crate::exact::primitive::remembering;
+use crate::exact::{Expansion, Expr, Interval, Series, parse};
 use crate::float::pow2;
 
 /// The coefficients of each polynomial.
@@ -24,8 +25,17 @@ pub struct Grid<'a> {
     pub first: f64,
     pub last: f64,
     pub density: f64,
-    /// Whether no derivative exceeds 1, which then takes the place of the series over a cell.
-    pub is_tame: bool,
+    pub steepest: Steepest,
+}
+
+/// Where the derivatives of a function are largest. A series over each cell is slow, and for some functions vague.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Steepest {
+    Anywhere,
+    /// The magnitude of each falls as x grows.
+    InFirstCell,
+    /// None exceeds 1.
+    AtMostOne,
 }
 
 /// A polynomial for each cell, in the distance t from its centre.
@@ -75,9 +85,19 @@ impl Grid<'_> {
 
     fn prove(self) -> Option<Table> {
         let (function, half) = (parse(self.function, 1).ok()?, 0.5 / self.density);
+        let cells = (self.first * self.density) as i32..=(self.last * self.density) as i32;
+        let centres = cells.map(|cell| f64::from(cell) / self.density);
+        let bounds_of = |over: &Series| [TERMS, 1].map(|k| over.term(k).magnitude_up());
+        let everywhere = match self.steepest {
+            Steepest::Anywhere => None,
+            Steepest::InFirstCell => Some(bounds_of(&self.expansion(&function, self.first, half + REACH)?.over)),
+            Steepest::AtMostOne => Some([1.0 / (1..=TERMS).product::<usize>() as f64, 1.0]),
+        };
         let (mut values, mut error, mut slope) = (Vec::new(), 0f64, 0f64);
-        for cell in (self.first * self.density) as i32..=(self.last * self.density) as i32 {
-            let (at, remainder, steepest) = self.series(&function, f64::from(cell) / self.density, half + REACH)?;
+        for centre in centres {
+            let reach = if everywhere.is_some() { 0.0 } else { half + REACH };
+            let Expansion { at, over } = remembering(|| self.expansion(&function, centre, reach))?;
+            let [remainder, steepest] = everywhere.unwrap_or_else(|| bounds_of(&over));
             let row: Vec<f64> = (0..TERMS).map(|k| at.term(k).middle()).collect();
             (at.term(0).distance_up(row[0]) <= ROUNDING * row[0].abs()).then_some(())?;
             let share = |k: usize| {
@@ -91,19 +111,14 @@ impl Grid<'_> {
         Some(Table { rows: Rows { terms: TERMS, values }.into(), error, slope })
     }
 
-    /// The series at `centre`, and bounds on coefficient [`TERMS`] and on the derivative within `reach` of it.
-    fn series(self, function: &Expr, centre: f64, reach: f64) -> Option<(Series, f64, f64)> {
-        let centre = Interval::of(if self.is_tame { PRECISION } else { crate::enclosure::PRECISION }, centre);
-        let range = if self.is_tame { centre.clone() } else { &centre + &Interval::between(53, -reach, reach) };
-        let (smooth, _) = function.specialise(&[(Expr::X, Value::Within(range.clone()))], centre.precision());
-        let function = if self.is_tame { function } else { &smooth };
-        let Expansion { at, over } =
-            function.expand(&Expansion::variable(&centre, &range, &centre.lift(1.0), TERMS))?;
-        (at.order() == TERMS).then_some(())?;
-        Some(match self.is_tame {
-            true => (at, 1.0 / (1..=TERMS).product::<usize>() as f64, 1.0),
-            false => (at, over.term(TERMS).magnitude_up(), over.term(1).magnitude_up()),
-        })
+    /// The series at `centre`, and within `reach` of it.
+    fn expansion(self, function: &Expr, centre: f64, reach: f64) -> Option<Expansion> {
+        let precision = if self.steepest == Steepest::AtMostOne { PRECISION } else { crate::enclosure::PRECISION };
+        let centre = Interval::of(precision, centre);
+        let range = &centre + &Interval::between(53, -reach, reach);
+        function
+            .expand(&Expansion::variable(&centre, &range, &centre.lift(1.0), TERMS))
+            .filter(|series| series.at.order() == TERMS)
     }
 }
 
