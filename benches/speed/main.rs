@@ -8,6 +8,7 @@ mod grammar;
 mod host;
 mod library;
 mod long;
+mod questions;
 mod references;
 mod search;
 mod seeded;
@@ -31,6 +32,7 @@ enum Part {
     OwnCode,
     Diff,
     Formats,
+    Questions,
     Seeded,
     References,
     Grammar,
@@ -124,6 +126,7 @@ fn main() -> Result<()> {
             Part::OwnCode => gpu::own_code(&options),
             Part::Diff => compare::diffs(&options),
             Part::Formats => formats::run(&options)?,
+            Part::Questions => questions::run(&options)?,
             Part::Seeded => seeded::run(&options)?,
             Part::References => references::named(&options)?,
             Part::Grammar => references::seeded(&options),

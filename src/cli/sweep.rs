@@ -132,6 +132,9 @@ pub(super) fn show(
     notes.extend(records.iter().any(|record| record.identity.flushes).then(|| report::FLUSH_NOTE.into()));
     notes.extend(note.into_iter().chain(failure::note(failures)));
     output.table(|format| sheet(records, format), &notes)?;
+    if let Some(answers) = report::answers(records).filter(|_| output.format.is_brief()) {
+        super::print(&format!("\n{}", answers.render(output.format)))?;
+    }
     Session::keep(|results| results.records = records.clone());
     match &records[..] {
         [record] if record.is_exhaustive() && output.format == report::Format::Table => {

@@ -139,7 +139,6 @@ pub struct Look {
 }
 
 impl Look {
-    /// It has no branch that depends on the output, so it vectorises.
     #[inline(always)]
     pub fn new<const POINTWISE: bool>(piece: &Piece, disc: Disc, y: f32, rules: Rules, question: Question) -> Self {
         let Estimate { close, comparison, scored, error } = piece.estimate_in::<POINTWISE>(disc, y, rules);

@@ -64,7 +64,7 @@ impl Engine {
     /// Measures each job, and stores its record.
     pub(crate) fn run_all(&self, jobs: &[Job]) -> Batch<Record> {
         let work = |job: &Job| match job.subject.arity() {
-            1 => job.inputs() * job.passes().len() as u64,
+            1 => job.inputs() * job.whole_passes(),
             _ => self.budget(job).map_or(0, |budget| budget.size()),
         };
         // One search keeps a GPU busy, and its time is its own.

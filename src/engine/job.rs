@@ -78,6 +78,11 @@ impl Job {
         Plan::new(Questions { curve, ..self.questions }, inputs, self.is_sketched)
     }
 
+    /// How many passes take every input. After a survey, the others take few.
+    pub(super) fn whole_passes(&self) -> u64 {
+        if self.is_screened() && self.questions != Questions::default() { 1 } else { self.passes().len() as u64 }
+    }
+
     /// The metrics of a sweep's passes: ulps, and then those of the others that a record holds.
     pub(super) fn passes(&self) -> Vec<Metric> {
         let is_wanted = |metric: &Metric| *metric == Metric::Ulp || self.metrics.contains(metric);

@@ -195,7 +195,8 @@ impl<'a> Measurement<'a> {
 
     fn sweep_after(&self, goal: &Goal, survey: &Survey) -> Result<Pass> {
         let (inputs, enclosure, engine) = (self.shard.of(&self.identity.spans), self.enclosure()?, self.engine);
-        let progress = |inputs| engine.advance(inputs);
+        let is_whole = goal.rules.metric == Metric::Ulp || self.job.whole_passes() == self.job.passes().len() as u64;
+        let progress = |inputs| engine.advance(if is_whole { inputs } else { 0 });
         let sweep = Sweep::new(&self.subject, &self.reference, goal).reporting(&progress);
         let Some(mut journal) = Journal::new(self, (self.shard, goal)) else {
             let mut tally = Tally::default();
@@ -206,7 +207,7 @@ impl<'a> Measurement<'a> {
         };
         let (mut tally, earlier): (Tally, f64) = journal.read()?.unwrap_or_default();
         let [done, all] = [tally.inputs(), &inputs].map(|inputs| inputs.count_in(goal.rules.dtypes.input));
-        engine.advance(done)?;
+        progress(done)?;
         if done > 0 && done < all {
             journal.remark(format_args!("going on from a checkpoint, with {}% done", 100 * done / all));
         }

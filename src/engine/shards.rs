@@ -24,7 +24,7 @@ impl Engine {
     pub(crate) fn run_shard(&self, jobs: &[Job], shard: Shard) -> Batch<Share> {
         let total = jobs
             .iter()
-            .map(|job| shard.of(job.domain.x()).count_in(job.subject.dtypes.input) * job.passes().len() as u64)
+            .map(|job| shard.of(job.domain.x()).count_in(job.subject.dtypes.input) * job.whole_passes())
             .sum();
         let results = self.each(jobs, (total, self.overlap()), |job| job.subject.title(), |job| self.share(job, shard));
         self.conclude(Batch::of(jobs.iter().map(|job| job.subject.title()).zip(results)))

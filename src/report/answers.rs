@@ -1,7 +1,7 @@
 //! The answers of sweeps, as columns and as a list.
 
 use super::summary::figure;
-use super::{Cell, Format, Sheet};
+use super::{Cell, Sheet};
 use crate::record::{Answers, Listed, Record};
 
 /// The columns that a table has only if one of its records answers that question.
@@ -20,30 +20,44 @@ pub const ANSWERS: [&str; 12] = [
     "first_fall",
 ];
 
-pub(super) fn with_answers(sheet: Sheet, records: &[Record], format: Format) -> Sheet {
-    // The means are good to 2^-10.
-    let mean = |mean: f64| match format.is_brief() {
-        true if mean.abs() < 1e5 => Cell::Number((mean * 1e3).round() / 1e3 + 0.0),
-        true => Cell::Number(format!("{mean:.3e}").parse().unwrap_or(mean)),
-        false => Cell::Number(mean),
-    };
-    let cells = |record: &Record| {
-        let &Answers { threshold, above, mean_ulp, mean_signed_ulp, min_output, max_output, rises, falls, .. } =
-            record.answers();
-        let outputs = [min_output, max_output]
-            .map(|call| [call.map(|call| call.output.into()), call.map(|call| call.input.into())]);
-        let turns = [rises, falls]
-            .map(|turns| [turns.map(|turns| Cell::Count(turns.count)), turns.map(|turns| turns.input.into())]);
-        let counts = [threshold.map(Cell::Number), above.map(|count| figure(record, Cell::Count(count)))];
-        [&[counts, [mean_ulp, mean_signed_ulp].map(|value| value.map(mean))][..], &outputs, &turns].concat().concat()
-    };
+/// A cell for each of [`ANSWERS`], if that was asked for. Figures and the inputs that show them alternate from the fifth on.
+fn cells(record: &Record) -> Vec<Option<Cell>> {
+    let &Answers { threshold, above, mean_ulp, mean_signed_ulp, min_output, max_output, rises, falls, .. } = record.answers();
+    let outputs = [min_output, max_output].map(|call| [call.map(|call| call.output.into()), call.map(|call| call.input.into())]);
+    let turns = [rises, falls].map(|turns| [turns.map(|turns| Cell::Count(turns.count)), turns.map(|turns| turns.input.into())]);
+    let counts = [threshold.map(Cell::Number), above.map(|count| figure(record, Cell::Count(count)))];
+    [&[counts, [mean_ulp, mean_signed_ulp].map(|mean| mean.map(Cell::Number))][..], &outputs, &turns].concat().concat()
+}
+
+pub(super) fn with_answers(sheet: Sheet, records: &[Record]) -> Sheet {
     let rows: Vec<Vec<Option<Cell>>> = records.iter().map(cells).collect();
     ANSWERS.iter().enumerate().fold(sheet, |sheet, (place, name)| {
-        let is_shown = |row: &Vec<Option<Cell>>| {
-            row[place].as_ref().is_some_and(|cell| !format.is_brief() || *cell != Cell::Empty)
-        };
-        sheet.column_if(rows.iter().any(is_shown), name, &rows, |row| row[place].clone())
+        sheet.column_if(rows.iter().any(|row| row[place].is_some()), name, &rows, |row| row[place].clone())
     })
+}
+
+/// For people: a row for each answer, if there is any.
+pub fn answers(records: &[Record]) -> Option<Sheet> {
+    let mut rows: Vec<(&Record, String, Cell, Option<Cell>)> = Vec::new();
+    for record in records {
+        let (answers, cells) = (record.answers(), cells(record));
+        let mut add = |name: String, value: Option<Cell>, input| rows.extend(value.map(|value| (record, name, value, input)));
+        add(format!("above {} ulp", answers.threshold.unwrap_or_default()), cells[1].clone(), None);
+        for (name, mean) in [("mean ulp", answers.mean_ulp), ("mean signed ulp", answers.mean_signed_ulp)] {
+            // They are good to 2^-10.
+            let digits = |mean: f64| if mean.abs() < 1e5 { format!("{mean:.3}") } else { format!("{mean:.3e}") };
+            add(name.into(), mean.map(digits).map(Cell::Digits), None);
+        }
+        for place in (4..ANSWERS.len()).step_by(2) {
+            add(ANSWERS[place].replace('_', " "), cells[place].clone(), cells[place + 1].clone());
+        }
+    }
+    let sheet = Sheet::default()
+        .column("function", &rows, |row| Cell::text(row.0.identity.title()))
+        .column("figure", &rows, |row| Cell::text(&row.1))
+        .column("value", &rows, |row| row.2.clone())
+        .column("first_input", &rows, |row| row.3.clone());
+    (!rows.is_empty()).then(|| sheet.select(&["function", "figure", "value"], &["first_input"]))
 }
 
 pub fn listed(list: &[Listed]) -> Sheet {

@@ -13,7 +13,7 @@ mod sheet;
 mod summary;
 mod terminal;
 
-pub use answers::{ANSWERS, listed};
+pub use answers::{ANSWERS, answers, listed};
 pub use bounds::{verdict_totals, verdicts};
 pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, regressions, runs, variants};
 pub use diff::{DiffRow, diff_notes, diff_table};

@@ -102,22 +102,13 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("reference", records, |r| Cell::text(&r.identity.reference))
         .dtypes(records, format.is_brief(), Record::dtypes)
         .column("saturates", records, |r| Cell::Flag(r.identity.saturates));
-    let select = |sheet: Sheet| {
-        sheet.select(
-            &[
-                "function",
-                "max_ulp",
-                "worst_input",
-                "worst_output",
-                "max_steps",
-                "misrounded",
-                "misrounded_percent",
-                "seconds",
-            ],
-            &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
-        )
-    };
-    with_answers(if format.is_brief() { select(sheet) } else { sheet }, records, format)
+    if !format.is_brief() {
+        return with_answers(sheet, records);
+    }
+    sheet.select(
+        &["function", "max_ulp", "worst_input", "worst_output", "max_steps", "misrounded", "misrounded_percent", "seconds"],
+        &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
+    )
 }
 
 /// What a brief table leaves unsaid about a sweep, in sentences.

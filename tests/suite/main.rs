@@ -35,5 +35,6 @@ mod search;
 mod shards;
 mod skim;
 mod slices;
+mod survey;
 mod traps;
 mod verdicts;

@@ -1,11 +1,11 @@
-//! The survey of one block on the host. A tile goes through a loop without branches, unless it has an output to flag.
+//! The survey of one block on the host. An ordinary tile goes through loops without branches.
 
 use multiversion::multiversion;
 
 use super::block::{follow, values, vectorised};
 use crate::device::{Block, Course, Flagged, Look, Question, Relief, SUMS, quantised, quantum};
-use crate::enclosure::{Enclosure, Machine, Piece, TILE};
-use crate::float::{INFINITY, Rules, SIGN, Span, canonical, order_of, pow2};
+use crate::enclosure::{Enclosure, Form, Machine, Piece, ROOM, TILE};
+use crate::float::{Dtype, INFINITY, Rules, SIGN, Span, binade, bits_at, canonical, order_of, pow2};
 
 pub struct BlockSurvey<'a> {
     enclosure: &'a Enclosure,
@@ -47,7 +47,7 @@ impl<'a> BlockSurvey<'a> {
             } else {
                 values(self.piece, &self.enclosure.tables, part.first - skipped as u32, &mut v, &mut radii);
             }
-            add_tile(self, part.first, [&v[skipped..], &radii[skipped..]], outputs, machine.is_some());
+            add_tile(self, part.first, [&v[skipped..], &radii[skipped..]], outputs);
         }
     }
 
@@ -70,39 +70,10 @@ impl<'a> BlockSurvey<'a> {
 
     /// Only a `POINTWISE` piece has radii.
     #[inline(always)]
-    fn add_under<const POINTWISE: bool>(&mut self, rules: Rules, first: u32, [v, radii]: [&[f64]; 2], outputs: &[f32]) {
-        let (piece, question) = (*self.piece, self.question);
-        let look = |v: f64, radius: f64, y: f32| {
-            let disc = if POINTWISE { piece.signed(v, radius) } else { piece.disc(v) };
-            Look::new::<POINTWISE>(&piece, disc, y, rules, question)
-        };
-        // The extremes are found as integers, which are in the order of the doubles.
-        let key = |bound: f64| flipped(bound.to_bits() as i64);
-        let (none, mut sums) = (key(f64::INFINITY), [0u64; 2]);
-        let (mut lowest, mut highest, [mut scored, mut above, mut rare]) = ([none; 3], [!none; 3], [0u64; 3]);
-        for ((&v, &radius), &y) in v.iter().zip(radii).zip(outputs) {
-            let look = look(v, radius, y);
-            let size = if look.is_scored { look.signed.abs() } else { 0.0 };
-            let amount = size.mul_add(1.0 / quantum(0), pow2(52)).to_bits() & u64::from(u32::MAX);
-            sums[0] = sums[0].wrapping_add(amount);
-            sums[1] = sums[1].wrapping_add(if look.signed < 0.0 { amount } else { 0 });
-            for metric in 0..3 {
-                lowest[metric] = lowest[metric].min(if look.is_scored { key(look.lowest[metric]) } else { none });
-                highest[metric] = highest[metric].max(if look.is_scored { key(look.highest[metric]) } else { !none });
-            }
-            scored = scored.wrapping_add(look.is_scored.into());
-            above = above.wrapping_add((look.is_scored & look.is_above).into());
-            rare |= u64::from(look.is_in_doubt | look.is_listed | (size >= pow2(8)));
-        }
-        if rare == 0 {
-            let [lowest, highest] = [lowest, highest].map(|keys| keys.map(|key| f64::from_bits(flipped(key) as u64)));
-            self.relief.merge(&Relief { lowest, highest, scored: scored as u32, above: above as u32 });
-            self.sums[0] += sums[0] - sums[1];
-            self.sums[1] += sums[1];
-            return;
-        }
+    fn add_each<const POINTWISE: bool>(&mut self, first: u32, [v, radii]: [&[f64]; 2], outputs: &[f32]) {
         for (place, ((&v, &radius), &output)) in v.iter().zip(radii).zip(outputs).enumerate() {
-            let look = look(v, radius, output);
+            let disc = if POINTWISE { self.piece.signed(v, radius) } else { self.piece.disc(v) };
+            let look = Look::new::<POINTWISE>(self.piece, disc, output, self.rules, self.question);
             if look.is_in_doubt || look.is_listed {
                 let error = (!look.is_in_doubt).then_some(look.error);
                 self.flagged.push(Flagged { input: first + place as u32, output, block: self.index, error });
@@ -114,22 +85,79 @@ impl<'a> BlockSurvey<'a> {
             }
         }
     }
+
+    /// Adds a tile of floats in ulps, with the counts and sums of [`Look`], if none of its outputs can be in doubt or
+    /// listed, every v is normal, and all errors go to the sums of one size. The extremes have f32's precision.
+    #[inline(always)]
+    fn add_quickly(&mut self, v: &[f64], outputs: &[f32]) -> Option<()> {
+        let (mut signed, mut errors) = ([0.0; TILE], [[0f32; TILE]; 3]);
+        // These are of bits, which are in the order of the magnitudes.
+        let (mut smallest, mut largest, mut clearance, mut least, mut most) = (u64::MAX, 0, u64::MAX, u64::MAX, 0);
+        for place in 0..outputs.len().min(v.len()).min(TILE) {
+            let (magnitude, difference) = (v[place].abs(), f64::from(outputs[place]) - v[place]);
+            let per_ulp = f64::from_bits((pow2(23).to_bits() + 1f64.to_bits()).wrapping_sub(binade(magnitude).to_bits()));
+            let (halves, error) = (2.0 * magnitude * per_ulp, difference * per_ulp);
+            (smallest, largest) = (smallest.min(magnitude.to_bits()), largest.max(magnitude.to_bits()));
+            (least, most) = (least.min(error.abs().to_bits()), most.max(error.abs().to_bits()));
+            clearance = clearance.min((halves - halves.round_ties_even()).abs().to_bits());
+            signed[place] = error;
+            (errors[0][place], errors[1][place]) = (error as f32, difference as f32);
+            errors[2][place] = 2.0 * error as f32 / halves as f32;
+        }
+        let [smallest, largest, clearance, least, most] = [smallest, largest, clearance, least, most].map(f64::from_bits);
+        let (piece, question, signed) = (self.piece, self.question, &signed[..outputs.len()]);
+        let [constant, linear, square] = piece.radius;
+        let radius = ROOM * (constant * Dtype::F32.ulps_per_unit(smallest) + pow2(24) * square.mul_add(largest, linear));
+        let (sum, margin) = (quantised(most).0, radius + most * pow2(-48));
+        let is_ordinary = smallest >= pow2(-125) && largest < pow2(127) && most < pow2(if self.rules.flush { 22 } else { 100 });
+        let is_clear = radius <= pow2(-13) && (piece.decisive || radius == 0.0 || clearance > 2.0 * radius);
+        (is_ordinary && is_clear && quantised(least).0 == sum).then_some(())?;
+
+        let ([mut above, mut perhaps_above, mut total, mut negative], per_quantum) = ([0u64; 4], 1.0 / quantum(sum));
+        for &error in signed {
+            let amount = error.abs().mul_add(per_quantum, pow2(52)).to_bits() & u64::from(u32::MAX);
+            total = total.wrapping_add(amount);
+            negative = negative.wrapping_add(if error < 0.0 { amount } else { 0 });
+            above = above.wrapping_add((error.abs() > question.most + margin).into());
+            perhaps_above = perhaps_above.wrapping_add((error.abs() > question.least - margin).into());
+        }
+        (above == perhaps_above && (above == 0 || most + margin <= question.floor)).then_some(())?;
+        let mut relief = Relief { scored: outputs.len() as u32, above: above as u32, ..Relief::EMPTY };
+        let radii = [radius, piece.radius_at(largest), radius * pow2(-23)];
+        for metric in 0..3 {
+            let [low, high] = extremes(&errors[metric][..outputs.len()]).map(|order| f64::from(f32::from_bits(bits_at(order))));
+            let room = radii[metric] + high.max(-low) * pow2(-21) + pow2(-149);
+            (relief.lowest[metric], relief.highest[metric]) = (low - room, high + room);
+        }
+        // A difference of two large floats may overflow.
+        (relief.highest[1] - relief.lowest[1]).is_finite().then_some(())?;
+        self.relief.merge(&relief);
+        self.sums[sum] += total - negative;
+        self.sums[sum + 1] += negative;
+        Some(())
+    }
 }
 
-/// Turns the bits of a double into an integer in the order of the values, and back.
+/// The least and the greatest of some values that are no NaN, by [`order_of`]. Without any, the least is the greater.
 #[inline(always)]
-fn flipped(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) & i64::MAX)
+fn extremes(values: &[f32]) -> [u32; 2] {
+    let (mut least, mut greatest) = (u32::MAX, 0);
+    for value in values {
+        let (order, nan) = (order_of(value.to_bits()), u32::from(value.is_nan()).wrapping_neg());
+        (least, greatest) = (least.min(order | nan), greatest.max(order & !nan));
+    }
+    [least, greatest]
 }
 
 vectorised! {
-    /// The loop is compiled apart for the usual rules.
-    fn add_tile(survey: &mut BlockSurvey<'_>, first: u32, results: [&[f64]; 2], outputs: &[f32], is_pointwise: bool) {
-        match (is_pointwise, survey.rules == Rules::default()) {
-            (false, true) => survey.add_under::<false>(Rules::default(), first, results, outputs),
-            (false, false) => survey.add_under::<false>(survey.rules, first, results, outputs),
-            (true, true) => survey.add_under::<true>(Rules::default(), first, results, outputs),
-            (true, false) => survey.add_under::<true>(survey.rules, first, results, outputs),
+    fn add_tile(survey: &mut BlockSurvey<'_>, first: u32, results: [&[f64]; 2], outputs: &[f32]) {
+        let Rules { rounding, flush, .. } = survey.rules;
+        let is_usual = survey.rules == Rules { rounding, flush, ..Rules::default() };
+        match survey.piece.form {
+            Form::Pointwise => survey.add_each::<true>(first, results, outputs),
+            Form::Uncovered => survey.add_each::<false>(first, results, outputs),
+            _ if is_usual && survey.add_quickly(results[0], outputs).is_some() => {}
+            _ => survey.add_each::<false>(first, results, outputs),
         }
     }
 }
@@ -137,18 +165,17 @@ vectorised! {
 vectorised! {
     /// The course of the outputs for consecutive inputs of one sign, from `first`.
     pub fn course(first: u32, outputs: &[f32], [low, high]: [f32; 2]) -> Course {
-        let keys = |y: f32| if y.is_nan() { [0; 2] } else { [!order_of(y.to_bits()), order_of(y.to_bits())] };
         let (mut best, mut tiles) = ([0; 2], [0; 2]);
         for (index, tile) in outputs.chunks(TILE).enumerate() {
-            let most = tile.iter().map(|&y| keys(y)).fold([0; 2], |most, keys| [most[0].max(keys[0]), most[1].max(keys[1])]);
-            for side in 0..2 {
-                if most[side] > best[side] {
-                    (best[side], tiles[side]) = (most[side], index * TILE);
+            let [least, greatest] = extremes(tile);
+            for (side, key) in [!least, greatest].into_iter().enumerate() {
+                if key > best[side] {
+                    (best[side], tiles[side]) = (key, index * TILE);
                 }
             }
         }
-        let extremes = [0, 1].map(|side| {
-            let place = outputs[tiles[side]..].iter().position(|&y| keys(y)[side] == best[side]).unwrap_or(0);
+        let extremes = [(0, !best[0]), (1, best[1])].map(|(side, order)| {
+            let place = outputs[tiles[side]..].iter().take(TILE).position(|y| y.to_bits() == bits_at(order)).unwrap_or(0);
             if best[side] == 0 { 0 } else { u64::from(best[side]) << 32 | u64::from(!(first + (tiles[side] + place) as u32)) }
         });
 
@@ -165,9 +192,11 @@ vectorised! {
         let is_negative = first & SIGN != 0;
         let (before, after) = if is_negative { (&numbers[1..], numbers) } else { (numbers, &numbers[1..]) };
         let pairs = || before.iter().zip(after);
-        let turns = pairs().fold([0u32; 2], |[rises, falls], (a, b)| {
-            [rises.wrapping_add((a < b).into()), falls.wrapping_add((a > b).into())]
-        });
+        let (mut rises, mut falls) = (0u32, 0u32);
+        for (a, b) in pairs() {
+            (rises, falls) = (rises.wrapping_add((a < b).into()), falls.wrapping_add((a > b).into()));
+        }
+        let turns = [rises, falls];
         let first_turns = [0, 1].map(|kind| {
             let is_turn = |(a, b): (&f32, &f32)| if kind == 0 { a < b } else { a > b };
             let place = match (turns[kind], is_negative) {

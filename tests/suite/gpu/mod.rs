@@ -5,6 +5,7 @@ mod diff;
 mod narrow;
 mod pointwise;
 mod search;
+mod survey;
 mod sweeps;
 mod verdicts;
 
