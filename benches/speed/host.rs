@@ -30,16 +30,16 @@ pub fn sweeps(options: &Options) -> Result<()> {
     compare(
         options,
         &subjects.into_iter().map(|subject| (subject.name().to_owned(), subject)).collect::<Vec<_>>(),
-        4096,
+        true,
     )
 }
 
 /// Times are nanoseconds per input and core, the least of three for the calls and the sweep.
-/// The enclosure and the audit are for all inputs, and count in full. MPFR alone gets `plain_run` inputs in 2^21.
-pub fn compare(options: &Options, subjects: &[(String, Subject)], plain_run: u32) -> Result<()> {
+/// The enclosure and the audit are for all inputs, and count in full.
+pub fn compare(options: &Options, subjects: &[(String, Subject)], with_mpfr: bool) -> Result<()> {
     let engine = Engine::new(Setup { on: Some(Place::Host), rounding: options.round, ..Setup::default() });
     let host = engine.device()?;
-    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(plain_run, (1 << 21) / plain_run));
+    let (inputs, few) = (sample(BLOCK, options.every.next_power_of_two()), sample(4096, 512));
     let each =
         |seconds: f64, inputs: &Inputs| seconds * 1e9 * rayon::current_num_threads() as f64 / inputs.count() as f64;
     let (blocks, mut rows): (Vec<Span>, _) = (inputs.cut(BLOCK).collect(), Vec::new());
@@ -61,9 +61,12 @@ pub fn compare(options: &Options, subjects: &[(String, Subject)], plain_run: u32
             bare = bare.min(each(calling, &inputs));
             whole = whole.min(each(screening, &inputs) + each(building + auditing + finishing, &Inputs::all()));
         }
-        let (plain, plainly) = timed(|| sweep.add(&mut Tally::default(), &few, None));
-        audit.and(plainly)?;
-        rows.push((name.clone(), vec![bare, whole, whole / bare, whole - bare, each(plain, &few)]));
+        let mut row = vec![bare, whole, whole / bare, whole - bare];
+        if with_mpfr {
+            let (plain, plainly) = timed(|| sweep.add(&mut Tally::default(), &few, None));
+            row.push(plainly.map(|()| each(plain, &few))?);
+        }
+        rows.push(audit.map(|()| (name.clone(), row))?);
     }
     println!("{}\n", describe(host.platform(), options.round));
     table("ns per input and core", &["bare calls", "sweep", "ratio", "difference", "mpfr-only"], &rows);

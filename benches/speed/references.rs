@@ -89,7 +89,7 @@ pub fn named(options: &Options) -> Result<()> {
         let subject = |(reference, code): &Pair| {
             Ok((reference.clone(), Subject::of_expression(Expression::new(code, &[], "", None)?, Some(reference))?))
         };
-        return host::compare(options, &pairs.iter().map(subject).collect::<Result<Vec<_>>>()?, 4);
+        return host::compare(options, &pairs.iter().map(subject).collect::<Result<Vec<_>>>()?, false);
     }
     let rows: Vec<_> = pairs.iter().map(|pair| (pair.0.clone(), swept(options, pair).unwrap_or_default())).collect();
     table("reference", &["seconds", "MPFR calls", "undecided"], &rows);

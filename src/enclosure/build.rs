@@ -145,7 +145,9 @@ impl Builder<'_> {
             return drafts;
         }
         let is_finite = f32::from_bits(span.first).is_finite();
-        let is_compound = is_finite && operations(plain) > 1;
+        // With a table for its large inputs, a reference needs few pieces in all.
+        let has_table = self.sides[usize::from(span.is_negative())].1.is_some();
+        let is_compound = is_finite && !has_table && operations(plain) > 1;
         let rescaled = is_compound.then(|| rescale(plain, &range_of(span, SCALES_PRECISION))).flatten();
         let expr = rescaled.as_ref().unwrap_or(plain);
         if rescaled.is_some() {

@@ -111,7 +111,7 @@ fn a_wrong_finite_output_for_an_overflow_breaks_a_bound_in_every_direction() {
 fn undecided_inputs_forbid_ok() {
     let scratch = Scratch::new();
     scratch.write("bounds.csv", "function,metric,bound,domain\nx,steps,5,3:3.00001");
-    let rows = scratch.rows("check --on host --round up --expr x --ref 'exp(log(x))' --bounds bounds.csv", 0);
+    let rows = scratch.rows("check --on host --round up --expr x --ref 'tan(atan(x))' --bounds bounds.csv", 0);
     assert_eq!(rows[0]["verdict"], "not refuted");
 }
 

@@ -17,6 +17,7 @@ fn the_pieces_tile_the_inputs_and_every_kind_occurs() {
             .iter()
             .try_fold(0, |next, piece| (u64::from(piece.first) == next).then_some(u64::from(piece.last) + 1));
         assert_eq!(next, Some(1 << 32), "{}", reference.text());
+        assert!(enclosure.programs.is_empty(), "{}: polynomials are faster", reference.text());
         kinds.extend(enclosure.pieces.iter().map(|piece| (piece.form as u32, piece.decisive, piece.is_exact())));
     }
     use Form::{Polynomial, Quotient, Rest, Table, Tangent, Wave};

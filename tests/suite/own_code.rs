@@ -65,14 +65,16 @@ fn two_files_with_one_entry_keep_their_own_records() {
 
 #[test]
 fn the_user_is_told_of_slow_inputs_before_the_sweep() {
-    let line = "sweep --on host --expr 'sinf(x * x)' --range 1e20:1e30";
+    let line = "sweep --on host --expr 'sinf(x * logf(x))' --range 1e20:1e30";
     let mut child = std::process::Command::new(crate::common::program());
     let scratch = Scratch::new();
     child.args(shlex::split(line).unwrap()).current_dir(scratch.path()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = child.spawn().unwrap();
-    let first = BufReader::new(child.stderr.take().unwrap()).lines().next();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let lines: Vec<String> = lines.skip_while(|line| line.ends_with("preparing")).take(2).collect();
     child.kill().and_then(|()| child.wait()).unwrap();
-    assert!(first.unwrap().unwrap().contains("cannot decide some 270,000,000 inputs; MPFR will take about"));
+    assert!(lines[0].contains("cannot decide some 270,000,000 inputs; MPFR will take about"), "{lines:?}");
+    assert!(lines[1].contains("% of the run is done, about"), "{lines:?}");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn special_values_follow_annex_f() {
         pow(-1,inf)=1 pow(-0,-3)=-inf pow(-inf,0.5)=inf pow(-8,1/3)=nan hypot(nan,-inf)=inf atan2(-0,0)=-0 fmax(nan,-2)=-2 1/(0*-1)=-inf \
         inf-inf=nan sin(3*pi)=0 cos(pi/2)=0 exp(inf)/(1+exp(inf))=nan exp(1e30)/(1+exp(1e30))=1 1+erf(-inf)=0 1+tanh(-inf)=0 log(1+exp(inf))=inf \
         gelu(-inf)=-0 gelu(inf)=inf gelu_tanh(-inf)=-0 silu(-inf)=-0 mish(-inf)=-0 mish(-0)=-0 sigmoid(-inf)=0 sigmoid(inf)=1 \
-        log_sigmoid(inf)=-0 log_sigmoid(-inf)=-inf logit(0)=-inf logit(0.5)=0 logit(1)=inf logit(2)=nan logit(-1)=nan relu(nan)=nan \
+        exp(log(-0))=0 exp(log(-1))=nan log(exp(-0))=0 sqrt(-0)^2=0 log_sigmoid(inf)=-0 log_sigmoid(-inf)=-inf logit(0)=-inf logit(0.5)=0 logit(1)=inf logit(2)=nan logit(-1)=nan relu(nan)=nan \
         relu(-inf)=0 elu(-inf)=-1 elu(-0)=-0 sinc(-0)=1 sinc(inf)=0 tanpi(0.5)=inf tanpi(1)=-0 tanpi(-0.25)=-1 asinpi(-1)=-0.5 \
         acospi(1)=0 atanpi(inf)=0.5 exp2m1(3)=7 exp10m1(-inf)=-1 log2p1(-1)=-inf log10p1(99)=2 digamma(-0)=inf digamma(-3)=nan \
         nan?1:2=1 -0?nan:2=2 nan<1=0 !nan=0 1/3*3<1=0 2>1&&0||3=1 1+2<4?5:6=5 0?1:0?2:3=3 -2**2=-4 2**3**2=512 sin(M_PI)=0 \

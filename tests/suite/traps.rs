@@ -109,7 +109,7 @@ fn what_cannot_be_decided_is_counted_and_not_guessed() {
     // This is x, so directed rounding hangs on digits without end.
     let goal = Rules { rounding: Rounding::Up, ..Rules::default() }.into();
     let figures =
-        both_ways(&host(|x| x), &reference("exp(log(x))"), &goal, &Span::new(0x4040_0000, 0x4040_003f).into(), None);
+        both_ways(&host(|x| x), &reference("tan(atan(x))"), &goal, &Span::new(0x4040_0000, 0x4040_003f).into(), None);
     assert_eq!((figures.undecided, figures.census().misrounded, figures.maximum), (64, 0, None));
 }
 
@@ -135,7 +135,7 @@ fn what_is_certain_about_an_undecided_input_counts() {
     // r is x or the float above it, so five steps above x is at least four from r, and all but 5 ulp from f.
     let subject =
         host(|x| [f32::NAN, f32::from_bits(x.to_bits() + 5)].get(x.to_bits() as usize % 32).copied().unwrap_or(x));
-    let figures = both_ways(&subject, &reference("exp(log(x))"), &goal, &inputs, None);
+    let figures = both_ways(&subject, &reference("tan(atan(x))"), &goal, &inputs, None);
     let maxima = [figures.maximum, figures.max_steps]
         .map(|maximum| maximum.map(|most| (most.value, most.witness.input.x().pattern())));
     assert_eq!(maxima, [Some((5.0, 0x4040_0001)), Some((4.0, 0x4040_0001))]);

@@ -50,7 +50,7 @@ fn a_sweep_and_a_search_give_the_same_verdict() {
 
 #[test]
 fn an_undecided_input_breaks_a_bound_that_it_certainly_exceeds() {
-    let options = "--ref 'exp(log(x))' --round up";
+    let options = "--ref 'tan(atan(x))' --round up";
     let row = checked("x == 3 ? 7 : x", options, "ulp,1,2.9999:3.0001");
     assert_eq!([&row["verdict"], &row["worst_input"], &row["measured"]], ["broken", "0x40400000", "16777216"]);
     let out = Scratch::new()

@@ -128,7 +128,7 @@ static HYPOT: Binary = Binary {
 /// C leaves the sign open where the operands are opposite zeros.
 pub static FMIN: Binary = Binary {
     name: "fmin",
-    slopes: ["x < y || y != y", "y <= x || x != x"],
+    slopes: ["x < y || !(y <= inf)", "y <= x || !(x <= inf)"],
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().min(b))),
     branch: |a, b| choose(a, b, true),
     range: |a, b| Some(a.interval()?.hull(&*b.interval()?).into()),
@@ -138,7 +138,7 @@ pub static FMIN: Binary = Binary {
 
 pub static FMAX: Binary = Binary {
     name: "fmax",
-    slopes: ["x > y || y != y", "y >= x || x != x"],
+    slopes: ["x > y || !(y <= inf)", "y >= x || !(x <= inf)"],
     point: |a, b| either_zero(a, b).unwrap_or_else(|| Value::Exact(a.clone().max(b))),
     branch: |a, b| choose(a, b, false),
     range: |a, b| (FMIN.range)(a, b),
