@@ -126,7 +126,7 @@ fn a_bound_may_be_an_option_and_a_range_keeps_a_part_of_its_domain() {
 fn undecided_inputs_forbid_ok() {
     let scratch = Scratch::new();
     scratch.write("bounds.csv", "function,metric,bound,domain\nx,steps,5,3:3.00001");
-    let rows = scratch.rows("check --on host --round up --expr x --ref 'exp(log(x))' --bounds bounds.csv", 0);
+    let rows = scratch.rows("check --on host --round up --expr x --ref 'tan(atan(x))' --bounds bounds.csv", 0);
     assert_eq!(rows[0]["verdict"], "not refuted");
 }
 
