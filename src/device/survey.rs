@@ -132,7 +132,7 @@ pub struct Look {
     /// Whether it belongs in a list, with this `error`.
     pub is_listed: bool,
     pub error: Bracket,
-    /// y - f in ulps, to 2^-12 or 2^-22 of itself.
+    /// y - f in ulps, to 2^-12 or 2^-22 of itself. In any other metric it is zero.
     pub signed: f64,
     pub lowest: [f64; 3],
     pub highest: [f64; 3],
@@ -166,7 +166,7 @@ impl Look {
             is_above,
             is_listed: (is_mismatch | (scored & is_above)) & (listed.hi > question.floor),
             error: listed,
-            signed,
+            signed: if rules.metric == Metric::Ulp { signed } else { 0.0 },
             lowest: [low * per_ulp, low, low * relative],
             highest: [high * per_ulp, high, high * relative],
         }

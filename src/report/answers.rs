@@ -22,9 +22,12 @@ pub const ANSWERS: [&str; 12] = [
 
 /// A cell for each of [`ANSWERS`], if that was asked for. Figures and the inputs that show them alternate from the fifth on.
 fn cells(record: &Record) -> Vec<Option<Cell>> {
-    let &Answers { threshold, above, mean_ulp, mean_signed_ulp, min_output, max_output, rises, falls, .. } = record.answers();
-    let outputs = [min_output, max_output].map(|call| [call.map(|call| call.output.into()), call.map(|call| call.input.into())]);
-    let turns = [rises, falls].map(|turns| [turns.map(|turns| Cell::Count(turns.count)), turns.map(|turns| turns.input.into())]);
+    let &Answers { threshold, above, mean_ulp, mean_signed_ulp, min_output, max_output, rises, falls, .. } =
+        record.answers();
+    let outputs =
+        [min_output, max_output].map(|call| [call.map(|call| call.output.into()), call.map(|call| call.input.into())]);
+    let turns = [rises, falls]
+        .map(|turns| [turns.map(|turns| Cell::Count(turns.count)), turns.map(|turns| turns.input.into())]);
     let counts = [threshold.map(Cell::Number), above.map(|count| figure(record, Cell::Count(count)))];
     [&[counts, [mean_ulp, mean_signed_ulp].map(|mean| mean.map(Cell::Number))][..], &outputs, &turns].concat().concat()
 }
@@ -41,7 +44,8 @@ pub fn answers(records: &[Record]) -> Option<Sheet> {
     let mut rows: Vec<(&Record, String, Cell, Option<Cell>)> = Vec::new();
     for record in records {
         let (answers, cells) = (record.answers(), cells(record));
-        let mut add = |name: String, value: Option<Cell>, input| rows.extend(value.map(|value| (record, name, value, input)));
+        let mut add =
+            |name: String, value: Option<Cell>, input| rows.extend(value.map(|value| (record, name, value, input)));
         add(format!("above {} ulp", answers.threshold.unwrap_or_default()), cells[1].clone(), None);
         for (name, mean) in [("mean ulp", answers.mean_ulp), ("mean signed ulp", answers.mean_signed_ulp)] {
             // They are good to 2^-10.

@@ -106,7 +106,16 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         return with_answers(sheet, records);
     }
     sheet.select(
-        &["function", "max_ulp", "worst_input", "worst_output", "max_steps", "misrounded", "misrounded_percent", "seconds"],
+        &[
+            "function",
+            "max_ulp",
+            "worst_input",
+            "worst_output",
+            "max_steps",
+            "misrounded",
+            "misrounded_percent",
+            "seconds",
+        ],
         &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
     )
 }

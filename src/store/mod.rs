@@ -22,7 +22,7 @@ pub use tables::Earlier;
 pub use unfinished::Provenance;
 
 use crate::compare::Runs;
-use crate::error::{Error, Remedy, Result};
+use crate::error::{Error, Result};
 use crate::record::Record;
 
 fn folder_of(path: &Path) -> &Path {

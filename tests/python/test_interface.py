@@ -159,6 +159,19 @@ def test_bad_input_is_a_value_error_with_its_cause(call, words):
         call()
 
 
+def test_a_sweep_answers_further_questions(folder):
+    def dented(x):
+        return np.where(x == 1.5, np.float32(0), x)
+
+    options = {"range": (1, 2), "above": 1, "worst": 3, "metric": ["outputs", "monotone"], "plot": folder / "plot.svg"}
+    result = ulpmap.sweep(dented, "x", **options)
+    assert (result.above, result.min_output, result.min_output_input, result.falls) == (1, 0, 1.5, 1)
+    assert [(row.input, row.ulp) for row in result.listed] == [(1.5, 1.5 * 2**23)]
+    assert "<svg" in (folder / "plot.svg").read_text()
+    with pytest.raises(AssertionError, match="0x3fbfffff"):
+        ulpmap.check(dented, "x", range=(1, 2), falls=0)
+
+
 def test_the_examples_of_the_manual_run():
     for page in ["README.md", "docs/python.md"]:
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -12,7 +12,8 @@ pub fn run_examples(on_gpu: bool) -> usize {
     let blocks = concat!(
         include_str!("../../docs/own-code.md"),
         include_str!("../../docs/libraries.md"),
-        include_str!("../../docs/references.md")
+        include_str!("../../docs/references.md"),
+        include_str!("../../docs/tuning.md")
     )
     .split("```console")
     .skip(1)

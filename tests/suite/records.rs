@@ -35,7 +35,15 @@ fn a_sweep_of_each_format_opens_whole_and_its_witnesses_hold() {
         for (metric, maximum) in
             [(Metric::Ulp, record.max_ulp()), (Metric::Abs, record.max_abs()), (Metric::Rel, record.max_rel())]
         {
-            let (maximum, rules) = (maximum.unwrap(), Rules { metric, dtypes: record.dtypes(), saturates: before.contains_key("saturates"), ..Rules::default() });
+            let (maximum, rules) = (
+                maximum.unwrap(),
+                Rules {
+                    metric,
+                    dtypes: record.dtypes(),
+                    saturates: before.contains_key("saturates"),
+                    ..Rules::default()
+                },
+            );
             let (x, y) = (maximum.witness.input.x().value(), maximum.witness.output.value());
             assert_eq!(reference.settle(x, y, rules, Accuracy::Exact).unwrap().error.unwrap().hi, maximum.value);
         }

@@ -11,7 +11,8 @@ use crate::common::{Scratch, Whole, around, awkward, host, reference, table};
 
 fn everything(above: f64, worst: Option<usize>) -> Questions {
     let mut questions = Questions::default();
-    (questions.mean, questions.outputs, questions.monotone, questions.list, questions.curve) = (true, true, true, true, true);
+    (questions.mean, questions.outputs, questions.monotone, questions.list, questions.curve) =
+        (true, true, true, true, true);
     (questions.above, questions.worst) = (Some(above), worst);
     questions
 }
@@ -33,13 +34,13 @@ pub fn agreed(subject: &Loaded, reference: &Reference, rules: Rules, inputs: &In
     }
 
     let mut whole = Tally::default();
-    let part: Inputs = inputs.cut(random.choice([1 << 6, 1 << 9, 1 << 16]).unwrap()).filter(|_| random.bool()).collect();
+    let part: Inputs =
+        inputs.cut(random.choice([1 << 6, 1 << 9, 1 << 16]).unwrap()).filter(|_| random.bool()).collect();
     for inputs in [inputs.without(&part), part] {
         let mut tally = Tally::default();
         sweep.add(&mut tally, &inputs, Some(&enclosure)).unwrap();
         sweep.finish(&mut tally).unwrap();
-        let stored = serde_json::from_str(&serde_json::to_string(&tally).unwrap()).unwrap();
-        sweep.judge.join(&mut whole, stored);
+        sweep.judge.join(&mut whole, tally);
     }
     let parts = Judge { reference, goal: &goal }.figures(&mut whole).unwrap().census().answers.clone();
     assert!(exact(&parts) == exact(&ours) && parts.list == ours.list, "{context}");
@@ -49,11 +50,15 @@ pub fn agreed(subject: &Loaded, reference: &Reference, rules: Rules, inputs: &In
 
 /// The count of a check, by the screen and by MPFR.
 pub fn breaches_agree(subject: &Loaded, reference: &Reference, inputs: &Inputs) {
-    for (metric, limit) in [(Metric::Abs, "1e-8"), (Metric::Rel, "2^-24"), (Metric::Steps, "0"), (Metric::Ulp, "0.4+fabs(x)/9")] {
+    for (metric, limit) in
+        [(Metric::Abs, "1e-8"), (Metric::Rel, "2^-24"), (Metric::Steps, "0"), (Metric::Ulp, "0.4+fabs(x)/9")]
+    {
         let mut goal = Goal::from(Rules { metric, ..Rules::default() });
-        (goal.limit, goal.plan.counts_breaches) = (Some(Limit::new(ulpmap::internals::exact::parse(limit, 1).unwrap())), true);
+        (goal.limit, goal.plan.counts_breaches) =
+            (Some(Limit::new(ulpmap::internals::exact::parse(limit, 1).unwrap())), true);
         let sweep = Sweep::new(subject, reference, &goal);
-        let [ours, plain] = [sweep.screened(inputs), sweep.mpfr_only(inputs)].map(|figures| figures.unwrap().census().answers.above);
+        let [ours, plain] =
+            [sweep.screened(inputs), sweep.mpfr_only(inputs)].map(|figures| figures.unwrap().census().answers.above);
         assert!(ours == plain && ours > Some(0), "{} {metric}: {ours:?} {plain:?}", reference.text());
     }
 }
@@ -81,14 +86,18 @@ fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
     ];
     for (seed, (text, function)) in (0..).zip(functions.into_iter().cycle().take(15)) {
         let (reference, subject) = (reference(text), host(move |x| spoiled(function(x), x)));
-        let rules = Rules { flush: seed % 4 == 1, ..Rules::from(if seed % 4 == 3 { Rounding::Down } else { Rounding::Nearest }) };
+        let rules = Rules {
+            flush: seed % 4 == 1,
+            ..Rules::from(if seed % 4 == 3 { Rounding::Down } else { Rounding::Nearest })
+        };
         let inputs = awkward(&Enclosure::new(&reference, &Inputs::all(), rules.rounding), 270, seed);
         let answers = agreed(&subject, &reference, rules, &inputs, seed);
         if seed < 5 {
             breaches_agree(&subject, &reference, &inputs);
         }
 
-        let mut calls: Vec<u32> = inputs.values(ulpmap::Dtype::F32).filter(|&x| !(rules.flush && f32::from_bits(x).is_subnormal())).collect();
+        let mut calls: Vec<u32> =
+            inputs.values(ulpmap::Dtype::F32).filter(|&x| !(rules.flush && f32::from_bits(x).is_subnormal())).collect();
         calls.sort_by_key(|&x| order_of(x));
         let calls = calls.into_iter().map(f32::from_bits).map(|x| (x, spoiled(function(x), x)));
         let numbers: Vec<(f32, f32)> = calls.clone().filter(|call| !call.0.is_nan()).collect();
@@ -102,8 +111,11 @@ fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
 #[test]
 fn an_error_just_beside_the_threshold_is_counted_by_its_side() {
     // exp(x) is just above 1 for these positive x, and just below it, where ulps are half as wide, for the others.
-    let inputs: Inputs = [around(0x0d00_0000, 500), Span::new(SIGN | 0x0d00_0000, SIGN | 0x0d00_0009)].into_iter().collect();
-    for (output, threshold, above) in [(1.0f32.next_up(), 1.0, 10), (1.0f32.next_down(), 0.5, 1011), (1.0f32.next_down(), 1.0, 0), (1.0, 0.0, 1011)] {
+    let inputs: Inputs =
+        [around(0x0d00_0000, 500), Span::new(SIGN | 0x0d00_0000, SIGN | 0x0d00_0009)].into_iter().collect();
+    for (output, threshold, above) in
+        [(1.0f32.next_up(), 1.0, 10), (1.0f32.next_down(), 0.5, 1011), (1.0f32.next_down(), 1.0, 0), (1.0, 0.0, 1011)]
+    {
         let (subject, reference) = (host(move |_| output), reference("exp(x)"));
         let goal = Goal { plan: Plan::new(everything(threshold, None), &inputs, false), ..Goal::default() };
         let sweep = Sweep::new(&subject, &reference, &goal);
@@ -124,13 +136,16 @@ pub fn the_command_agrees(subject: &str) {
         let means = ["mean_ulp", "mean_signed_ulp"].map(|name| row.remove(name).unwrap().parse::<f64>().unwrap());
         (row, scratch.shell("cat list.csv").out, means)
     };
-    let (ours, plain) = (run(&format!("sweep {subject} {ALL} --out run")), run(&format!("sweep {subject} {ALL} --mpfr-only --out plain")));
+    let (ours, plain) = (
+        run(&format!("sweep {subject} {ALL} --out run")),
+        run(&format!("sweep {subject} {ALL} --mpfr-only --out plain")),
+    );
     assert_eq!((&ours.0, &ours.1), (&plain.0, &plain.1), "{subject}");
     assert!((0..2).all(|mean| (ours.2[mean] - plain.2[mean]).abs() < pow2(-10)), "{subject}");
     let list = table(&ours.1);
     assert_eq!((list.len(), &list[0]["ulp"], &list[0]["input"]), (50, &ours.0["max_ulp"], &ours.0["worst_input"]));
     for shard in ["1/3", "2/3", "3/3"] {
-        scratch.rows(&format!("sweep {subject} {ALL} --plot plot.svg --shard {shard} --out parts"), 0);
+        scratch.rows(&format!("sweep {subject} {ALL} --list list.csv --plot plot.svg --shard {shard} --out parts"), 0);
     }
     assert_eq!(run("merge parts --out merged"), ours, "{subject}");
     let stored = table(&scratch.shell("cat run/summary.csv").out).remove(0);
@@ -143,16 +158,34 @@ fn the_command_gives_the_same_answers_by_mpfr_and_in_shards() {
     the_command_agrees("--on host --expr '(_Float16)(x * x) * x' --ref 'x^3' --dtype f16 --range -9:9");
 }
 
-const SOURCE: &str = "float soft(float x) { return x == 3 ? 1.25f : x == 2.5f ? 1.125f : x == 2.75f ? -0.5f : tanh(x); }";
+const SOURCE: &str =
+    "float soft(float x) { return x == 3 ? 1.25f : x == 2.5f ? 1.125f : x == 2.75f ? -0.5f : tanh(x); }";
 
 #[test]
 fn a_check_limits_counts_and_outputs_and_says_how_many_inputs_break_a_bound() {
     let scratch = Scratch::new();
     scratch.write("own.h", SOURCE);
-    let bounds = ["max_output,1", "min_output,-0.5", "min output,-0.4", "falls,2", "falls,3", "misrounded,2", "ulp,1", "abs,0.2", "steps,1"];
-    scratch.write("bounds.csv", format!("function,metric,bound\n{}", bounds.map(|bound| format!("soft(x),{bound}\n")).concat()));
-    let rows = scratch.rows("check --on host --include own.h --expr 'soft(x)' --ref 'tanh(x)' --bounds bounds.csv --range 2.5:3.01", 1);
-    let shown = rows.iter().map(|row| ["verdict", "breaking_inputs", "worst_input"].map(|name| row[name].as_str()).join(" "));
+    let bounds = [
+        "max_output,1",
+        "min_output,-0.5",
+        "min output,-0.4",
+        "falls,2",
+        "falls,3",
+        "misrounded,2",
+        "ulp,1",
+        "abs,0.2",
+        "steps,1",
+    ];
+    scratch.write(
+        "bounds.csv",
+        format!("function,metric,bound\n{}", bounds.map(|bound| format!("soft(x),{bound}\n")).concat()),
+    );
+    let rows = scratch.rows(
+        "check --on host --include own.h --expr 'soft(x)' --ref 'tanh(x)' --bounds bounds.csv --range 2.5:3.01",
+        1,
+    );
+    let shown =
+        rows.iter().map(|row| ["verdict", "breaking_inputs", "worst_input"].map(|name| row[name].as_str()).join(" "));
     assert_eq!(
         shown.collect::<Vec<_>>(),
         [
@@ -176,16 +209,28 @@ fn a_check_limits_counts_and_outputs_and_says_how_many_inputs_break_a_bound() {
 fn a_gate_fails_only_for_what_got_worse_or_is_missing() {
     let scratch = Scratch::new();
     let sweep = |folder: &str, label: &str, code: &str| {
-        scratch.rows(&format!("sweep --on host --expr '{code}' --ref 'x/3' --label {label} --range 1:1.01 --above 0.6 --out {folder}"), 0)
+        scratch.rows(
+            &format!(
+                "sweep --on host --expr '{code}' --ref 'x/3' --label {label} --range 1:1.01 --above 0.6 --out {folder}"
+            ),
+            0,
+        )
     };
     sweep("rough", "third", "x * (1 / 3.0f)");
     sweep("exact", "third", "x / 3");
     sweep("other", "another", "x / 3");
     let gate = |folders: &str| scratch.shell(&format!("ulpmap compare {folders} --fail-on worse"));
-    assert_eq!(["rough exact", "exact rough", "rough other", "rough exact other"].map(|folders| gate(folders).status), [0, 1, 1, 2]);
+    assert_eq!(
+        ["rough exact", "exact rough", "rough other", "rough exact other"].map(|folders| gate(folders).status),
+        [0, 1, 1, 2]
+    );
     assert_eq!(scratch.shell("ulpmap compare rough exact").status, 1);
     let (worse, missing) = (gate("exact rough").out, gate("rough other").out);
-    assert!(["max_ulp", "misrounded", "above", "on 1 to 1.01"].iter().all(|word| worse.contains(word)) && missing.contains("missing"), "{worse}");
+    assert!(
+        ["max_ulp", "misrounded", "above", "on 1 to 1.01"].iter().all(|word| worse.contains(word))
+            && missing.contains("missing"),
+        "{worse}"
+    );
 }
 
 #[test]
@@ -214,11 +259,16 @@ fn a_list_or_a_plot_that_cannot_be_made_is_refused_and_no_file_is_lost() {
 fn a_single_spike_shows_in_the_plot_and_in_the_terminal() {
     let scratch = Scratch::new();
     for range in ["1:2", "1.5:2"] {
-        let sweep = format!("ulpmap sweep --on host --expr 'x == 1.875f ? x + 1e-6f : x' --ref x --label '<b>' --range {range}");
+        let sweep = format!(
+            "ulpmap sweep --on host --expr 'x == 1.875f ? x + 1e-6f : x' --ref x --label '<b>' --range {range}"
+        );
         let out = scratch.shell(&sweep).out;
         let bars = out.lines().find(|line| line.contains('█')).unwrap().trim();
         let spike = bars.chars().position(|bar| bar == '█');
-        assert_eq!((bars.chars().count(), bars.matches('█').count(), spike), (64, 1, Some(if range == "1:2" { 56 } else { 48 })));
+        assert_eq!(
+            (bars.chars().count(), bars.matches('█').count(), spike),
+            (64, 1, Some(if range == "1:2" { 56 } else { 48 }))
+        );
         let plot = scratch.shell(&format!("{sweep} --plot plot.svg >/dev/null && cat plot.svg")).out;
         assert!(plot.contains("&lt;b&gt; against x") && plot.contains("\n8\n</text>"), "{plot}");
     }

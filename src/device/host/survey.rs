@@ -95,7 +95,8 @@ impl<'a> BlockSurvey<'a> {
         let (mut smallest, mut largest, mut clearance, mut least, mut most) = (u64::MAX, 0, u64::MAX, u64::MAX, 0);
         for place in 0..outputs.len().min(v.len()).min(TILE) {
             let (magnitude, difference) = (v[place].abs(), f64::from(outputs[place]) - v[place]);
-            let per_ulp = f64::from_bits((pow2(23).to_bits() + 1f64.to_bits()).wrapping_sub(binade(magnitude).to_bits()));
+            let per_ulp =
+                f64::from_bits((pow2(23).to_bits() + 1f64.to_bits()).wrapping_sub(binade(magnitude).to_bits()));
             let (halves, error) = (2.0 * magnitude * per_ulp, difference * per_ulp);
             (smallest, largest) = (smallest.min(magnitude.to_bits()), largest.max(magnitude.to_bits()));
             (least, most) = (least.min(error.abs().to_bits()), most.max(error.abs().to_bits()));
@@ -104,12 +105,15 @@ impl<'a> BlockSurvey<'a> {
             (errors[0][place], errors[1][place]) = (error as f32, difference as f32);
             errors[2][place] = 2.0 * error as f32 / halves as f32;
         }
-        let [smallest, largest, clearance, least, most] = [smallest, largest, clearance, least, most].map(f64::from_bits);
+        let [smallest, largest, clearance, least, most] =
+            [smallest, largest, clearance, least, most].map(f64::from_bits);
         let (piece, question, signed) = (self.piece, self.question, &signed[..outputs.len()]);
         let [constant, linear, square] = piece.radius;
-        let radius = ROOM * (constant * Dtype::F32.ulps_per_unit(smallest) + pow2(24) * square.mul_add(largest, linear));
+        let radius =
+            ROOM * (constant * Dtype::F32.ulps_per_unit(smallest) + pow2(24) * square.mul_add(largest, linear));
         let (sum, margin) = (quantised(most).0, radius + most * pow2(-48));
-        let is_ordinary = smallest >= pow2(-125) && largest < pow2(127) && most < pow2(if self.rules.flush { 22 } else { 100 });
+        let is_ordinary =
+            smallest >= pow2(-125) && largest < pow2(127) && most < pow2(if self.rules.flush { 22 } else { 100 });
         let is_clear = radius <= pow2(-13) && (piece.decisive || radius == 0.0 || clearance > 2.0 * radius);
         (is_ordinary && is_clear && quantised(least).0 == sum).then_some(())?;
 
@@ -125,7 +129,8 @@ impl<'a> BlockSurvey<'a> {
         let mut relief = Relief { scored: outputs.len() as u32, above: above as u32, ..Relief::EMPTY };
         let radii = [radius, piece.radius_at(largest), radius * pow2(-23)];
         for metric in 0..3 {
-            let [low, high] = extremes(&errors[metric][..outputs.len()]).map(|order| f64::from(f32::from_bits(bits_at(order))));
+            let [low, high] =
+                extremes(&errors[metric][..outputs.len()]).map(|order| f64::from(f32::from_bits(bits_at(order))));
             let room = radii[metric] + high.max(-low) * pow2(-21) + pow2(-149);
             (relief.lowest[metric], relief.highest[metric]) = (low - room, high + room);
         }
@@ -153,11 +158,10 @@ vectorised! {
     fn add_tile(survey: &mut BlockSurvey<'_>, first: u32, results: [&[f64]; 2], outputs: &[f32]) {
         let Rules { rounding, flush, .. } = survey.rules;
         let is_usual = survey.rules == Rules { rounding, flush, ..Rules::default() };
-        match survey.piece.form {
-            Form::Pointwise => survey.add_each::<true>(first, results, outputs),
-            Form::Uncovered => survey.add_each::<false>(first, results, outputs),
-            _ if is_usual && survey.add_quickly(results[0], outputs).is_some() => {}
-            _ => survey.add_each::<false>(first, results, outputs),
+        if survey.piece.form == Form::Pointwise {
+            survey.add_each::<true>(first, results, outputs);
+        } else if !is_usual || survey.piece.form == Form::Uncovered || survey.add_quickly(results[0], outputs).is_none() {
+            survey.add_each::<false>(first, results, outputs);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Judge<'_> {
         let mut relief = Relief::EMPTY;
         relief.add(&look);
         survey.add_relief(self.goal, input, &relief);
-        if look.is_scored && self.goal.rules.metric == Metric::Ulp {
+        if look.is_scored {
             survey.add_to_sum(quantised(look.signed));
         }
         if look.is_listed {
@@ -83,7 +83,7 @@ impl Judge<'_> {
             is_above,
             is_listed: (is_mismatch || is_above) && listed.hi > floor,
             error: listed,
-            signed: bounds[0],
+            signed: if rules.metric == Metric::Ulp { bounds[0] } else { 0.0 },
             lowest: bounds,
             highest: bounds,
         })

@@ -14,11 +14,16 @@ use crate::survey::{agreed, breaches_agree, the_command_agrees};
 fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
     let gpu = gpu(Mode::Default, SMALL);
     let spoiled = "__float_as_uint(x) % 65536 == 0 ? y * -1e6f : __float_as_uint(x) % 65536 == 65535 ? NAN : y";
-    for (seed, (code, reference)) in [("expf(x)", "exp(x)"), ("__sinf(x)", "sin(x)"), ("x + 3", "x+3"), ("expf(sinf(x))", "exp(sin(x))")].into_iter().enumerate() {
+    for (seed, (code, reference)) in
+        [("expf(x)", "exp(x)"), ("__sinf(x)", "sin(x)"), ("x + 3", "x+3"), ("expf(sinf(x))", "exp(sin(x))")]
+            .into_iter()
+            .enumerate()
+    {
         let subject = expression(&format!("[&](float y) {{ return {spoiled}; }}({code})"), Some(reference));
         let (loaded, reference) = (gpu.load(&subject).unwrap(), nearest(&subject));
         for turn in 0..4 {
-            let rules = Rules { flush: turn == 1, ..Rules::from(if turn == 3 { Rounding::Up } else { Rounding::Nearest }) };
+            let rules =
+                Rules { flush: turn == 1, ..Rules::from(if turn == 3 { Rounding::Up } else { Rounding::Nearest }) };
             let seed = 4 * seed as u64 + turn;
             let inputs = awkward(&Enclosure::new(&reference, &Inputs::all(), rules.rounding), 1100, seed);
             agreed(&loaded, &reference, rules, &inputs, seed);
