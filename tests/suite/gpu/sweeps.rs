@@ -88,7 +88,7 @@ fn the_two_screens_give_identical_tallies() {
     for (reference, enclosure) in enclosures() {
         let own = Subject::of_one_argument(Dtypes::F32)
             .into_iter()
-            .find(|subject| nearest(subject).text() == reference.text());
+            .find(|subject| nearest(subject).text() == reference.text() && !gpu.lacks(subject));
         let subject = own
             .filter(|_| random.u32(..4) > 0)
             .unwrap_or_else(|| Subject::named(random.choice(["__tanf", "logf", "__expf"]).unwrap()).unwrap().remove(0));
