@@ -149,7 +149,7 @@ impl Builder<'_> {
         let has_table = self.sides[usize::from(span.is_negative())].1.is_some();
         let is_compound = is_finite && !has_table && operations(plain) > 1;
         let rescaled = is_compound.then(|| rescale(plain, &range_of(span, SCALES_PRECISION))).flatten();
-        let expr = rescaled.as_ref().unwrap_or(plain);
+        let mut expr = rescaled.as_ref().unwrap_or(plain);
         if rescaled.is_some() {
             (drafts, waiting) = attempt(expr, span);
         }
@@ -165,8 +165,12 @@ impl Builder<'_> {
             tries += waiting.len();
             let probes =
                 waiting.len() >= if is_compound { FEW } else { CROWD } && !std::mem::replace(&mut probed, true);
-            let is_slow =
-                is_compound && (tries > FEW_TRIES || probes && !self.has_hope(expr, &waiting, LONG_SPAN, LONG_PROBES));
+            let mut is_slow = is_compound && tries > FEW_TRIES;
+            if is_compound && probes {
+                let hopeful =
+                    rescaled.iter().chain([plain]).find(|form| self.has_hope(form, &waiting, LONG_SPAN, LONG_PROBES));
+                (expr, is_slow) = (hopeful.unwrap_or(expr), is_slow || hopeful.is_none());
+            }
             if is_slow && program(&waiting, CALLS_PER_TRY * tries as u64).is_some()
                 || tries > MAX_TRIES
                 || probes && (is_slow || !is_compound) && !self.has_hope(expr, &waiting, PROBE_SPAN, PROBES)

@@ -58,6 +58,9 @@ const FAINT: f64 = pow2(-160);
 const MAX_PRODUCT: usize = 24;
 /// The most parts that are looked at, and that the result may have.
 const MAX_NODES: usize = 600;
+/// The most terms in a sum, and in all the sums whose ranges are found. Beyond either, the attempt is given up.
+const MAX_TERMS: usize = 64;
+const MAX_RANGES: usize = 6000;
 /// The precision of ranges. Only weights cancel.
 const COARSE: u32 = 63;
 
@@ -178,7 +181,7 @@ pub fn rescale(expr: &Expr, x: &Interval) -> Option<Expr> {
 /// The whole if it is finite, and else those of its parts that are.
 fn rescale_parts(expr: &Expr, x: &Interval) -> Option<Expr> {
     let (sign, size) = (x.sign()?, x.abs().with_precision(COARSE));
-    let scales = Scales { x, sign, size, rewrites: 0.into(), visits: 0.into() };
+    let scales = Scales { x, sign, size, rewrites: 0.into(), visits: 0.into(), ranges: 0.into() };
     if let Some(sum) = scales.sum(expr) {
         return (scales.rewrites.get() > 0).then(|| scales.written(&sum))?;
     }
@@ -196,6 +199,7 @@ struct Scales<'a> {
     /// How many exponentials, Taylor polynomials and cancellations there were so far.
     rewrites: Cell<usize>,
     visits: Cell<usize>,
+    ranges: Cell<usize>,
 }
 
 impl Scales<'_> {
@@ -288,7 +292,7 @@ impl Scales<'_> {
             (a, b) = (self.shortened(a)?, self.shortened(b)?);
         }
         let product = b.iter().fold(Vec::new(), |sum, term| add(sum, scaled(&a, term)));
-        product.iter().all(|term| term.degree.abs() < 1024.0).then_some(product)
+        (product.len() <= MAX_TERMS && product.iter().all(|term| term.degree.abs() < 1024.0)).then_some(product)
     }
 
     /// The two leading terms, and the rest as one.
@@ -383,6 +387,7 @@ impl Scales<'_> {
     }
 
     fn range(&self, sum: &[Term]) -> Option<Interval> {
+        (self.ranges.replace(self.ranges.get() + sum.len()) < MAX_RANGES).then_some(())?;
         sum.iter().try_fold(self.size.lift(0.0), |total, term| {
             let power =
                 POW.value(&self.size.clone().into(), &Value::of(COARSE, term.degree), COARSE).into_interval()?;
