@@ -105,7 +105,8 @@ impl Engine {
             Ok((job.subject.reference(rounding)?, job.domain.x().clone(), job.subject.rounding_under(rounding)))
         };
         if self.setup.place() != Place::Host {
-            self.ahead = Ahead::start(jobs.iter().filter(|job| job.is_screened()).map(key).collect::<Result<_>>()?);
+            let may_run = |job: &&Job| job.is_screened() && job.subject.entry().is_none_or(|entry| entry.is_in_cuda());
+            self.ahead = Ahead::start(jobs.iter().filter(may_run).map(key).collect::<Result<_>>()?);
         }
         Ok(())
     }
