@@ -34,9 +34,10 @@ const FAR_FORMS: [(&str, &str, &str); 16] = [
     ("erfc", "erfcx(x) * exp(-x^2)", "2 - erfc(-x)"),
 ];
 /// What functions are where |x| is within 1/8 of 1, at which they have no series.
-const EDGE_FORMS: [(&str, &str); 4] = [
+const EDGE_FORMS: [(&str, &str); 5] = [
     ("atanh", "(log(1 + x) - log(1 - x)) / 2"),
     ("log1p", "log(1 + x)"),
+    ("erfinv", "erfcinv(1 - x)"),
     ("acos", "2 * atan(sqrt((1 - x) / (1 + x)))"),
     ("acosh", "2 * asinh(sqrt((x - 1) / 2))"),
 ];
