@@ -59,7 +59,7 @@ def packages(function: Function) -> Iterator[str]:
 
 def name_of(function: Function) -> str:
     name = getattr(function, "__name__", type(function).__name__)
-    return "lambda" if name == "<lambda>" else str(name)
+    return "lambda" if name == "<lambda>" else str(name).removeprefix("cupy_")
 
 
 def location_of(function: Function) -> str | None:

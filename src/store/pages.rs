@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Folder, folder_of, is_free, write_atomically};
-use crate::error::{Error, Result};
+use crate::error::{Error, Remedy, Result};
 use crate::report::{self, Format, PLOT_MARK, TITLE};
 
 #[derive(Clone, Copy, PartialEq, derive_more::Display)]
@@ -30,9 +30,8 @@ impl Page {
     pub fn make_room(self, path: &Path) -> Result<()> {
         if !is_free(path, |text| self.is(text)) {
             let name = path.display();
-            return Err(Error::input(format!(
-                "{name} exists, and is not a {self} of ulpmap; move it away, or choose another name"
-            )));
+            let error = Error::input(format!("{name} exists, and is not a {self} of ulpmap; move it away"));
+            return Err(if self == Self::Report { error.with(Remedy::UseOtherFolder) } else { error });
         }
         Folder::open(folder_of(path)).map(drop)
     }
