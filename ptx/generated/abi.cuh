@@ -45,8 +45,8 @@ struct Axis { u32 base; u32 width; u32 phase; u32 stride; int reach; u32 low; u3
 static_assert(sizeof(Axis) == 32 && offsetof(Axis, base) == 0 && offsetof(Axis, width) == 4 && offsetof(Axis, phase) == 8 && offsetof(Axis, stride) == 12 && offsetof(Axis, reach) == 16 && offsetof(Axis, low) == 20 && offsetof(Axis, high) == 24 && offsetof(Axis, cleared) == 28, "");
 struct Region { Axis axes[4]; u32 stride; };
 static_assert(sizeof(Region) == 132 && offsetof(Region, axes) == 0 && offsetof(Region, stride) == 128, "");
-struct Question { double least; double most; double floor; u32 allowed[2]; bool is_on_grid; bool spares_right; };
-static_assert(sizeof(Question) == 40 && offsetof(Question, least) == 0 && offsetof(Question, most) == 8 && offsetof(Question, floor) == 16 && offsetof(Question, allowed) == 24 && offsetof(Question, is_on_grid) == 32 && offsetof(Question, spares_right) == 33, "");
+struct Question { double least; double most; double floor; bool lists_any; u32 allowed[2]; bool is_on_grid; bool spares_right; };
+static_assert(sizeof(Question) == 40 && offsetof(Question, least) == 0 && offsetof(Question, most) == 8 && offsetof(Question, floor) == 16 && offsetof(Question, lists_any) == 24 && offsetof(Question, allowed) == 28 && offsetof(Question, is_on_grid) == 36 && offsetof(Question, spares_right) == 37, "");
 struct Relief { double lowest[3]; double highest[3]; u32 scored; u32 above; };
 static_assert(sizeof(Relief) == 56 && offsetof(Relief, lowest) == 0 && offsetof(Relief, highest) == 24 && offsetof(Relief, scored) == 48 && offsetof(Relief, above) == 52, "");
 struct Course { u32 from; u32 to; u32 ends[2]; u64 extremes[2]; u32 turns[2]; u32 first_turns[2]; u64 outside; u32 first_outside; };

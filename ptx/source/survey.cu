@@ -60,7 +60,7 @@ __device__ __forceinline__ void look(Shared& shared, const Rules rules, const En
                          (question.spares_right && !found.steps);
   const bool is_blurred = rules.metric == METRIC_ULP && __dmul_rn(radius, per_ulp) > fmax(0x1p-12, __dmul_rn(size, 0x1p-22));
   if (is_blurred || !(is_above || is_within)) return flag(sink, flagged, input, output, true, 0, 0);
-  if (is_above && hi > question.floor) flag(sink, flagged, input, output, false, lo, hi);
+  if ((is_above || question.lists_any) && hi > question.floor) flag(sink, flagged, input, output, false, lo, hi);
   ++seen.scored, seen.above += is_above;
   if (rules.metric != METRIC_ULP) return;
 

@@ -113,7 +113,8 @@ fn operand<'a>(words: impl Iterator<Item = &'a String>, opening: &str) -> Option
 
 /// This session's command, with `words` in the place of `typed`.
 pub fn command(typed: &str, words: &[String]) -> String {
-    let given: Vec<String> = super::Session::current().arguments.iter().map(|word| word.to_string_lossy().into()).collect();
+    let given: Vec<String> =
+        super::Session::current().arguments.iter().map(|word| word.to_string_lossy().into()).collect();
     let mut arguments =
         vec![Path::new(&given[0]).file_name().unwrap_or_default().to_string_lossy().into(), given[1].clone()];
     // The user's code is the only subject of its command, or of its side of a diff.

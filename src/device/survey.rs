@@ -21,8 +21,9 @@ shared! {
         /// Bounds on the threshold over the block.
         pub least: f64,
         pub most: f64,
-        /// An output above the threshold is flagged if its error may be above this.
+        /// An output is flagged if its error may be above this: any, or only one above the threshold.
         pub floor: f64,
+        pub lists_any: bool,
         /// The bits of the least and the largest output that are allowed.
         pub allowed: [u32; 2],
         /// Whether y plus or minus the threshold is a float or a midpoint, which a decisive v is on f's side of.
@@ -61,13 +62,14 @@ shared! {
 }
 
 impl Question {
-    pub fn new(threshold: Bracket, floor: f64, allowed: [f32; 2], rules: Rules) -> Self {
+    pub fn new(threshold: Bracket, (floor, lists_any): (f64, bool), allowed: [f32; 2], rules: Rules) -> Self {
         let is_in_ulps = rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap;
         let cap = if matches!(rules.rounding, Rounding::Nearest | Rounding::Away) { 0.5 } else { 1.0 };
         Self {
             least: threshold.lo,
             most: threshold.hi,
             floor,
+            lists_any,
             allowed: allowed.map(f32::to_bits),
             is_on_grid: is_in_ulps && threshold.width() == 0.0 && [0.0, 0.5, 1.0, 1.5, 2.0].contains(&threshold.lo),
             spares_right: is_in_ulps && threshold.lo >= cap,
@@ -164,7 +166,7 @@ impl Look {
             is_in_doubt: close | (piece.form == Form::Uncovered) | (scored & (is_blurred | !(is_above | is_within))),
             is_scored: scored,
             is_above,
-            is_listed: (is_mismatch | (scored & is_above)) & (listed.hi > question.floor),
+            is_listed: (is_mismatch | (scored & (is_above | question.lists_any))) & (listed.hi > question.floor),
             error: listed,
             signed: if rules.metric == Metric::Ulp { signed } else { 0.0 },
             lowest: [low * per_ulp, low, low * relative],

@@ -18,9 +18,9 @@ pub struct Questions {
     pub outputs: bool,
     /// How often the output rises and falls.
     pub monotone: bool,
-    /// The inputs that are `above`, or the `worst` of them.
+    /// The `worst` inputs, or without that those that are `above`.
     pub list: bool,
-    /// The most inputs to list.
+    /// How many inputs to list.
     pub worst: Option<usize>,
     /// The least and the largest signed error along the range.
     pub curve: bool,

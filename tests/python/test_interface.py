@@ -163,7 +163,7 @@ def test_a_sweep_answers_further_questions(folder):
     def dented(x):
         return np.where(x == 1.5, np.float32(0), x)
 
-    options = {"range": (1, 2), "above": 1, "worst": 3, "metric": ["outputs", "monotone"], "plot": folder / "plot.svg"}
+    options = {"range": (1, 2), "above": 1, "worst": 1, "metric": ["outputs", "monotone"], "plot": folder / "plot.svg"}
     result = ulpmap.sweep(dented, "x", **options)
     assert (result.above, result.min_output, result.min_output_input, result.falls) == (1, 0, 1.5, 1)
     assert [(row.input, row.ulp) for row in result.listed] == [(1.5, 1.5 * 2**23)]

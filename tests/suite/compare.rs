@@ -104,7 +104,10 @@ fn a_sweep_of_one_subject_draws_its_map() {
     let scratch = Scratch::new();
     // Below 1 the subject is exact, and from 1 on it is three steps off.
     let out = scratch.shell("ulpmap sweep --expr 'x < 1 ? x : x + 0x3p-23f' --ref x --on host --range 0.99:1.01").out;
-    assert!(out.contains(&format!("A full bar is 3.00.\n      {}{}\n    x 0.99 ", "▁".repeat(32), "█".repeat(32))), "{out}");
+    assert!(
+        out.contains(&format!("A full bar is 3.00.\n      {}{}\n    x 0.99 ", "▁".repeat(32), "█".repeat(32))),
+        "{out}"
+    );
     assert!(!scratch.shell("ulpmap sweep expf logf --on host --range 1:1.01").out.contains('█'));
 }
 

@@ -274,3 +274,9 @@ fn deriv_is_the_limit_of_a_difference_quotient() {
     }
     assert!(parse("deriv(digamma(x))", 1).unwrap_err().to_string().contains("no rule for digamma"));
 }
+
+#[test]
+fn an_angle_with_two_unbounded_factors_ends() {
+    let sweep = "sweep --on host --expr 0.0f --ref 'sin(x*exp(1e30)*exp(1e30))' --range 1:1.0001 --dtype bf16";
+    assert_eq!(crate::common::Scratch::new().rows(sweep, 0)[0]["undecided"], "1");
+}

@@ -130,7 +130,7 @@ impl Device for Host {
             Code::Callable(callable) => {
                 let binding = Binding::in_arrays(subject);
                 let source = Arc::new(CallableSource::new(callable.clone(), binding));
-                HostSubject::running(Process::Workers(Workers::here(source, binding)), binding, None)
+                HostSubject::running(Process::Arrays(source), binding, None)
             }
             Code::Library(function) => self.load_library(function, subject)?,
             Code::Expression(expression) => self.load_expression(expression, subject)?,

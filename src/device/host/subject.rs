@@ -41,6 +41,8 @@ impl Binding {
 /// Where a source runs.
 pub enum Process<'a> {
     This(Arc<dyn Source + 'a>),
+    /// In this one too, on the whole arrays of a block at once.
+    Arrays(Arc<dyn Source>),
     /// In processes that may crash.
     Workers(Workers),
 }
@@ -68,11 +70,24 @@ impl<'a> HostSubject<'a> {
 
     /// Passes the outputs of a span within a block to `visit`, part by part, each with its first input.
     pub fn each_buffer(&self, span: Span, mut visit: impl FnMut(u32, &[f32])) -> Result<()> {
+        let arrays = self.binding.widened(span);
+        let wanted = (span.first - arrays.first) as usize..=(span.last - arrays.first) as usize;
         match &self.process {
-            Process::Workers(workers) => {
-                let arrays = self.binding.widened(span);
-                let wanted = (span.first - arrays.first) as usize..=(span.last - arrays.first) as usize;
-                workers.run_span(arrays, |outputs| visit(span.first, &outputs[wanted]))
+            Process::Workers(workers) => workers.run_span(arrays, |outputs| visit(span.first, &outputs[wanted])),
+            Process::Arrays(source) => {
+                let (slice, count) = (self.binding.slice.unwrap_or_default(), arrays.count() as usize);
+                let argument = |place: usize| {
+                    let mut values = vec![slice.constants[place]; count];
+                    if slice.has_x(place) {
+                        block::count_up(arrays.first, &mut values);
+                    }
+                    values
+                };
+                let (arguments, mut outputs): (Vec<_>, _) =
+                    ((0..self.binding.parameters).map(argument).collect(), vec![0.0; count]);
+                source
+                    .run(&arguments.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs)
+                    .map(|()| visit(span.first, &outputs[wanted]))
             }
             Process::This(source) => {
                 let mut buffer = [0.0; BUFFER as usize];
@@ -88,6 +103,7 @@ impl<'a> HostSubject<'a> {
     pub(super) fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()> {
         match &self.process {
             Process::This(source) => source.run(arguments, outputs),
+            Process::Arrays(source) => source.run(arguments, outputs),
             Process::Workers(workers) => workers.run(arguments, outputs),
         }
     }

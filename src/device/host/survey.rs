@@ -125,7 +125,8 @@ impl<'a> BlockSurvey<'a> {
             above = above.wrapping_add((error.abs() > question.most + margin).into());
             perhaps_above = perhaps_above.wrapping_add((error.abs() > question.least - margin).into());
         }
-        (above == perhaps_above && (above == 0 || most + margin <= question.floor)).then_some(())?;
+        (above == perhaps_above && ((above == 0 && !question.lists_any) || most + margin <= question.floor))
+            .then_some(())?;
         let mut relief = Relief { scored: outputs.len() as u32, above: above as u32, ..Relief::EMPTY };
         let radii = [radius, piece.radius_at(largest), radius * pow2(-23)];
         for metric in 0..3 {

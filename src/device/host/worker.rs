@@ -53,23 +53,12 @@ pub struct Workers {
     /// The loader's text.
     pub loaded: String,
     idle: Mutex<Vec<Worker>>,
-    here: Option<std::sync::Arc<dyn Source>>,
 }
 
 impl Workers {
     pub fn start(load: Loader, binding: Binding) -> Result<Self> {
         let (worker, loaded) = Worker::start(&load, binding, false)?;
-        Ok(Self { load, binding, loaded, idle: Mutex::new(vec![worker]), here: None })
-    }
-
-    pub fn here(source: std::sync::Arc<dyn Source>, binding: Binding) -> Self {
-        Self {
-            load: Box::new(|| unreachable!()),
-            binding,
-            loaded: String::new(),
-            idle: Mutex::default(),
-            here: Some(source),
-        }
+        Ok(Self { load, binding, loaded, idle: Mutex::new(vec![worker]) })
     }
 
     /// Does `work` with a worker that no other thread has. One that fails is not used again.
@@ -89,15 +78,6 @@ impl Workers {
     /// Passes the outputs of a span within a block to `visit`.
     pub fn run_span(&self, span: Span, visit: impl FnOnce(&[f32])) -> Result<()> {
         let count = span.count() as usize;
-        if let Some(source) = &self.here {
-            let (slice, mut outputs) = (self.binding.slice.unwrap_or_default(), vec![0.0; count]);
-            let mut buffers: Vec<Vec<f32>> =
-                slice.constants[..self.binding.parameters].iter().map(|&c| vec![c; count]).collect();
-            super::block::count_up(span.first, &mut buffers[slice.swept]);
-            return source
-                .run(&buffers.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut outputs)
-                .map(|()| visit(&outputs));
-        }
         self.with_worker(|worker| match worker.ask([count as u32, 1, span.first]) {
             Ok(()) => {
                 visit(&worker.memory.buffers()[0][..count]);
@@ -112,9 +92,6 @@ impl Workers {
 
     /// As [`Source::run`], for at most a block.
     pub fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()> {
-        if let Some(source) = &self.here {
-            return source.run(arguments, outputs);
-        }
         self.with_worker(|worker| {
             worker.run(arguments).map_err(|error| self.locate(error, arguments))?;
             outputs.copy_from_slice(&worker.memory.buffers()[0][..outputs.len()]);

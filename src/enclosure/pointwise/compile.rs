@@ -295,7 +295,7 @@ impl<'a> Compiler<'a> {
                 (Some(factor), _) => self.angle(b, &(rate * &factor)),
                 (_, Some(factor)) => self.angle(a, &(rate * &factor)),
                 _ => match (&**a, of(a).ball, of(b).ball) {
-                    (Expr::Arith(op @ (Op::Mul | Op::Div), p, q), ..) if q.arity() == 0 => {
+                    (Expr::Arith(op @ (Op::Mul | Op::Div), p, q), ..) if constant(q).is_some() => {
                         self.angle(&Expr::Arith(*op, (Expr::clone(p) * Expr::clone(b)).into(), q.clone()), rate)
                     }
                     (Expr::Arith(Op::Mul, p, q), ..) if p.arity() == 0 => {

@@ -49,7 +49,7 @@ impl Goal {
             Some(Limit::Formula(_)) if self.plan.counts_breaches => self.divisor(span),
             _ => Bracket::exactly(self.plan.questions.above.unwrap_or(-1.0)),
         };
-        Question::new(threshold, floor, self.plan.allowed(), self.rules)
+        Question::new(threshold, (floor, self.plan.questions.worst.is_some()), self.plan.allowed(), self.rules)
     }
 }
 

@@ -81,7 +81,10 @@ impl Judge<'_> {
             is_in_doubt: false,
             is_scored: judgement.error.is_some(),
             is_above,
-            is_listed: (is_mismatch || is_above) && listed.hi > floor,
+            is_listed: (is_mismatch
+                || is_above
+                || (judgement.error.is_some() && self.goal.plan.questions.worst.is_some()))
+                && listed.hi > floor,
             error: listed,
             signed: if rules.metric == Metric::Ulp { bounds[0] } else { 0.0 },
             lowest: bounds,
