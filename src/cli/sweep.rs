@@ -122,7 +122,8 @@ pub(super) fn show(
     output: &Output,
     note: Option<String>,
 ) -> Result<u8> {
-    let (sheet, mut notes): (fn(&[Record], report::Format) -> Sheet, Vec<String>) = match method {
+    type Tabulate = fn(&[Record], report::Format) -> Sheet;
+    let (sheet, mut notes): (Tabulate, Vec<String>) = match method {
         Method::Screen | Method::MpfrOnly => (report::summary, records.iter().flat_map(report::notes).collect()),
         Method::Search => {
             let notes = [report::SEARCH_NOTE.into()].into_iter().chain(records.iter().flat_map(report::search_notes));

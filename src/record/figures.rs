@@ -62,6 +62,7 @@ pub struct Figures {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a record has one, and most are exhaustive")]
 pub enum Coverage {
     /// Every input was judged.
     Exhaustive(Census),

@@ -272,7 +272,10 @@ impl Device for Gpu {
     }
 
     fn rest(&self) {
-        _ = self.hold(|workspace| Ok(drop(std::mem::take(&mut workspace.buffers.outputs))));
+        _ = self.hold(|workspace| {
+            workspace.buffers.outputs = Default::default();
+            Ok(())
+        });
         buffer::free_returned();
     }
 

@@ -32,7 +32,6 @@ use self::compiler::Compiler;
 pub use self::environment::Environment;
 use self::libm::Libm;
 use self::subject::Process;
-use self::worker::Workers;
 use super::{Binding, Device, Loaded, Platform};
 use crate::error::{Error, Remedy, Result};
 use crate::float::Rounding;
