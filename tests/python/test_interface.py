@@ -99,7 +99,7 @@ def test_a_diff_says_which_is_closer():
 
 def test_a_check_fails_with_the_witness_and_a_line_that_replays_it(folder):
     assert ulpmap.check(cube, "x^3", ulp=1.29, steps=1, range=(1, 2))[1].verdict == "ok"
-    with pytest.raises(AssertionError, match="0x3e4d +broken") as failure:
+    with pytest.raises(AssertionError, match="0x3e4d .1.5751953. +broken") as failure:
         ulpmap.check(cube, "x^3", ulp=1.1, range=(1, 2), dtype=np.float16)
     line = str(failure.value).splitlines()[-1]
     assert line == "ulpmap.eval(cube, '0x3e4d', ref='x^3', dtype='f16')"
