@@ -124,7 +124,13 @@ impl Row {
             return Ok(None);
         }
         let formula = exact::parse(&self.text, 1)?;
-        if let Some(figure) = self.figure {
+        let bracketed = self.text.strip_prefix('(').and_then(|text| text.strip_suffix(')')?.parse::<f64>().ok());
+        if let Some(number) = bracketed.filter(|_| self.figure.is_some_and(|figure| !figure.is_count())) {
+            return Err(Error::input(format!(
+                "a spreadsheet may mean -{number} by '{}'; write it without brackets",
+                self.text
+            )));
+        } else if let Some(figure) = self.figure {
             let value = (formula.arity() == 0).then(|| formula.eval(&[], 256).nearest_double()).flatten();
             return match value.filter(|value| value.is_finite() && (*value >= 0.0 || !figure.is_count())) {
                 Some(value) => Ok(Some(Limit::Number(value))),

@@ -202,6 +202,7 @@ fn a_check_limits_counts_and_outputs_and_says_how_many_inputs_break_a_bound() {
     );
     assert!(rows[0]["measured"] == "1.25" && rows[0]["note"].contains("0x40200000 (2.5)"));
     scratch.refuses("check powf --on host --falls 0", 2, &["only a sweep"]);
+    scratch.refuses("check expf --on host --min-output '(0.25)'", 2, &["without brackets"]);
     scratch.refuses("check expf --on host --falls x", 2, &["no count"]);
 }
 
