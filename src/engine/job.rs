@@ -73,11 +73,8 @@ impl Job {
 
     /// What the survey of its first pass is to find. Blocks are too wide to sketch a small range.
     pub(super) fn plan(&self, inputs: &Inputs) -> Plan {
-        let curve = self.questions.curve
-            || (self.is_sketched
-                && self.is_screened()
-                && self.inputs() < u64::from(MIN_NORMAL)
-                && self.subject.dtypes.input == Dtype::F32);
+        let curve =
+            self.questions.curve || (self.is_sketched && self.is_screened() && self.inputs() < u64::from(MIN_NORMAL));
         Plan::new(Questions { curve, ..self.questions }, inputs, self.is_sketched)
     }
 

@@ -1,7 +1,7 @@
 //! Pointwise programs as PTX: one instruction, or a few, for each step. `src/enclosure/pointwise/program.rs` says what
 //! the steps mean.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, PoisonError, Weak};
 
 use super::Gpu;
 use super::module::Module;
@@ -13,7 +13,7 @@ use crate::error::Result;
 const DECLARATION: &str = ".extern .func";
 
 /// The modules with the programs of the enclosures that are in use.
-pub type Modules = Vec<(Arc<[Program]>, &'static str, Arc<Module>)>;
+pub type Modules = Vec<(Weak<[Program]>, &'static str, Arc<Module>)>;
 
 impl Gpu {
     /// The kernels of `ptx/source/pointwise.cu` for an enclosure, if it has programs. The driver compiles them while
@@ -31,23 +31,16 @@ impl Gpu {
         if programs.is_empty() {
             return Ok(None);
         }
+        let held = Arc::downgrade(programs);
         let workspace = || self.workspace.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((.., module)) =
-            workspace().modules.iter().find(|known| Arc::ptr_eq(&known.0, programs) && known.1 == kernels)
+        if let Some((.., module)) = workspace().modules.iter().find(|known| known.0.ptr_eq(&held) && known.1 == kernels)
         {
             return Ok(Some(Arc::clone(module)));
         }
         let module = Arc::new(Module::load(with_programs(kernels, programs))?);
         let modules = &mut workspace().modules;
-        let holders = |programs| modules.iter().filter(|known| Arc::ptr_eq(&known.0, programs)).count();
-        *modules = modules
-            .iter()
-            .filter(|known| Arc::strong_count(&known.0) > holders(&known.0))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .cloned()
-            .collect();
-        modules.push((Arc::clone(programs), kernels, Arc::clone(&module)));
+        modules.retain(|known| known.0.strong_count() > 0);
+        modules.push((held, kernels, Arc::clone(&module)));
         Ok(Some(module))
     }
 }

@@ -8,8 +8,7 @@ use super::layout::{Excerpt, Layout};
 use super::subject::Producer;
 use super::workspace::Buffers;
 use crate::device::launches::{
-    AuditPoint, BlockOrder, EvaluateLaunch, Flag, ScreenLaunch, Sink, SkimLaunch, SkimResult, THREADS, Totals,
-    WholeBlock,
+    AuditPoint, BlockOrder, EvaluateLaunch, Flag, ScreenLaunch, SkimLaunch, SkimResult, THREADS, Totals, WholeBlock,
 };
 use crate::device::toolkit::generated;
 use crate::device::{
@@ -46,7 +45,7 @@ impl Screen for GpuSubject<'_> {
             buffers.totals.clear(1)?;
             buffers.flags.reserve(room)?;
             self.run(workspace, &layout, |workspace, chunk, lane| {
-                let (buffers, block) = (&workspace.buffers, chunk.start as u32);
+                let buffers = &workspace.buffers;
                 let launch = || ScreenLaunch {
                     stretches: buffers.stretches.at(chunk.start),
                     orders: buffers.orders.at(chunk.start),
@@ -54,12 +53,7 @@ impl Screen for GpuSubject<'_> {
                     pieces: buffers.pieces.at(0),
                     tables: buffers.tables.at(0),
                     rules,
-                    sink: Sink {
-                        totals: buffers.totals.at(0),
-                        flags: buffers.flags.at(0),
-                        capacity: room as u32,
-                        block,
-                    },
+                    sink: buffers.sink(room, chunk.start),
                     results: buffers.results.at(chunk.start),
                 };
                 // Each kernel leaves the other's blocks alone.
@@ -68,19 +62,13 @@ impl Screen for GpuSubject<'_> {
                     unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), launch()) }
                 })
             })?;
-            let Buffers { totals, results, outlines, flags, .. } = &workspace.buffers;
-            let totals = totals.read(1)?[0];
-            let flags = (totals.flagged <= room as u64).then(|| flags.read(totals.flagged as usize)).transpose()?;
+            let Buffers { results, outlines, .. } = &workspace.buffers;
+            let (totals, flags) = workspace.buffers.drain(room)?;
             Ok((totals, results.read_into(rooms.0, blocks.len())?, outlines.read_into(rooms.1, blocks.len())?, flags))
         })?;
         let Some(flags) = flags else {
             // They did not fit, so again with as many blocks as do.
-            let mut sum = 0;
-            let fitting = results.iter().take_while(|result| {
-                sum += result.flagged as usize;
-                sum <= room
-            });
-            self.reach.store(fitting.count().max(1), Ordering::Relaxed);
+            self.reach.store(fitting(results.iter().map(|result| result.flagged), room), Ordering::Relaxed);
             return self.judge(enclosure, rules, blocks);
         };
         self.reach.store(if flags.len() <= room / 2 { reach.saturating_mul(2) } else { reach }, Ordering::Relaxed);
@@ -185,6 +173,16 @@ impl Screen for GpuSubject<'_> {
             Ok(buffers.discs.read(points.len())?.iter().map(|disc| (disc.v, disc.radius)).collect())
         })
     }
+}
+
+/// How many blocks with these counts of flagged outputs fit in `room`, but at least one.
+pub(super) fn fitting(counts: impl Iterator<Item = u32>, room: usize) -> usize {
+    let mut sum = 0;
+    let fitting = counts.take_while(|&count| {
+        sum += count as usize;
+        sum <= room
+    });
+    fitting.count().max(1)
 }
 
 /// The result for inputs from `first`, unless it has none.

@@ -1,11 +1,9 @@
 //! Launching the survey's kernel, and reading its results.
 
-use std::sync::Arc;
-
 use super::GpuSubject;
 use super::layout::{Excerpt, Layout};
-use super::screen::flagged;
-use crate::device::launches::{Sink, SurveyLaunch, SurveyOrder};
+use super::screen::{fitting, flagged};
+use crate::device::launches::{SurveyLaunch, SurveyOrder};
 use crate::device::toolkit::generated;
 use crate::device::{Block, Question, SUMS, Surveyed};
 use crate::enclosure::{Enclosure, Form};
@@ -29,7 +27,7 @@ impl GpuSubject<'_> {
             true => self.gpu.surveys[0].kernel(|| Ok(generated!("survey.ptx")))?,
             false => self.gpu.surveys[1].kernel(|| Ok(generated!("survey_any.ptx")))?,
         };
-        let module: Option<Arc<_>> = match excerpt.pieces.iter().any(|piece| piece.form == Form::Pointwise) {
+        let module = match excerpt.pieces.iter().any(|piece| piece.form == Form::Pointwise) {
             true => self.gpu.with_programs_of(enclosure, generated!("survey_pointwise.ptx"))?,
             false => None,
         };
@@ -43,7 +41,7 @@ impl GpuSubject<'_> {
             buffers.totals.clear(1)?;
             buffers.flags.reserve(room)?;
             self.run(workspace, &layout, |workspace, chunk, lane| {
-                let (buffers, capacity, block) = (&workspace.buffers, room as u32, chunk.start as u32);
+                let buffers = &workspace.buffers;
                 let launch = || SurveyLaunch {
                     stretches: buffers.stretches.at(chunk.start),
                     orders: buffers.survey_orders.at(chunk.start),
@@ -51,7 +49,7 @@ impl GpuSubject<'_> {
                     pieces: buffers.pieces.at(0),
                     tables: buffers.tables.at(0),
                     rules,
-                    sink: Sink { totals: buffers.totals.at(0), flags: buffers.flags.at(0), capacity, block },
+                    sink: buffers.sink(room, chunk.start),
                     sums: buffers.sums.at(0),
                     results: buffers.survey_results.at(chunk.start),
                 };
@@ -61,18 +59,13 @@ impl GpuSubject<'_> {
                 })
             })?;
             let buffers = &workspace.buffers;
-            let count = buffers.totals.read(1)?[0].flagged as usize;
-            let flags = (count <= room).then(|| buffers.flags.read(count)).transpose()?;
+            let (_, flags) = buffers.drain(room)?;
             let results = buffers.survey_results.read(blocks.len())?;
             Ok((results, buffers.outlines.read(blocks.len())?, buffers.sums.read(SUMS)?, flags))
         })?;
         let Some(flags) = flags else {
-            let mut sum = 0;
-            let fitting = results.iter().take_while(|result| {
-                sum += result.flagged as usize;
-                sum <= room
-            });
-            return self.survey_prefix(enclosure, rules, &blocks[..fitting.count().max(1)]);
+            let count = fitting(results.iter().map(|result| result.flagged), room);
+            return self.survey_prefix(enclosure, rules, &blocks[..count]);
         };
         Ok(Surveyed {
             blocks: results

@@ -10,7 +10,7 @@ use super::buffer::Buffer;
 use super::layout::Excerpt;
 use super::pointwise::Modules;
 use crate::device::launches::{
-    AuditPoint, BlockOrder, BlockResult, Flag, Outline, SkimResult, Stretch, SurveyOrder, SurveyResult, Totals,
+    AuditPoint, BlockOrder, BlockResult, Flag, Outline, Sink, SkimResult, Stretch, SurveyOrder, SurveyResult, Totals,
     WholeBlock,
 };
 use crate::device::rank::Region;
@@ -51,6 +51,19 @@ pub struct Buffers {
 
 // SAFETY: the driver lets any thread use a stream or device memory, and a mutex guards the workspace.
 unsafe impl Send for Workspace {}
+
+impl Buffers {
+    /// Where a kernel flags the outputs of the chunk that starts at `block`, with room for so many.
+    pub fn sink(&self, room: usize, block: usize) -> Sink {
+        Sink { totals: self.totals.at(0), flags: self.flags.at(0), capacity: room as u32, block: block as u32 }
+    }
+
+    /// The totals, and the flagged outputs if they all fitted.
+    pub fn drain(&self, room: usize) -> Result<(Totals, Option<Vec<Flag>>)> {
+        let totals = self.totals.read(1)?[0];
+        Ok((totals, (totals.flagged <= room as u64).then(|| self.flags.read(totals.flagged as usize)).transpose()?))
+    }
+}
 
 impl Workspace {
     pub fn new() -> Result<Self> {
