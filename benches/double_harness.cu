@@ -1,4 +1,4 @@
-// The baseline of the GPU benchmark: every float against CUDA's double function, fused in one kernel, with no proof.
+// The baseline of the GPU benchmark: 2^32 inputs against CUDA's double function, fused in one kernel, with no proof.
 // It finds the largest error and its input, two counts and a checksum. benches/speed appends a `main` that calls
 // `measure` for each function.
 #include <algorithm>
@@ -15,8 +15,8 @@ template <class Pair> __global__ void compare(Result* result) {
   u64 checksum = 0;
   for (unsigned k = 0; k < PER_THREAD; ++k) {
     const unsigned input = (blockIdx.x * PER_THREAD + k) * THREADS + threadIdx.x;
-    const float y = Pair::single(__uint_as_float(input));
-    const double f = Pair::twice(__uint_as_float(input));
+    const float y = Pair::single(input);
+    const double f = Pair::twice(input);
     const float r = f;
     checksum += (u64)(isnan(y) ? ~0u : __float_as_uint(y)) * (2 * input + 1);
     if (isfinite(y) && isfinite(r)) {
@@ -62,8 +62,15 @@ template <class Pair> void measure(int runs) {
   printf("%llu %f\n", host.misrounded, least);
 }
 
-#define PAIR(name, in_float, in_double)                               \
-  struct name {                                                       \
-    __device__ static float single(float x) { return in_float; }      \
-    __device__ static double twice(double x) { return in_double; }    \
+// The arguments are the floats with these bits, which are expressions in `input`.
+#define PAIR(name, in_float, in_double, x_bits, y_bits)                       \
+  struct name {                                                               \
+    __device__ static float single(unsigned input) {                          \
+      const float x = __uint_as_float(x_bits), y = __uint_as_float(y_bits);   \
+      return (void)y, in_float;                                               \
+    }                                                                         \
+    __device__ static double twice(unsigned input) {                          \
+      const double x = __uint_as_float(x_bits), y = __uint_as_float(y_bits);  \
+      return (void)y, in_double;                                              \
+    }                                                                         \
   };

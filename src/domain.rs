@@ -44,6 +44,11 @@ impl Domain {
         Self(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours.intersect(theirs)).collect())
     }
 
+    /// How many inputs of a format it has, or the most that the type holds.
+    pub(crate) fn size(&self, dtype: Dtype) -> u128 {
+        self.0.iter().fold(1, |size, inputs| size.saturating_mul(inputs.count_in(dtype).into()))
+    }
+
     /// Whether some argument has no value.
     pub(crate) fn is_empty(&self) -> bool {
         self.0.iter().any(Inputs::is_empty)

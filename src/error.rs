@@ -48,6 +48,8 @@ pub enum Remedy {
     /// Sweep this subject.
     Sweep(String),
     Search,
+    /// Give the ranges of a box, or fix an argument, perhaps as in this slice.
+    GiveBox(Option<String>),
     UseHost,
     UseGpu,
     UseOtherGpu,

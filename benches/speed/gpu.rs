@@ -14,11 +14,13 @@ use crate::{Options, engine, process, table};
 /// The timing set is the first so many functions of the catalogue: the elementary and special ones, and 1/x.
 const TIMING_SET: usize = 42;
 
-/// Builds the harness for these subjects with the nvcc on the path. Its argument is the runs of each kernel.
-fn build_harness(subjects: &[Subject], folder: &std::path::Path) -> Command {
+/// Builds the harness in `folder`, with the nvcc on the path. Each subject comes with the bits of its x and y, as
+/// expressions in `input`. Gives the misrounded results and the milliseconds of each, one after the other.
+pub fn run_harness<'a>(subjects: impl Iterator<Item = (&'a Subject, String)>, folder: &std::path::Path) -> Vec<f64> {
     let (mut source, mut calls) = (include_str!("../double_harness.cu").to_owned(), String::new());
-    for (index, entry) in subjects.iter().filter_map(Subject::entry).enumerate() {
-        source += &format!("PAIR(Pair{index}, {}, {})\n", entry.cuda, entry.reference);
+    for (index, (subject, bits)) in subjects.enumerate() {
+        let entry = subject.entry().expect("it is of the catalogue");
+        source += &format!("PAIR(Pair{index}, {}, {}, {bits})\n", entry.cuda, entry.reference);
         calls += &format!("measure<Pair{index}>(atoi(arguments[1]));\n");
     }
     std::fs::write(folder.join("harness.cu"), format!("{source}int main(int, char** arguments) {{\n{calls}}}\n"))
@@ -26,7 +28,9 @@ fn build_harness(subjects: &[Subject], folder: &std::path::Path) -> Command {
     let status =
         Command::new("nvcc").args(["-O3", "-arch=native", "harness.cu", "-o", "harness"]).current_dir(folder).status();
     assert!(status.is_ok_and(|status| status.success()), "nvcc builds the harness");
-    Command::new(folder.join("harness"))
+    // Its argument is the runs of each kernel.
+    let printed = Command::new(folder.join("harness")).arg("3").output().expect("the harness runs").stdout;
+    String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -34,9 +38,7 @@ pub fn run(options: &Options) -> Result<()> {
     let names: Vec<String> = if options.subjects.is_empty() { usual } else { options.subjects.clone() };
     let subjects = names.iter().map(|name| Subject::named(name)).collect::<Result<Vec<_>>>()?.concat();
     let folder = tempfile::tempdir().expect("there is a temporary folder");
-    let printed = build_harness(&subjects, folder.path()).arg("3").output().expect("the harness runs").stdout;
-    let harness: Vec<f64> =
-        String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    let harness = run_harness(subjects.iter().map(|subject| (subject, "input, 0".into())), folder.path());
 
     let engine = engine(Mode::Default);
     let gpu = engine.device()?;

@@ -1,5 +1,6 @@
 //! The benchmark: ulpmap beside its baselines, in one run. `docs/performance.md` has the current figures.
 
+mod boxes;
 mod commands;
 mod compare;
 mod formats;
@@ -33,6 +34,7 @@ enum Part {
     Diff,
     Formats,
     Questions,
+    Boxes,
     Seeded,
     References,
     Grammar,
@@ -55,7 +57,7 @@ struct Options {
     every: u32,
     #[arg(long, value_enum, default_value_t)]
     round: Rounding,
-    /// Chooses the work of the parts `seeded` and `grammar`
+    /// Chooses the work of the parts `boxes`, `seeded` and `grammar`
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// The program to time
@@ -127,6 +129,7 @@ fn main() -> Result<()> {
             Part::Diff => compare::diffs(&options),
             Part::Formats => formats::run(&options)?,
             Part::Questions => questions::run(&options)?,
+            Part::Boxes => boxes::run(&options)?,
             Part::Seeded => seeded::run(&options)?,
             Part::References => references::named(&options)?,
             Part::Grammar => references::seeded(&options),

@@ -17,11 +17,17 @@ constexpr u32 TURNS = 256;
 constexpr u32 BUCKETS = 34;
 constexpr u32 SUMS = 70;
 constexpr u32 MISMATCHES = 3;
+constexpr u32 TERMS = 6;
+constexpr u32 MAX_MARGIN = 65536;
+constexpr u32 ROW_KEY = 1013904243;
 constexpr u32 MARKS = 5;
 constexpr u32 MARK_STEPS = 3;
 constexpr u32 MARK_ERROR = 4;
 constexpr double ROOM = 1.01;
 constexpr double MAX_DOUBT = 3.814697265625e-6;
+constexpr double LEBESGUE = 3.35;
+constexpr double WEIGHT = 81.0;
+constexpr double GRAIN = 1.862645149230957e-9;
 constexpr double QUICK_SLACK = 1.2040138244628906e-7;
 constexpr double QUICK_MAX_RADIUS = 0.0001220703125;
 enum Rounding : u32 { ROUNDING_NEAREST, ROUNDING_UP, ROUNDING_DOWN, ROUNDING_ZERO, ROUNDING_AWAY };
@@ -31,6 +37,7 @@ enum Mismatch : u32 { MISMATCH_NAN, MISMATCH_INFINITY, MISMATCH_ZERO_SIGN };
 enum Form : u32 { FORM_UNCOVERED, FORM_POINTWISE, FORM_POLYNOMIAL, FORM_QUOTIENT, FORM_TABLE, FORM_REST, FORM_WAVE, FORM_TANGENT };
 enum Closer : u32 { CLOSER_FIRST, CLOSER_SECOND, CLOSER_NEITHER };
 enum Dtype : u32 { DTYPE_F32, DTYPE_F16, DTYPE_BF16, DTYPE_E4M3, DTYPE_E5M2, DTYPE_TF32 };
+enum Path : u32 { PATH_QUEUE, PATH_FLUSHED, PATH_PATTERN, PATH_TILES };
 struct Encoding { u32 width; u32 fraction; u32 min_normal; u32 largest; bool has_infinity; };
 static_assert(sizeof(Encoding) == 20 && offsetof(Encoding, width) == 0 && offsetof(Encoding, fraction) == 4 && offsetof(Encoding, min_normal) == 8 && offsetof(Encoding, largest) == 12 && offsetof(Encoding, has_infinity) == 16, "");
 struct Dtypes { Dtype input; Dtype output; };
@@ -51,7 +58,11 @@ struct Relief { double lowest[3]; double highest[3]; u32 scored; u32 above; };
 static_assert(sizeof(Relief) == 56 && offsetof(Relief, lowest) == 0 && offsetof(Relief, highest) == 24 && offsetof(Relief, scored) == 48 && offsetof(Relief, above) == 52, "");
 struct Course { u32 from; u32 to; u32 ends[2]; u64 extremes[2]; u32 turns[2]; u32 first_turns[2]; u64 outside; u32 first_outside; };
 static_assert(sizeof(Course) == 64 && offsetof(Course, from) == 0 && offsetof(Course, to) == 4 && offsetof(Course, ends) == 8 && offsetof(Course, extremes) == 16 && offsetof(Course, turns) == 32 && offsetof(Course, first_turns) == 40 && offsetof(Course, outside) == 48 && offsetof(Course, first_outside) == 56, "");
+struct Quintic { double coefficients[6]; u32 margin; };
+static_assert(sizeof(Quintic) == 56 && offsetof(Quintic, coefficients) == 0 && offsetof(Quintic, margin) == 48, "");
 __host__ __device__ constexpr Encoding encoding(Dtype dtype) { return dtype == 0 ? Encoding{32, 23, 8388608, 2139095039, true} : dtype == 1 ? Encoding{16, 10, 947912704, 1199562752, true} : dtype == 2 ? Encoding{16, 7, 8388608, 2139029504, true} : dtype == 3 ? Encoding{8, 3, 1015021568, 1138753536, false} : dtype == 4 ? Encoding{8, 2, 947912704, 1197473792, true} : dtype == 5 ? Encoding{32, 10, 8388608, 2139086848, true} : Encoding{}; }
+#define ULPMAP_NODES {-15, -11, -4, 4, 11, 15}
+#define ULPMAP_WEIGHTS {{0.044534412955465584, -0.16483516483516483, 0.6203007518796992, 0.6203007518796992, -0.16483516483516483, 0.044534412955465584}, {-0.047503373819163294, 0.23976023976023977, -2.481203007518797, 2.481203007518797, -0.23976023976023977, 0.047503373819163294}, {-0.8067721751932279, 2.824908424908425, -2.018136249715197, -2.018136249715197, 2.824908424908425, -0.8067721751932279}, {0.8605569868727764, -4.108957708957709, 8.072544998860788, -8.072544998860788, 4.108957708957709, -0.8605569868727764}, {1.5075450864924549, -3.0007326007326007, 1.4931875142401458, 1.4931875142401458, -3.0007326007326007, 1.5075450864924549}, {-1.6080480922586187, 4.364701964701965, -5.972750056960583, 5.972750056960583, -4.364701964701965, 1.6080480922586187}}
 struct Stretch { u32 first; u32 count; u32 offset; u32 output; u32 stride; };
 static_assert(sizeof(Stretch) == 20 && offsetof(Stretch, first) == 0 && offsetof(Stretch, count) == 4 && offsetof(Stretch, offset) == 8 && offsetof(Stretch, output) == 12 && offsetof(Stretch, stride) == 16, "");
 struct Outline { u64 digest; u32 differs; };
@@ -90,6 +101,16 @@ struct Shares { u32 count; u32 share; };
 static_assert(sizeof(Shares) == 8 && offsetof(Shares, count) == 0 && offsetof(Shares, share) == 4, "");
 struct Floors { u32 of[5]; };
 static_assert(sizeof(Floors) == 20 && offsetof(Floors, of) == 0, "");
+struct PatchPlan { u32 x; u32 y; u32 width; u32 height; u32 piece; Path path; u32 length; u32 steps; u32 output; double error; u32 block; u32 tile; u32 offset; u32 slot; };
+static_assert(sizeof(PatchPlan) == 64 && offsetof(PatchPlan, x) == 0 && offsetof(PatchPlan, y) == 4 && offsetof(PatchPlan, width) == 8 && offsetof(PatchPlan, height) == 12 && offsetof(PatchPlan, piece) == 16 && offsetof(PatchPlan, path) == 20 && offsetof(PatchPlan, length) == 24 && offsetof(PatchPlan, steps) == 28 && offsetof(PatchPlan, output) == 32 && offsetof(PatchPlan, error) == 40 && offsetof(PatchPlan, block) == 48 && offsetof(PatchPlan, tile) == 52 && offsetof(PatchPlan, offset) == 56 && offsetof(PatchPlan, slot) == 60, "");
+struct PatchResult { u64 lo; u64 hi; u64 misrounded; u64 worst_steps; u64 mismatches[3]; u32 first_mismatch[3]; };
+static_assert(sizeof(PatchResult) == 72 && offsetof(PatchResult, lo) == 0 && offsetof(PatchResult, hi) == 8 && offsetof(PatchResult, misrounded) == 16 && offsetof(PatchResult, worst_steps) == 24 && offsetof(PatchResult, mismatches) == 32 && offsetof(PatchResult, first_mismatch) == 56, "");
+struct Queued { u32 patch; u32 column; u32 row; u32 output; };
+static_assert(sizeof(Queued) == 16 && offsetof(Queued, patch) == 0 && offsetof(Queued, column) == 4 && offsetof(Queued, row) == 8 && offsetof(Queued, output) == 12, "");
+struct PairTotals { u64 digest; u64 queued; u32 faults[2]; };
+static_assert(sizeof(PairTotals) == 24 && offsetof(PairTotals, digest) == 0 && offsetof(PairTotals, queued) == 8 && offsetof(PairTotals, faults) == 16, "");
+struct Pairs { PatchPlan *patches; u32 count; Dtypes dtypes; u32 array; double floor; Quintic *quintics; Queued *queue; u32 room; PatchResult *results; PairTotals *totals; Sink sink; };
+static_assert(sizeof(Pairs) == 96 && offsetof(Pairs, patches) == 0 && offsetof(Pairs, count) == 8 && offsetof(Pairs, dtypes) == 12 && offsetof(Pairs, array) == 20 && offsetof(Pairs, floor) == 24 && offsetof(Pairs, quintics) == 32 && offsetof(Pairs, queue) == 40 && offsetof(Pairs, room) == 48 && offsetof(Pairs, results) == 56 && offsetof(Pairs, totals) == 64 && offsetof(Pairs, sink) == 72, "");
 extern "C" __global__ void ulpmap_run(Stretch *stretches, Outline *outlines, u32 *outputs, Arguments with);
 extern "C" __global__ void ulpmap_spread(Stretch *stretches, Homes homes, u32 mask, u32 constant, u32 *values);
 extern "C" __global__ void ulpmap_collect(Stretch *stretches, Homes homes, Dtype dtype, u32 *once, u32 *again, Outline *outlines, u32 *outputs, u64 *faults);
@@ -102,6 +123,12 @@ extern "C" __global__ void ulpmap_evaluate(Piece *pieces, double *tables, AuditP
 extern "C" __global__ void ulpmap_contrast(Stretch *stretches, u32 *indices, u32 *ours, u32 *theirs, Piece *pieces, double *tables, Dtype dtype, Doubts doubts, Contrast *contrasts);
 extern "C" __global__ void ulpmap_draw(Region *regions, Shares shares, u32 *outputs);
 extern "C" __global__ void ulpmap_rank(Region *regions, Shares shares, u32 *outputs, Rules rules, Floors floors, u64 *best);
+extern "C" __global__ void ulpmap_fit(Pairs pairs, Piece *pieces);
+extern "C" __global__ void ulpmap_lay(Pairs pairs, u32 count, u32 *xs, u32 *ys);
+extern "C" __global__ void ulpmap_fill(Pairs pairs, u32 count, u32 *outputs);
+extern "C" __global__ void ulpmap_sift(Pairs pairs);
+extern "C" __global__ void ulpmap_sift_stored(Pairs pairs, Dtype dtype, u32 *once, u32 *again);
+extern "C" __global__ void ulpmap_judge(Pairs pairs, Piece *pieces, Rules rules);
 extern "C" __global__ void ulpmap_double(double *result, double x, double y, double z, double w);
 
 }  // namespace ulpmap

@@ -133,10 +133,10 @@ __device__ inline double radius_at(const Piece& piece, double magnitude) {
 }
 
 // src/device/cuda/pointwise.rs defines this.
-extern "C" __device__ Disc pointwise(u32 program, double x);
+extern "C" __device__ Disc pointwise(u32 program, double x, double y);
 
-__device__ inline Disc by_program(const Piece& piece, u32 input) {
-  const Disc disc = pointwise(piece.table[0], __uint_as_float(input));
+__device__ inline Disc by_program(const Piece& piece, u32 input, u32 second = 0) {
+  const Disc disc = pointwise(piece.table[0], __uint_as_float(input), __uint_as_float(second));
   return {__dmul_rn(piece.coefficients[0][0], disc.v), disc.radius};
 }
 

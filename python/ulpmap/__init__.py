@@ -28,7 +28,7 @@ ONLY_FOR_CHECKS = """ulp steps abs rel misrounded min_output max_output rises fa
 
 
 def sweep(subject: Measured = None, ref: str | None = None, **options: Any) -> Result:
-    """Measures a function of one argument on every input."""
+    """Measures a function of one argument on every input, or one of two on every pair of its `range`."""
     return _run("sweep", (subject, {"ref": ref, **options}))
 
 

@@ -33,6 +33,13 @@ fn hint(remedy: &Remedy) -> String {
         Remedy::Retype(typed, words) => format!("run {}", super::meant::command(typed, words)),
         Remedy::Sweep(subject) => format!("use `ulpmap sweep {}`", shlex::try_quote(subject).unwrap_or_default()),
         Remedy::Search => "`ulpmap search` varies all the arguments".into(),
+        Remedy::GiveBox(slice) => {
+            let slice = slice.as_ref().map_or(String::new(), |slice| format!(", as in '{slice}'"));
+            format!(
+                "add --range x=LO:HI --range y=LO:HI, where a range may be all; or give a number for one \
+                 argument{slice}; or use `ulpmap search`"
+            )
+        }
         Remedy::UseHost => "--on host measures on the host".into(),
         Remedy::UseGpu => "use --on cuda".into(),
         Remedy::UseOtherGpu => "stop another program on it, or choose another with --on cuda:N".into(),
@@ -63,6 +70,7 @@ pub fn for_python(error: &Error) -> String {
         Remedy::GiveReference => "give the exact function as ref, such as ref='exp(x)'".into(),
         Remedy::GiveBounds => "give a bound such as ulp=2, or as bounds 'cuda', 'opencl' or a CSV file".into(),
         Remedy::Search => "ulpmap.search varies all the arguments".into(),
+        Remedy::GiveBox(_) => "give range={'x': (low, high), 'y': (low, high)}, or use ulpmap.search".into(),
         Remedy::Sweep(_) => "use ulpmap.sweep".into(),
         Remedy::UseHost => "on='host' measures on the host".into(),
         Remedy::UseGpu => "use on='cuda'".into(),

@@ -9,7 +9,7 @@ use super::{Output, failure, progress};
 use crate::device::Setup;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::record::Method;
+use crate::record::{Method, Questions};
 use crate::store::{INTERVAL, Shards};
 use crate::subject::place_in_catalogue;
 
@@ -42,7 +42,9 @@ impl Merge {
         }
         sets.sort_by_cached_key(|shards| place_in_catalogue(shards.function()));
         self.files.check(sets.len())?;
-        self.files.check_kept(&sets[0].head().questions)?;
+        let head = sets[0].head();
+        let is_box = !head.provenance.identity.further_spans.is_empty();
+        self.files.check_kept(&Questions { curve: head.questions.curve || is_box, ..head.questions })?;
         let mut engine = Engine::new(Setup::default()).with_listener(progress::listener());
         engine.store_in(&self.out, INTERVAL)?;
         let batch = engine.merge(&sets);

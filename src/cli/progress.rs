@@ -49,7 +49,8 @@ fn heartbeat(bar: ProgressBar, forecast: Forecast) -> Sender<()> {
             if is_terminal {
                 bar.tick();
             } else {
-                let percent = (100 * bar.position() / bar.length().unwrap_or(0).max(1)).min(100);
+                let percent =
+                    (100 * u128::from(bar.position()) / u128::from(bar.length().unwrap_or(0).max(1))).min(100);
                 let left = forecast.left(bar.position(), bar.eta());
                 say(format_args!("{}: {percent}% of the run is done, {left}", bar.message()));
             }

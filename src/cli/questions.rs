@@ -33,7 +33,8 @@ pub struct Files {
     /// Write the inputs of --above or --worst to this CSV file, worst first
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
-    /// Draw the least and the largest signed error along the range in this SVG file: in ulps, or as --metric abs or rel
+    /// Draw the least and the largest signed error along the range in this SVG file: in ulps, or as --metric abs or rel.
+    /// For a box, draw its heat map
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
 }

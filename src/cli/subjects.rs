@@ -71,8 +71,17 @@ impl Subjects {
 
     /// The same for a command that takes only subjects of one argument.
     pub fn of_one_argument(&self) -> Result<Vec<Subject>> {
+        self.of_at_most(1)
+    }
+
+    /// The same for a sweep. Those of two arguments are swept only if they are named.
+    pub fn to_sweep(&self) -> Result<Vec<Subject>> {
+        self.of_at_most(2)
+    }
+
+    fn of_at_most(&self, arity: usize) -> Result<Vec<Subject>> {
         let subjects = self.named_or(|exports| exports.among(&Subject::of_one_argument(Dtypes::F32)))?;
-        let Some(subject) = subjects.iter().find(|subject| subject.arity() > 1) else { return Ok(subjects) };
+        let Some(subject) = subjects.iter().find(|subject| subject.arity() > arity) else { return Ok(subjects) };
         Err(match subject.standard {
             Some(entry) => entry.wants_slice().at(&entry.name),
             None => Error::input(format!("{} has several arguments; give numbers for all but x", subject.name))

@@ -7,6 +7,7 @@ use super::host::quick;
 use super::rank::{Axis, ERROR, MARKS, Marks, Region, STEPS};
 use super::{BUCKETS, Closer, Course, Question, Relief, SUMS};
 use crate::abi::{Pointer, Shared, shared};
+use crate::enclosure::quintic::{self, Quintic};
 use crate::enclosure::{Disc, Form, MAX_DOUBT, Piece, ROOM, TILE, TURNS};
 use crate::float::{
     Against, Dtype, Dtypes, Encoding, INFINITY, MIN_NORMAL, Metric, Mismatch, QUIET_NAN, Rounding, Rules, SIGN,
@@ -50,6 +51,12 @@ macro_rules! abi {
     };
 }
 
+shared! {
+    /// The way of a patch's outputs: [`ShortCut`](crate::enclosure::ShortCut) without its data.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Path { Queue, Flushed, Pattern, Tiles }
+}
+
 // Whatever a kernel adds to starts at zero. So a smallest input is kept as the largest complement, and the most steps
 // as one more than that in the high half of a word, with the complement of their input in the low half.
 abi! {
@@ -80,6 +87,25 @@ abi! {
     /// A launch takes `count` points of each region, `share` of them in each block of threads.
     struct Shares { count: u32, share: u32 }
     struct Floors { of: Marks }
+    /// A patch in a launch. Its threads start with the block `block`, and each takes `length` pairs. `error` is a tile's
+    /// remainder, or a pattern's error, which is negative if it is not defined. Its quintics start at `tile`, its
+    /// stored outputs at `offset`, and if all of them go to the queue, there at `slot`.
+    struct PatchPlan {
+        x: u32, y: u32, width: u32, height: u32, piece: u32, path: Path, length: u32, steps: u32, output: u32, error: f64,
+        block: u32, tile: u32, offset: u32, slot: u32
+    }
+    /// Bounds are one more than their bits, so that zero means none. A pair is its index in the patch.
+    struct PatchResult { lo: u64, hi: u64, misrounded: u64, worst_steps: u64, mismatches: [u64; 3], first_mismatch: [u32; 3] }
+    /// An output that waits for the program.
+    struct Queued { patch: u32, column: u32, row: u32, output: u32 }
+    /// A fault is one more than the place of an output that was left unwritten, or was not the same twice.
+    struct PairTotals { digest: u64, queued: u64, faults: [u32; 2] }
+    /// A batch of patches, and where its kernels write. The queue has `room` entries. Stored rows lie among the rest of
+    /// their arrays.
+    struct Pairs {
+        patches: Pointer<PatchPlan>, count: u32, dtypes: Dtypes, array: u32, floor: f64, quintics: Pointer<Quintic>,
+        queue: Pointer<Queued>, room: u32, results: Pointer<PatchResult>, totals: Pointer<PairTotals>, sink: Sink
+    }
     ;
     kernel ulpmap_run = RunLaunch {
         stretches: Pointer<Stretch>, outlines: Pointer<Outline>, outputs: Pointer<u32>, with: Arguments
@@ -116,6 +142,12 @@ abi! {
     kernel ulpmap_rank = RankLaunch {
         regions: Pointer<Region>, shares: Shares, outputs: Pointer<u32>, rules: Rules, floors: Floors, best: Pointer<u64>
     }
+    kernel ulpmap_fit = FitLaunch { pairs: Pairs, pieces: Pointer<Piece> }
+    kernel ulpmap_lay = LayLaunch { pairs: Pairs, count: u32, xs: Pointer<u32>, ys: Pointer<u32> }
+    kernel ulpmap_fill = FillLaunch { pairs: Pairs, count: u32, outputs: Pointer<u32> }
+    kernel ulpmap_sift = SiftLaunch { pairs: Pairs }
+    kernel ulpmap_sift_stored = SiftStoredLaunch { pairs: Pairs, dtype: Dtype, once: Pointer<u32>, again: Pointer<u32> }
+    kernel ulpmap_judge = JudgeLaunch { pairs: Pairs, pieces: Pointer<Piece>, rules: Rules }
     kernel ulpmap_double = DoubleLaunch { result: Pointer<f64>, x: f64, y: f64, z: f64, w: f64 }
 }
 
@@ -145,6 +177,9 @@ pub fn header() -> String {
         ("BUCKETS", BUCKETS as u32),
         ("SUMS", SUMS as u32),
         ("MISMATCHES", Mismatch::ALL.len() as u32),
+        ("TERMS", quintic::TERMS as u32),
+        ("MAX_MARGIN", quintic::MAX_MARGIN),
+        ("ROW_KEY", crate::float::row_key(1)),
         ("MARKS", MARKS as u32),
         ("MARK_STEPS", STEPS as u32),
         ("MARK_ERROR", ERROR as u32),
@@ -152,6 +187,9 @@ pub fn header() -> String {
     let reals = [
         ("ROOM", ROOM),
         ("MAX_DOUBT", MAX_DOUBT),
+        ("LEBESGUE", quintic::LEBESGUE),
+        ("WEIGHT", quintic::WEIGHT),
+        ("GRAIN", quintic::GRAIN),
         ("QUICK_SLACK", quick::SLACK),
         ("QUICK_MAX_RADIUS", quick::MAX_RADIUS),
     ];
@@ -163,6 +201,7 @@ pub fn header() -> String {
         Form::define,
         Closer::define,
         Dtype::define,
+        Path::define,
     ];
     let structs = [
         Encoding::define,
@@ -175,6 +214,7 @@ pub fn header() -> String {
         Question::define,
         Relief::define,
         Course::define,
+        Quintic::define,
     ];
     [
         "// Generated from src/device/launches.rs.\n#pragma once\n\n#include <stddef.h>\n\nnamespace ulpmap {\n\n",
@@ -184,6 +224,9 @@ pub fn header() -> String {
         &enums.map(|define| define()).concat(),
         &structs.map(|define| define()).concat(),
         &encodings(),
+        &format!("#define ULPMAP_NODES {:?}\n#define ULPMAP_WEIGHTS {:?}\n", quintic::NODES, quintic::WEIGHTS)
+            .replace('[', "{")
+            .replace(']', "}"),
         &declarations(),
         "\n}  // namespace ulpmap\n",
     ]

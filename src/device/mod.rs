@@ -9,6 +9,7 @@ mod differences;
 mod elementwise;
 pub mod host;
 pub mod launches;
+mod pairs;
 mod platform;
 pub mod rank;
 mod screen;
@@ -19,9 +20,10 @@ mod survey;
 pub mod toolkit;
 
 pub use binding::Binding;
-pub use counts::{BUCKETS, Counts, First};
+pub use counts::{BUCKETS, Counts, First, Key};
 pub use dependence::Dependence;
 pub use differences::{Closer, Differences, Pair};
+pub use pairs::{PairScreen, PairsScreened, PatchOrder, PatchSummary, WIDEST};
 pub use platform::{Backend, Platform};
 pub use screen::{BLOCK, Block, Flagged, Probe, Probed, Screen, Screened, Skimmed, Summary};
 pub use setup::{Place, Setup};
@@ -151,6 +153,11 @@ impl Loaded<'_> {
 
     /// What judges its outputs in a sweep.
     pub fn screen(&self) -> &dyn Screen {
+        on_its_device!(self, |subject| subject)
+    }
+
+    /// What judges them in the sweep of a box.
+    pub fn pair_screen(&self) -> &dyn PairScreen {
         on_its_device!(self, |subject| subject)
     }
 

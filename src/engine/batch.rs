@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Engine, Event, Job, Measurement};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::Record;
+use crate::record::{Method, Record};
 use crate::store::Folder;
 
 /// After a subject that took longer, the summary is brought up to date, in case the rest of the batch is interrupted.
@@ -63,15 +63,15 @@ impl Engine {
 
     /// Measures each job, and stores its record.
     pub(crate) fn run_all(&self, jobs: &[Job]) -> Batch<Record> {
-        let work = |job: &Job| match job.subject.arity() {
-            1 => job.inputs() * job.whole_passes(),
-            _ => self.budget(job).map_or(0, |budget| budget.size()),
+        let work = |job: &Job| match job.method() {
+            Method::Screen | Method::MpfrOnly => job.work(1),
+            Method::Search => self.budget(job).map_or(0, |budget| budget.size()),
         };
-        // One search keeps a GPU busy, and its time is its own.
+        // One search or box keeps a GPU busy, and its time is its own.
         let overlap = if jobs.iter().all(|job| job.subject.arity() == 1) { self.overlap() } else { 1 };
         self.record_each(
             jobs,
-            (jobs.iter().map(work).sum(), overlap),
+            (jobs.iter().map(work).fold(0, u64::saturating_add), overlap),
             |job| job.subject.title(),
             |job| Measurement::new(self, job.clone())?.record(),
         )

@@ -123,7 +123,7 @@ impl Measurement<'_> {
         for record in earlier.records.iter().filter(|record| record.identity == self.identity && answers(record, goal))
         {
             if self.is_reproduced_by(record)? {
-                self.engine.advance(record.census().inputs)?;
+                self.engine.advance(self.job.work(1))?;
                 return Ok(record.figures.clone());
             }
         }

@@ -2,14 +2,17 @@
 
 use super::Engine;
 use crate::domain::Domain;
-use crate::error::{Error, Result};
-use crate::exact::Reference;
+use crate::error::{Error, Remedy, Result};
+use crate::exact::{Reference, VARIABLES};
 use crate::float::MIN_NORMAL;
-use crate::float::{Dtype, Inputs, Metric, Rules};
+use crate::float::{Dtype, Inputs, Metric, Rules, Span};
 use crate::record::{Identity, Method, Questions};
 use crate::search::{Budget, Space};
 use crate::subject::Subject;
 use crate::sweep::Plan;
+
+/// The largest integer argument of a box.
+const MAX_INTEGER: u32 = 1024;
 
 /// One measurement: a subject, its inputs, and the figures that are wanted.
 #[derive(Clone)]
@@ -19,6 +22,8 @@ pub struct Job {
     pub subject: Subject,
     /// The values of each of its arguments.
     pub domain: Domain,
+    /// For two arguments: whether to sweep every pair of the domain, and not to search it. A box takes no `questions`.
+    pub is_box: bool,
     /// For a sweep: [`Metric::Abs`] or [`Metric::Rel`], whose maxima each take a further pass.
     pub metrics: Vec<Metric>,
     /// For a sweep: what else it is to find, which [`Record::answers`](crate::Record::answers) gives.
@@ -39,6 +44,7 @@ impl Job {
         Self {
             domain: Domain::all(subject.arity()),
             subject,
+            is_box: false,
             metrics: vec![],
             questions: Questions::default(),
             is_sketched: false,
@@ -54,10 +60,58 @@ impl Job {
     }
 
     pub(super) fn method(&self) -> Method {
-        match self.subject.arity() {
-            1 if self.mpfr_only => Method::MpfrOnly,
-            1 => Method::Screen,
-            _ => Method::Search,
+        match (self.subject.arity() == 1 || self.is_box, self.mpfr_only) {
+            (true, true) => Method::MpfrOnly,
+            (true, false) => Method::Screen,
+            (false, _) => Method::Search,
+        }
+    }
+
+    /// Whether it sweeps a subject of several arguments.
+    pub(crate) fn sweeps_pairs(&self) -> bool {
+        self.is_box && self.subject.arity() > 1
+    }
+
+    /// How many inputs or pairs a sweep takes.
+    pub(crate) fn size(&self) -> u128 {
+        self.swept().map_or(0, |domain| domain.size(self.subject.dtypes.input))
+    }
+
+    /// The work of all the passes of one of so many shards.
+    pub(super) fn work(&self, shards: u32) -> u64 {
+        (self.size() / u128::from(shards) * u128::from(self.whole_passes())).try_into().unwrap_or(u64::MAX)
+    }
+
+    /// The domain of a sweep. An argument that is truncated to an integer takes only integers.
+    fn swept(&self) -> Result<Domain> {
+        let mut domain = self.domain.fitted(self.subject.dtypes.input);
+        if let Some(place) = self.subject.integer() {
+            let is_inside = |bits: &u32| domain.allows(place, *bits);
+            let integers = (0..=MAX_INTEGER).flat_map(|size| [size as f32, -(size as f32)].map(f32::to_bits));
+            let inside: Inputs = integers.filter(is_inside).map(Span::single).collect();
+            let limit = MAX_INTEGER as f32;
+            if inside.is_empty() || !domain.0[place].without(&Inputs::between(-limit, limit)).is_empty() {
+                let name = VARIABLES[place];
+                return Err(Error::input(format!(
+                    "{name} is an integer; give it a range within -{limit}:{limit} that holds one"
+                )));
+            }
+            domain.0[place] = inside;
+        }
+        Ok(domain.fitted(self.subject.dtypes.input))
+    }
+
+    /// Refuses a box that cannot be swept.
+    fn check_box(&self) -> Result<()> {
+        if self.subject.arity() > 2 {
+            let message = format!("{} has more than two arguments; give numbers for all but x", self.subject.name);
+            Err(Error::input(message).with(Remedy::Search))
+        } else if self.questions != Questions::default() {
+            Err(Error::input(
+                "a box has its maxima, its counts and a heat map; for further figures, sweep a slice of it",
+            ))
+        } else {
+            Ok(())
         }
     }
 
@@ -66,9 +120,9 @@ impl Job {
         self.domain.x().count_in(self.subject.dtypes.input)
     }
 
-    /// Whether the subject's device screens it. The host does that for the inputs of a narrow format.
+    /// Whether the subject's device screens it by pieces. The host does that for the inputs of a narrow format.
     pub(super) fn is_screened(&self) -> bool {
-        self.method() == Method::Screen && self.subject.dtypes.input == Dtype::F32
+        self.method() == Method::Screen && self.subject.dtypes.input == Dtype::F32 && !self.sweeps_pairs()
     }
 
     /// What the survey of its first pass is to find. Blocks are too wide to sketch a small range.
@@ -92,8 +146,12 @@ impl Job {
 
 impl Engine {
     /// What the job's record would be of, and its reference. Fails if the job cannot run here.
-    pub(super) fn identify(&self, Job { subject, domain, questions, .. }: &Job) -> Result<(Identity, Reference)> {
+    pub(super) fn identify(&self, job: &Job) -> Result<(Identity, Reference)> {
+        let Job { subject, domain, questions, .. } = job;
         questions.check()?;
+        if job.sweeps_pairs() {
+            job.check_box()?;
+        }
         let device = self.device()?;
         subject.check_arguments(device.platform().mode)?;
         if let Some(error) = device.obstacle(subject) {
@@ -115,6 +173,7 @@ impl Engine {
         }
         let mut spans = match subject.arity() {
             1 => domain.0,
+            _ if job.is_box => job.swept().map_err(|error| error.at(&subject.name))?.0,
             _ => Space::new(&domain, subject.integer(), rules).map_err(|error| error.at(&subject.name))?.domain.0,
         };
         let identity = Identity {

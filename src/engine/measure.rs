@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::journal::Journal;
 use super::{Engine, Event, Job};
 use crate::device::{Backend, Loaded};
-use crate::enclosure::Enclosure;
+use crate::enclosure::{Enclosure, PairEnclosure};
 use crate::error::{Error, Result};
 use crate::exact::{Accuracy, Reference};
 use crate::float::{Input, Metric, Rules, canonical, fingerprint};
@@ -40,6 +40,7 @@ pub struct Measurement<'a> {
     /// The share of the inputs that is swept.
     pub(super) shard: Shard,
     enclosure: OnceCell<Arc<Enclosure>>,
+    pub(super) pair_enclosure: OnceCell<PairEnclosure>,
     sample: OnceCell<Result<String>>,
     start: Instant,
 }
@@ -55,8 +56,19 @@ pub struct Pass {
 impl<'a> Measurement<'a> {
     pub fn new(engine: &'a Engine, job: Job) -> Result<Self> {
         let (start, (identity, reference)) = (Instant::now(), engine.identify(&job)?);
-        let (subject, (enclosure, sample)) = (engine.device()?.load(&job.subject)?, Default::default());
-        Ok(Self { engine, job, identity, reference, subject, shard: Shard::WHOLE, enclosure, sample, start })
+        let (subject, (enclosure, pair_enclosure, sample)) = (engine.device()?.load(&job.subject)?, Default::default());
+        Ok(Self {
+            engine,
+            job,
+            identity,
+            reference,
+            subject,
+            shard: Shard::WHOLE,
+            enclosure,
+            pair_enclosure,
+            sample,
+            start,
+        })
     }
 
     pub fn rules(&self, metric: Metric) -> Rules {
@@ -80,6 +92,12 @@ impl<'a> Measurement<'a> {
             let figures;
             (figures, earlier) = self.search(self.rules(Metric::Ulp), &effort)?;
             passes.push((Metric::Ulp, figures));
+        } else if self.job.sweeps_pairs() {
+            for metric in self.job.passes() {
+                let (figures, seconds) = self.box_figures(&self.rules(metric).into())?;
+                passes.push((metric, figures));
+                earlier += seconds;
+            }
         } else {
             for (metric, pass) in self.job.passes().into_iter().zip(self.passes()?) {
                 passes.push((metric, pass.figures));

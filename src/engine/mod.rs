@@ -2,6 +2,7 @@
 
 mod ahead;
 mod batch;
+mod boxes;
 mod check;
 mod diff;
 mod job;
@@ -99,7 +100,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Measures a subject: one of a single argument on every input of the job's domain, and any other by a search.
+    /// Measures a subject: one of a single argument on every input of the job's domain, and any other by a search,
+    /// unless the job [is a box](Job::is_box).
     pub fn run(&self, job: &Job) -> Result<Record> {
         let Batch { mut done, mut failures } = self.run_all(std::slice::from_ref(job));
         failures.pop().map_or_else(|| Ok(done.remove(0)), |failure| Err(failure.error))

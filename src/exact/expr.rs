@@ -186,9 +186,28 @@ impl Expr {
 
     /// An expression that equals this one wherever the variables have their given values, and its value there.
     /// Each variable comes with the expression to put in its place. Parts that are constant there become numbers,
-    /// and each piecewise primitive becomes the smooth branch that applies, if one does.
+    /// and each piecewise primitive becomes the smooth branch that applies, if one does. A branch may give a zero the
+    /// other sign.
     pub fn specialise(&self, variables: &[(Self, Value)], precision: u32) -> (Self, Value) {
-        let within = |child: &Self| child.specialise(variables, precision);
+        self.specialise_if(variables, precision, &|_| true)
+    }
+
+    /// The same with the signs of zeros: it takes no branch that may pass through zero.
+    pub fn specialise_exactly(&self, variables: &[(Self, Value)], precision: u32) -> (Self, Value) {
+        self.specialise_if(variables, precision, &|value| value.truth().is_some())
+    }
+
+    /// It takes only a branch whose value `is_taken`.
+    fn specialise_if(
+        &self,
+        variables: &[(Self, Value)],
+        precision: u32,
+        is_taken: &dyn Fn(&Value) -> bool,
+    ) -> (Self, Value) {
+        let within = |child: &Self| child.specialise_if(variables, precision, is_taken);
+        let by_branch = |branch: Option<Self>, arguments: &[(Self, Value)]| {
+            Some(branch?.specialise_if(arguments, precision, is_taken)).filter(|(_, value)| is_taken(value))
+        };
         let (expr, value) = match self {
             Self::Var(index) => variables[*index].clone(),
             Self::Number(_) | Self::Pi | Self::Within(_) => (self.clone(), self.eval(&[], precision)),
@@ -201,18 +220,16 @@ impl Expr {
                 (Self::Arith(*op, a.into(), b.into()), p.apply(*op, &q))
             }
             Self::Unary(function, a) => {
-                let (a, p) = within(a);
-                match function.branch_for(&p) {
-                    Some(branch) => branch.specialise(&[(a, p)], precision),
-                    None => (a.call(function), function.value(&p)),
-                }
+                let arguments = [within(a)];
+                let [(a, p)] = &arguments;
+                by_branch(function.branch_for(p), &arguments)
+                    .unwrap_or_else(|| (a.clone().call(function), function.value(p)))
             }
             Self::Binary(function, a, b) => {
-                let ((a, p), (b, q)) = (within(a), within(b));
-                match function.branch_for(&p, &q) {
-                    Some(branch) => branch.specialise(&[(a, p), (b, q)], precision),
-                    None => (a.call2(function, b), function.value(&p, &q, precision)),
-                }
+                let arguments = [within(a), within(b)];
+                let [(a, p), (b, q)] = &arguments;
+                by_branch(function.branch_for(p, q), &arguments)
+                    .unwrap_or_else(|| (a.clone().call2(function, b.clone()), function.value(p, q, precision)))
             }
             Self::Select(condition, a, b) => {
                 let (condition, value) = within(condition);

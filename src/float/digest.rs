@@ -23,6 +23,12 @@ pub fn digest(input: u32, output: u32) -> u64 {
     square(mix(input, output))
 }
 
+/// What a pair adds to the bits of its x, to be the input of a [`digest`]. The multiplier is odd: the fractional part of
+/// sqrt(5), times 2^32, plus one.
+pub fn row_key(y: u32) -> u32 {
+    y.wrapping_mul(0x3c6e_f373)
+}
+
 #[inline(always)]
 pub(crate) fn mix(input: u32, output: u32) -> u32 {
     let mixed = (output ^ input.wrapping_mul(0x9e37_79b9)).wrapping_mul(0xbb67_ae85);

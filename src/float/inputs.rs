@@ -55,6 +55,12 @@ impl Span {
         (first <= last).then_some(Self { first, last })
     }
 
+    /// The first `count` patterns, at least one, and the others.
+    pub fn split(self, count: u64) -> (Self, Option<Self>) {
+        let last = self.first + (count.clamp(1, self.count()) - 1) as u32;
+        (Self::new(self.first, last), (last < self.last).then(|| Self::new(last + 1, self.last)))
+    }
+
     /// The parts that remain after cutting at every multiple of `size`, a power of two.
     pub fn cut(self, size: u32) -> impl Iterator<Item = Self> {
         (self.first / size..=self.last / size)
@@ -125,6 +131,24 @@ impl Inputs {
     pub fn within(&self, span: Span) -> impl Iterator<Item = Span> + '_ {
         let start = self.0.partition_point(|part| part.last < span.first);
         self.0[start..].iter().map_while(move |part| part.intersect(span))
+    }
+
+    /// So many of its patterns, or all that there are, after the first `skipped`.
+    pub fn slice(&self, skipped: u64, count: u64) -> Self {
+        let (mut before, mut parts) = (0, Vec::new());
+        for span in &self.0 {
+            let (start, end) = (skipped.max(before), (skipped + count).min(before + span.count()));
+            if start < end {
+                parts.push(Span::new(span.first + (start - before) as u32, span.first + (end - 1 - before) as u32));
+            }
+            before += span.count();
+        }
+        Self(parts)
+    }
+
+    /// The span from its first pattern to its last.
+    pub fn hull(&self) -> Option<Span> {
+        Some(Span::new(self.0.first()?.first, self.0.last()?.last))
     }
 
     pub fn union(&self, other: &Self) -> Self {

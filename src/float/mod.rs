@@ -1,5 +1,6 @@
 //! The formats, sets of inputs, and the measures of error. Nothing here knows MPFR or a device.
 
+mod area;
 mod arrays;
 mod axis;
 mod digest;
@@ -8,9 +9,10 @@ mod inputs;
 mod measure;
 mod text;
 
+pub use area::Area;
 pub(crate) use arrays::for_each_dtype;
 pub use axis::{Axis, bits_at, order_of};
-pub use digest::{canonical, digest, fingerprint};
+pub use digest::{canonical, digest, fingerprint, row_key};
 pub(crate) use digest::{mix, square};
 pub use dtype::{Dtype, Dtypes, Encoding};
 pub use inputs::{Inputs, ROWS, Span};

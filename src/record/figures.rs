@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Answers;
-use crate::float::{Bits, Comparison, Dtype, Dtypes, Input, Inputs, Mismatch, canonical, fingerprint};
+use crate::float::{Bits, Comparison, Dtypes, Input, Mismatch, Span, canonical, fingerprint};
 
 /// An input that shows a figure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,15 +73,18 @@ pub enum Coverage {
 /// What only a sweep knows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Census {
-    pub inputs: u64,
+    /// A box may have 2^64.
+    pub inputs: u128,
     pub misrounded: u64,
     pub flushed_inputs: u64,
     /// Whether the largest errors have the pattern of a flush to zero, in a subject that is not built to flush.
     pub looks_flushed: bool,
     /// The inputs with 0, 1, 2, 3 to 4, 5 to 8 ... steps, up to the last that has any. Two NaNs are 0 steps apart.
-    pub histogram: Vec<u64>,
+    pub histogram: Vec<u128>,
     /// The rows that the inputs touch. They have errors only if the goal is the plain error in ulps.
     pub map: Vec<MapRow>,
+    /// What a box has in place of `map`.
+    pub heat: Option<HeatMap>,
     /// How many times MPFR judged an output.
     pub mpfr_calls: u64,
     pub answers: Answers,
@@ -95,6 +98,18 @@ pub struct MapRow {
     /// The largest error, never too high, and too low by at most 2^-10 or 2^-20 of itself.
     pub max_ulp: Option<f64>,
     pub misrounded: u64,
+    pub digest: u64,
+}
+
+/// The error map of a box. Its cells are in the order of x, and then of y.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeatMap {
+    /// The ends of the cells along x and along y, as bits of the format of the inputs.
+    pub sides: [Vec<Span>; 2],
+    /// Each cell's largest error, to the tolerance of a [`MapRow`].
+    pub max_ulp: Vec<Option<f64>>,
+    pub misrounded: Vec<u64>,
+    /// That of the whole box.
     pub digest: u64,
 }
 
@@ -160,23 +175,20 @@ impl Figures {
 }
 
 impl Census {
-    /// A hash of the digests of all rows.
+    /// A hash of the digests of all rows, or of that of the box.
     pub fn digest(&self) -> String {
-        fingerprint(
-            &self
-                .map
-                .iter()
-                .flat_map(|row| [row.row as u64, row.digest])
-                .flat_map(u64::to_le_bytes)
-                .collect::<Vec<_>>(),
-        )
+        let words = self.map.iter().flat_map(|row| [row.row as u64, row.digest]);
+        let words = words.chain(self.heat.as_ref().map(|heat| heat.digest));
+        fingerprint(&words.flat_map(u64::to_le_bytes).collect::<Vec<_>>())
     }
 
-    /// Whether the counts and the map are those of some sweep of `inputs`.
-    pub fn fits(&self, inputs: &Inputs, dtype: Dtype) -> bool {
-        let misrounded = self.map.iter().try_fold(0u64, |sum, row| sum.checked_add(row.misrounded));
-        self.inputs == inputs.count_in(dtype)
-            && misrounded == Some(self.misrounded)
-            && self.histogram.iter().chain([&self.misrounded, &self.flushed_inputs]).all(|&count| count <= self.inputs)
+    /// Whether the counts and the map are those of some sweep of so many `inputs`.
+    pub fn fits(&self, inputs: u128) -> bool {
+        let parts =
+            self.map.iter().map(|row| &row.misrounded).chain(self.heat.iter().flat_map(|heat| &heat.misrounded));
+        let counts = [self.misrounded, self.flushed_inputs].map(u128::from);
+        self.inputs == inputs
+            && parts.map(|&count| u128::from(count)).sum::<u128>() == counts[0]
+            && self.histogram.iter().chain(&counts).all(|&count| count <= inputs)
     }
 }

@@ -4,17 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answers, Census, Coverage, Figures, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record, Sampling,
+    Answers, Census, Coverage, Figures, HeatMap, Identity, Kind, MapRow, Maximum, Method, Occurrences, Recipe, Record,
+    Sampling,
 };
 use crate::device::Backend;
 use crate::error::{Error, Result};
-use crate::float::{Dtype, Dtypes, Input, pow2};
+use crate::float::{Bits, Dtype, Dtypes, Input, Span, pow2};
 use crate::subject::Subject;
 
-/// The version of the format that is written, and the newest that is read.
-const FORMAT: u32 = 3;
-/// The version of a record of floats. An older program reads that, and must not take any other for one.
-const FORMAT_OF_FLOATS: u32 = 2;
+/// The newest version of the format. A record has the oldest that holds it, which an older program can then read.
+const FORMAT: u32 = 4;
 
 /// No two floats are this many ulps apart.
 const MAX_ULP: f64 = pow2(279);
@@ -38,6 +37,27 @@ impl TryFrom<String> for Digest {
     }
 }
 
+/// A count that may be 2^64, which is written as text since few readers of JSON would keep it an integer.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Count {
+    Number(u64),
+    Digits(String),
+}
+
+impl Count {
+    fn new(count: u128) -> Self {
+        count.try_into().map_or_else(|_| Self::Digits(count.to_string()), Self::Number)
+    }
+
+    fn get(&self) -> Option<u128> {
+        match self {
+            Self::Number(count) => Some((*count).into()),
+            Self::Digits(digits) => digits.parse().ok(),
+        }
+    }
+}
+
 /// The fields, in their order. Those of a sweep alone are absent from a search's record.
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -50,7 +70,7 @@ struct Stored {
     sample: Option<String>,
     method: Method,
     search: Option<Sampling>,
-    inputs: Option<u64>,
+    inputs: Option<Count>,
     max_ulp: Option<Maximum>,
     max_steps: Option<Maximum>,
     max_abs: Option<Maximum>,
@@ -63,11 +83,13 @@ struct Stored {
     first_undecided: Option<Input>,
     flushed_inputs: Option<u64>,
     looks_flushed: Option<bool>,
-    histogram: Option<Vec<u64>>,
+    histogram: Option<Vec<Count>>,
     #[serde(flatten)]
     answers: Answers,
     mpfr_calls: Option<u64>,
     seconds: f64,
+    map_x: Option<Vec<[Bits; 2]>>,
+    map_y: Option<Vec<[Bits; 2]>>,
     map_max_ulp: Option<Vec<Option<f64>>>,
     map_misrounded: Option<Vec<u64>>,
     map_digest: Option<Vec<Digest>>,
@@ -81,8 +103,12 @@ impl Record {
     pub fn to_json(&self) -> String {
         let (record, census) = (self.clone(), self.is_exhaustive().then(|| self.census()));
         let [nan_mismatches, inf_mismatches, zero_sign_mismatches] = self.figures.mismatches;
-        let stored = Stored {
-            format: if self.identity.dtypes.is_f32() { FORMAT_OF_FLOATS } else { FORMAT },
+        let mut stored = Stored {
+            format: match (self.is_box(), self.identity.dtypes.is_f32()) {
+                (true, _) => 4,
+                (false, false) => 3,
+                (false, true) => 2,
+            },
             ulpmap: record.ulpmap,
             identity: record.identity,
             subject: Some(record.recipe),
@@ -90,7 +116,7 @@ impl Record {
             sample: record.sample,
             method: self.method,
             search: self.figures.sampling().cloned(),
-            inputs: census.map(|census| census.inputs),
+            inputs: census.map(|census| Count::new(census.inputs)),
             max_ulp: self.figures.maximum,
             max_steps: self.figures.max_steps,
             max_abs: self.max_abs,
@@ -103,14 +129,22 @@ impl Record {
             first_undecided: self.figures.first_undecided,
             flushed_inputs: census.map(|census| census.flushed_inputs),
             looks_flushed: census.map(|census| census.looks_flushed),
-            histogram: census.map(|census| census.histogram.clone()),
+            histogram: census.map(|census| census.histogram.iter().copied().map(Count::new).collect()),
             answers: self.census().answers.clone(),
             mpfr_calls: census.map(|census| census.mpfr_calls),
             seconds: self.seconds,
+            map_x: None,
+            map_y: None,
             map_max_ulp: census.map(|census| census.map.iter().map(|row| row.max_ulp).collect()),
             map_misrounded: census.map(|census| census.map.iter().map(|row| row.misrounded).collect()),
             map_digest: census.map(|census| census.map.iter().map(|row| Digest(row.digest)).collect()),
         };
+        if let Some(HeatMap { sides, max_ulp, misrounded, digest }) = self.census().heat.clone() {
+            let ends = |span: Span| [span.first, span.last].map(|bits| self.dtypes().input.decode(bits).into());
+            [stored.map_x, stored.map_y] = sides.map(|side| Some(side.into_iter().map(ends).collect()));
+            (stored.map_max_ulp, stored.map_misrounded) = (Some(max_ulp), Some(misrounded));
+            stored.map_digest = Some(vec![Digest(digest)]);
+        }
         let mut fields = serde_json::to_value(stored).expect("a record is plain data");
         respell(&mut fields, None, self.identity.dtypes, |text, dtype| {
             Some(text.parse::<Input>().ok()?.written_as(dtype))
@@ -201,7 +235,7 @@ fn respell(field: &mut Value, dtype: Option<Dtype>, dtypes: Dtypes, read: fn(&st
         Value::Object(fields) => {
             for (name, field) in fields {
                 let dtype = match name.as_str() {
-                    "spans" | "further_spans" | "input" | "first_undecided" => Some(dtypes.input),
+                    "spans" | "further_spans" | "map_x" | "map_y" | "input" | "first_undecided" => Some(dtypes.input),
                     "output" | "rounded" => Some(dtypes.output),
                     _ => None,
                 };
@@ -215,29 +249,57 @@ fn respell(field: &mut Value, dtype: Option<Dtype>, dtypes: Dtypes, read: fn(&st
 impl Stored {
     /// The figures of a sweep, if they are all there and agree.
     fn census(&self) -> Option<Census> {
+        let (map, heat) = match self.identity.further_spans.len() {
+            0 => (self.map()?, None),
+            1 => (Vec::new(), Some(self.heat()?)),
+            _ => return None,
+        };
+        let census = Census {
+            inputs: self.inputs.as_ref()?.get()?,
+            misrounded: self.misrounded?,
+            flushed_inputs: self.flushed_inputs?,
+            looks_flushed: self.looks_flushed?,
+            histogram: self.histogram.as_ref()?.iter().map(Count::get).collect::<Option<_>>()?,
+            map,
+            heat,
+            mpfr_calls: self.mpfr_calls?,
+            answers: self.answers.clone(),
+        };
+        census.fits(self.identity.size()).then_some(census)
+    }
+
+    fn map(&self) -> Option<Vec<MapRow>> {
         let (errors, counts, digests) =
             (self.map_max_ulp.as_ref()?, self.map_misrounded.as_ref()?, self.map_digest.as_ref()?);
         let rows: Vec<usize> = self.identity.spans.rows(self.identity.dtypes.input).collect();
-        if [errors.len(), counts.len(), digests.len()] != [rows.len(); 3] {
-            return None;
-        }
         let map_row = |(i, &row): (usize, &usize)| MapRow {
             row,
             max_ulp: errors[i],
             misrounded: counts[i],
             digest: digests[i].0,
         };
-        let census = Census {
-            inputs: self.inputs?,
-            misrounded: self.misrounded?,
-            flushed_inputs: self.flushed_inputs?,
-            looks_flushed: self.looks_flushed?,
-            histogram: self.histogram.clone()?,
-            map: rows.iter().enumerate().map(map_row).collect(),
-            mpfr_calls: self.mpfr_calls?,
-            answers: self.answers.clone(),
+        ([errors.len(), counts.len(), digests.len()] == [rows.len(); 3])
+            .then(|| rows.iter().enumerate().map(map_row).collect())
+    }
+
+    fn heat(&self) -> Option<HeatMap> {
+        let span = |ends: &[Bits; 2]| {
+            let [first, last] = ends.map(|bits| self.identity.dtypes.input.encode(bits.value()));
+            (first <= last).then(|| Span::new(first, last))
         };
-        census.fits(&self.identity.spans, self.identity.dtypes.input).then_some(census)
+        let side = |ends: &Option<Vec<[Bits; 2]>>| ends.as_ref()?.iter().map(span).collect::<Option<Vec<Span>>>();
+        let (sides, &[Digest(digest)]) = ([side(&self.map_x)?, side(&self.map_y)?], &self.map_digest.as_ref()?[..])
+        else {
+            return None;
+        };
+        let (max_ulp, misrounded) = (self.map_max_ulp.clone()?, self.map_misrounded.clone()?);
+        let cells = sides[0].len() * sides[1].len();
+        (cells > 0 && [max_ulp.len(), misrounded.len()] == [cells; 2]).then_some(HeatMap {
+            sides,
+            max_ulp,
+            misrounded,
+            digest,
+        })
     }
 }
 

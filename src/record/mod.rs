@@ -7,7 +7,7 @@ mod format;
 use serde::{Deserialize, Serialize};
 
 pub use answers::{Answers, Call, Curve, Listed, Questions, Turns};
-pub use figures::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Sampling, Witness};
+pub use figures::{Census, Coverage, Figures, HeatMap, MapRow, Maximum, Occurrences, Sampling, Witness};
 
 use crate::device::{Backend, Dependence, Platform};
 use crate::domain::Domain;
@@ -58,6 +58,11 @@ impl Identity {
     /// How many values x takes.
     pub fn inputs(&self) -> u64 {
         self.spans.count_in(self.dtypes.input)
+    }
+
+    /// How many inputs its domain has.
+    pub fn size(&self) -> u128 {
+        self.domain().size(self.dtypes.input)
     }
 
     /// The ranges of all the arguments, as options give them.
@@ -163,6 +168,11 @@ impl Record {
     /// Whether every input was tried. Otherwise the figures are a search's, and lower bounds.
     pub fn is_exhaustive(&self) -> bool {
         self.figures.sampling().is_none()
+    }
+
+    /// Whether it is of every pair of a box.
+    pub fn is_box(&self) -> bool {
+        self.census().heat.is_some()
     }
 
     /// The largest error in ulps, if that is defined for any input.

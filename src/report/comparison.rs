@@ -194,7 +194,7 @@ pub fn details(comparison: &Runs) -> Sheet {
         .column("function", &rows, |row| Cell::text(&row.record.identity.function))
         .column("reference", &rows, |row| Cell::text(&row.record.identity.reference))
         .column("range", &rows, |row| Cell::text(row.record.identity.range()))
-        .column("inputs", &rows, |row| Cell::Count(row.record.census().inputs))
+        .column("inputs", &rows, |row| Cell::wide(row.record.census().inputs))
         .column("rounding", &rows, |row| Cell::text(row.record.identity.rounding))
         .column("run", &rows, |row| number(row.sample.run))
         .column("folder", &rows, |row| Cell::text(comparison.runs[row.sample.run].folder.display()));

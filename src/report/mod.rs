@@ -7,6 +7,7 @@ mod comparison;
 mod diff;
 mod document;
 mod eval;
+mod heat;
 mod plot;
 mod search;
 mod sheet;

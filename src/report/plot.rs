@@ -1,8 +1,9 @@
-//! The signed errors along a range, as SVG.
+//! The signed errors along a range, or the heat map of a box, as SVG.
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
+use super::heat::Heat;
 use crate::float::{Axis, Metric, pow2};
 use crate::record::{Curve, Record};
 
@@ -11,14 +12,19 @@ pub const PLOT_MARK: &str = "<!-- A plot of ulpmap -->\n";
 
 const WIDTH: u32 = 1150;
 const PANEL: u32 = 380;
+const HEAT_MAP: u32 = 760;
 const FONT: (&str, u32) = ("sans-serif", 15);
 const LINE: RGBColor = RGBColor(0, 0x72, 0xb2);
 const GRID: RGBColor = RGBColor(226, 230, 234);
 
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// A panel for each of the absolute and the relative error that the record has, and else one in ulps.
+/// The heat map of a box. For any other record, a panel for each of the absolute and the relative error that it has, and
+/// else one in ulps.
 pub fn plot(record: &Record) -> Option<String> {
+    if let Some(heat) = Heat::of(record) {
+        return Some(drawing(record, HEAT_MAP, |area| heat_map(area, &heat)));
+    }
     let curve = record.answers().curve.as_ref()?;
     let chosen = [(Metric::Abs, record.max_abs), (Metric::Rel, record.max_rel)];
     let mut metrics: Vec<Metric> =
@@ -26,19 +32,48 @@ pub fn plot(record: &Record) -> Option<String> {
     if metrics.is_empty() {
         metrics.push(Metric::Ulp);
     }
+    Some(drawing(record, PANEL * metrics.len() as u32, |area| {
+        let panels = area.split_evenly((metrics.len(), 1));
+        panels.iter().zip(&metrics).try_for_each(|(area, &metric)| panel(area, curve, metric))
+    }))
+}
+
+/// What `fill` draws in an area of this height, under the record's title.
+fn drawing(record: &Record, height: u32, fill: impl Fn(&DrawingArea<SVGBackend, Shift>) -> Drawn) -> String {
     let title =
         format!("{} against {}", record.identity.title(), record.identity.reference).replace(char::is_control, " ");
     let mut text = String::from(PLOT_MARK);
-    let area = SVGBackend::with_string(&mut text, (WIDTH, 40 + PANEL * metrics.len() as u32)).into_drawing_area();
+    let area = SVGBackend::with_string(&mut text, (WIDTH, 40 + height)).into_drawing_area();
     let draw = || -> Drawn {
         area.fill(&WHITE)?;
-        let panels = area.titled(&title, (FONT.0, 20))?.split_evenly((metrics.len(), 1));
-        panels.iter().zip(&metrics).try_for_each(|(area, &metric)| panel(area, curve, metric))?;
+        fill(&area.titled(&title, (FONT.0, 20))?)?;
         area.present()
     };
     draw().expect("memory takes any drawing");
     drop(area);
-    Some(text)
+    text
+}
+
+fn heat_map(area: &DrawingArea<SVGBackend, Shift>, heat: &Heat) -> Drawn {
+    let [columns, rows] = heat.sides.each_ref().map(|side| side.len() as i32);
+    let edges = |count: i32| (0..count).with_key_points((0..count).step_by(count as usize / 8 + 1).collect());
+    let label = |side: usize, cell: &i32| format!("{:?}", heat.sides[side][*cell as usize][0].value());
+    let mut chart = (ChartBuilder::on(area).caption(heat.key(), FONT).margin(10).margin_right(40))
+        .x_label_area_size(44)
+        .y_label_area_size(140)
+        .build_cartesian_2d(edges(columns), edges(rows))?;
+    (chart.configure_mesh().disable_mesh().label_style(FONT).x_desc("x").y_desc("y"))
+        .x_label_formatter(&|cell| label(0, cell))
+        .y_label_formatter(&|cell| label(1, cell))
+        .draw()?;
+    let cell = |(column, row): (i32, i32)| {
+        let shade = heat.shade(heat.cell(column as usize, row as usize).0?);
+        let colour = HSLColor(0.56, 0.85, 0.93 - 0.75 * shade);
+        Some(Rectangle::new([(column, row), (column + 1, row + 1)], colour.filled()))
+    };
+    chart
+        .draw_series((0..columns).flat_map(|column| (0..rows).map(move |row| (column, row))).filter_map(cell))
+        .map(drop)
 }
 
 /// A number in as few digits as tell it from one that is `step` away.

@@ -44,6 +44,11 @@ impl Cell {
         Self::Text(text.to_string())
     }
 
+    /// A count that may be 2^64.
+    pub fn wide(count: u128) -> Self {
+        count.try_into().map_or_else(|_| Self::Digits(count.to_string()), Self::Count)
+    }
+
     /// The cell as a lower bound, if `condition` holds.
     pub fn at_least_if(self, condition: bool) -> Self {
         if condition { Self::AtLeast(self.into()) } else { self }
@@ -209,7 +214,8 @@ pub fn escape_markdown(text: &str) -> String {
 }
 
 /// A count with commas between its thousands.
-pub fn grouped(count: u64) -> String {
+pub fn grouped(count: impl Into<u128>) -> String {
+    let count: u128 = count.into();
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }
 

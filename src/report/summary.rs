@@ -56,11 +56,12 @@ pub(super) fn max_steps(record: &Record) -> Option<Cell> {
 
 pub(super) fn misrounded_percent(record: &Record) -> f64 {
     let census = record.census();
-    100.0 * census.misrounded as f64 / (census.inputs - census.flushed_inputs).max(1) as f64
+    100.0 * census.misrounded as f64 / (census.inputs - u128::from(census.flushed_inputs)).max(1) as f64
 }
 
 pub fn summary(records: &[Record], format: Format) -> Sheet {
     let input = |maximum: Option<Maximum>| maximum.map(|maximum| maximum.witness.input);
+    let argument = |r: &Record, place| input(r.max_ulp()).and_then(|input| input.arguments().nth(place));
     let count = |r: &Record, kind| Cell::Count(r.figures.mismatch(kind).count);
     let first = |r: &Record, kind| r.figures.mismatch(kind).first.map(|witness| witness.input);
     let percent = |r: &Record| figure(r, Cell::Error(misrounded_percent(r)));
@@ -71,9 +72,10 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .column("arch", records, |r| Cell::text(&r.identity.platform.arch))
         .column("mode", records, |r| Cell::text(r.identity.platform.mode))
         .column("range", records, |r| Cell::text(r.identity.range()))
-        .column("inputs", records, |r| Cell::Count(r.census().inputs))
+        .column("inputs", records, |r| Cell::wide(r.census().inputs))
         .column("max_ulp", records, |r| error(r, r.max_ulp()))
-        .column("worst_input", records, |r| input(r.max_ulp()))
+        .column("worst_input", records, |r| argument(r, 0))
+        .column_if(format.is_brief(), "worst_input_2", records, |r| argument(r, 1))
         .column("worst_output", records, |r| r.max_ulp().map(|maximum| maximum.witness.output))
         .column("max_steps", records, max_steps)
         .column("misrounded", records, |r| figure(r, Cell::Count(r.census().misrounded)))
@@ -103,7 +105,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
         .dtypes(records, format.is_brief(), Record::dtypes)
         .column("saturates", records, |r| Cell::Flag(r.identity.saturates));
     if !format.is_brief() {
-        return with_answers(sheet, records);
+        return with_answers(sheet, records).column("worst_input_2", records, |r| argument(r, 1));
     }
     sheet.select(
         &[
@@ -116,7 +118,7 @@ pub fn summary(records: &[Record], format: Format) -> Sheet {
             "misrounded_percent",
             "seconds",
         ],
-        &["dtype", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
+        &["dtype", "worst_input_2", "undecided", "max_abs", "max_abs_input", "max_rel", "max_rel_input"],
     )
 }
 
@@ -126,12 +128,10 @@ pub fn notes(record: &Record) -> Vec<String> {
     for kind in Mismatch::ALL {
         let occurrences = figures.mismatch(kind);
         let Some(Witness { input, output, rounded }) = occurrences.first else { continue };
-        let [x, output, rounded] = [input.x(), output, rounded].map(Bits::value);
+        let ([output, rounded], input) = ([output, rounded].map(Bits::value), input.with_numbers());
         let (least, count) = (if figures.undecided > 0 { "at least " } else { "" }, grouped(occurrences.count));
         let plural = if occurrences.count == 1 { "" } else { "es" };
-        notes.push(format!(
-            "{least}{count} {kind} mismatch{plural}; at {input} ({x:?}) it gives {output:?} for {rounded:?}"
-        ));
+        notes.push(format!("{least}{count} {kind} mismatch{plural}; at {input} it gives {output:?} for {rounded:?}"));
     }
     for (name, maximum) in [("ulp", record.max_ulp()), ("abs", record.max_abs), ("rel", record.max_rel)] {
         if maximum.is_some_and(|maximum| maximum.plateau && maximum.value > 0.0) {

@@ -1,6 +1,7 @@
 //! An error map in a few lines of text.
 
 use super::binades::{FIELDS, edge, shown};
+use super::heat::Heat;
 use super::rounded_up;
 use crate::float::Axis;
 use crate::record::Curve;
@@ -14,7 +15,11 @@ pub const LINEAR_UP_TO: f64 = 16.0;
 pub const MAP_HEADING: &str = "Max ulp by ";
 
 /// Bars for the largest errors: along the range of a fresh sweep that has a curve, and else by sign and binade of x.
+/// A box has shades.
 pub fn error_map(record: &Record) -> String {
+    if let Some(heat) = Heat::of(record) {
+        return heat.text();
+    }
     let top = record.max_ulp().map_or(0.0, |maximum| maximum.value);
     let (height, scale): (fn(f64) -> f64, _) =
         if top > LINEAR_UP_TO { (f64::ln_1p, ", on a log scale") } else { (|error| error, "") };

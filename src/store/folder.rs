@@ -63,7 +63,7 @@ impl Folder {
             Some(Sampling { seed, samples, .. }) => format!("{}-search-{seed}-{samples}", hashed_stem(identity)),
         };
         let is_usual = record.is_exhaustive()
-            && identity.spans == Inputs::all()
+            && identity.domain().0.iter().all(|inputs| *inputs == Inputs::all())
             && (identity.rounding == Rounding::Nearest || identity.platform.backend != Backend::Host)
             && !stem(identity).is_empty();
         self.locked(|| {

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 pub use checkpoint::{Checkpoints, INTERVAL};
 pub use folder::Folder;
 pub use pages::{Page, write_page};
-pub use shards::{ShardBody, ShardHead, Shards};
+pub use shards::{ShardBody, ShardHead, Shards, Tallies};
 pub use tables::Earlier;
 pub use unfinished::Provenance;
 

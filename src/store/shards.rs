@@ -10,6 +10,7 @@ use super::unfinished::{self, Provenance};
 use super::{Folder, files};
 use crate::error::{Error, Result};
 use crate::float::Metric;
+use crate::sweep::boxes::BoxTally;
 use crate::sweep::{Shard, Tally};
 
 /// What a shard is of.
@@ -23,9 +24,15 @@ pub struct ShardHead {
 
 #[derive(Serialize, Deserialize)]
 pub struct ShardBody {
-    /// One for each metric.
-    pub tallies: Vec<Tally>,
+    pub tallies: Tallies,
     pub seconds: f64,
+}
+
+/// A tally for each metric.
+#[derive(Serialize, Deserialize)]
+pub enum Tallies {
+    OfInputs(Vec<Tally>),
+    OfPairs(Vec<BoxTally>),
 }
 
 impl Folder {
@@ -78,30 +85,31 @@ impl Shards {
     /// Refuses mixed builds, overlaps and gaps. A gap may be explained by one of `all` that were found.
     pub fn check(&self, all: &[Self]) -> Result<()> {
         let first = &self.0[0];
-        let mut paths: Vec<Option<&Path>> = vec![None; first.head.shard.count() as usize];
+        let (count, mut paths) = (first.head.shard.count(), BTreeMap::<u32, &Path>::new());
         for found in &self.0 {
             if let Some(difference) = first.difference(found) {
                 return Err(Error::input(format!("{difference}; remove or run again those that are not wanted")));
             }
-            if let Some(twin) = paths[found.head.shard.index() as usize - 1].replace(&found.path) {
+            if let Some(twin) = paths.insert(found.head.shard.index(), &found.path) {
                 let (shard, twin, path) = (found.head.shard, twin.display(), found.path.display());
                 return Err(Error::input(format!("overlap: shard {shard} is both {twin} and {path}; leave one out")));
             }
         }
-        let missing: Vec<String> = (paths.iter().zip(1..).filter(|(path, _)| path.is_none()))
-            .map(|(_, index)| format!("{index}/{}", paths.len()))
-            .collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
         const SHOWN: usize = 20;
-        let more = if missing.len() > SHOWN { format!(" and {} more", missing.len() - SHOWN) } else { String::new() };
+        let is_missing = |index: &u32| *index <= count && !paths.contains_key(index);
+        let missing: Vec<String> =
+            (1..=count).filter(is_missing).take(SHOWN).map(|index| format!("{index}/{count}")).collect();
+        let more = match count as usize - paths.len() {
+            0 => return Ok(()),
+            ..=SHOWN => String::new(),
+            all => format!(" and {} more", all - SHOWN),
+        };
         let mut strays = all.iter().filter(|other| other.function() == self.function()).flat_map(|other| &other.0);
-        let stray = strays.find(|stray| paths.get(stray.head.shard.index() as usize - 1) == Some(&None));
+        let stray = strays.find(|stray| is_missing(&stray.head.shard.index()));
         let advice = stray.and_then(|stray| first.difference(stray));
         Err(Error::input(format!(
             "gap: missing shard {}{more}; {}",
-            missing[..missing.len().min(SHOWN)].join(", "),
+            missing.join(", "),
             advice.as_deref().unwrap_or("run what is missing, or add its folder")
         )))
     }
@@ -110,8 +118,16 @@ impl Shards {
     pub fn bodies(&self) -> impl Iterator<Item = Result<ShardBody>> {
         self.0.iter().map(|Found { path, head }| {
             let body: ShardBody = unfinished::read_body(path, head).map_err(again)?;
-            let share = head.shard.of(&head.provenance.identity.spans);
-            if body.tallies.len() != head.metrics.len() || body.tallies.iter().any(|tally| *tally.inputs() != share) {
+            let identity = &head.provenance.identity;
+            let is_whole = match (&body.tallies, &identity.further_spans[..]) {
+                (Tallies::OfInputs(tallies), []) => {
+                    let share = head.shard.of(&identity.spans);
+                    tallies.len() == head.metrics.len() && tallies.iter().all(|tally| *tally.inputs() == share)
+                }
+                (Tallies::OfPairs(tallies), [_]) => tallies.len() == head.metrics.len(),
+                _ => false,
+            };
+            if !is_whole {
                 return Err(again(Error::input(format!("{} does not hold shard {}", path.display(), head.shard))));
             }
             Ok(body)

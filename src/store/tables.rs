@@ -79,7 +79,7 @@ impl Folder {
                 let names = |header: &StringRecord| {
                     header
                         .iter()
-                        .filter(|name| !is_later(name) && !report::ANSWERS.contains(name))
+                        .filter(|name| !is_later(name) && !report::ANSWERS.contains(name) && *name != "worst_input_2")
                         .collect::<StringRecord>()
                 };
                 rows.first().map(names) == verbatim(&table).first().map(names) && rows[1..].iter().all(is_a_sweep)

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Judge;
 use super::revisit::NEGLIGIBLE;
+use crate::device::Key;
 use crate::exact::{Accuracy, Bracket};
 use crate::float::{SIGN, pow2};
 
@@ -18,15 +19,15 @@ pub const PLATEAU: usize = 1 << 16;
 
 /// An input that may have the largest error, or be within the tolerance of it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Candidate {
-    pub input: u32,
+pub struct Candidate<K = u32> {
+    pub input: K,
     pub output: u32,
     pub error: Bracket,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Candidates {
-    kept: Vec<Candidate>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Candidates<K = u32> {
+    kept: Vec<Candidate<K>>,
     /// A lower bound on the maximum.
     floor: f64,
     /// If more than [`PLATEAU`] candidates have at least some lower bound, that bound.
@@ -37,7 +38,20 @@ pub struct Candidates {
     pub refinements: u64,
 }
 
+impl<K> Default for Candidates<K> {
+    fn default() -> Self {
+        Self { kept: Vec::new(), floor: 0.0, cut: None, most_set_aside: 0.0, refinements: 0 }
+    }
+}
+
 impl Candidates {
+    /// The smallest input that certainly has an error of the floor, or else the last of all.
+    pub fn first_at_floor(&self) -> u32 {
+        self.leader().filter(|leader| leader.error.lo >= self.floor).map_or(u32::MAX, |leader| leader.input)
+    }
+}
+
+impl<K: Key> Candidates<K> {
     /// An empty set that sets aside what this one would. It can be merged back.
     pub fn branch(&self) -> Self {
         Self { floor: self.floor, cut: self.cut, ..Self::default() }
@@ -57,9 +71,11 @@ impl Candidates {
         self.floor
     }
 
-    /// The smallest input that certainly has an error of the floor, or else the last of all.
-    pub fn first_at_floor(&self) -> u32 {
-        self.leader().filter(|leader| leader.error.lo >= self.floor).map_or(u32::MAX, |leader| leader.input)
+    /// The upper bound below which an input is of no interest, or may be set aside.
+    pub fn bar(&self, judge: Judge) -> f64 {
+        let ceiling = judge.goal.ceiling();
+        let by_cut = |cut: f64| (cut + self.tolerance(judge)).min(if cut > ceiling { f64::INFINITY } else { ceiling });
+        self.cut.map_or(f64::NEG_INFINITY, by_cut).max(self.threshold(judge))
     }
 
     pub fn len(&self) -> usize {
@@ -80,7 +96,7 @@ impl Candidates {
         allowed
     }
 
-    pub fn offer(&mut self, judge: Judge, candidate: Candidate) {
+    pub fn offer(&mut self, judge: Judge, candidate: Candidate<K>) {
         let Bracket { lo, hi } = candidate.error;
         if hi >= self.threshold(judge) && !(self.cut.is_some_and(|cut| lo <= cut) && self.set_aside(judge, hi)) {
             self.raise(lo);
@@ -105,7 +121,8 @@ impl Candidates {
         let (width, limit) = (self.tolerance(judge) / 2.0, judge.goal.ceiling());
         self.refine(judge, |error, _| error.width() > width || (error.lo <= limit && limit < error.hi));
         if self.kept.len() > PLATEAU {
-            let order = |a: &Candidate, b: &Candidate| b.error.lo.total_cmp(&a.error.lo).then(a.input.cmp(&b.input));
+            let order =
+                |a: &Candidate<K>, b: &Candidate<K>| b.error.lo.total_cmp(&a.error.lo).then(a.input.cmp(&b.input));
             self.cut = Some(self.kept.select_nth_unstable_by(PLATEAU, order).1.error.lo);
             self.most_set_aside =
                 self.kept.drain(PLATEAU + 1..).fold(self.most_set_aside, |most, behind| most.max(behind.error.hi));
@@ -121,12 +138,14 @@ impl Candidates {
     /// its bounds.
     fn refine(&mut self, judge: Judge, chosen: impl Fn(Bracket, f64) -> bool + Sync) {
         let is_open = |error: Bracket, floor: f64| error.width() > 0.0 && chosen(error, floor);
-        let mut open: Vec<&mut Candidate> =
+        let mut open: Vec<&mut Candidate<K>> =
             self.kept.iter_mut().filter(|candidate| is_open(candidate.error, self.floor)).collect();
         open.par_sort_unstable_by_key(|candidate| candidate.input);
-        let is_one_run = |a: &&mut Candidate, b: &&mut Candidate| {
+        let is_one_run = |a: &&mut Candidate<K>, b: &&mut Candidate<K>| {
+            let [[p, first @ ..], [q, second @ ..]] = [a.input, b.input].map(|input| input.into().point);
             a.output == b.output
-                && (a.input ^ b.input) & SIGN == 0
+                && (p ^ q) & SIGN == 0
+                && first == second
                 && a.error.lo.max(b.error.lo) <= judge.goal.unit() * NEGLIGIBLE
         };
         let runs = open.par_chunk_by_mut(is_one_run).map(|run| refine_run(judge, run, self.floor, &is_open));
@@ -142,12 +161,12 @@ impl Candidates {
     }
 
     /// The candidate with the largest lower bound, and among equals the smallest input.
-    fn leader(&self) -> Option<Candidate> {
+    fn leader(&self) -> Option<Candidate<K>> {
         self.kept.iter().copied().max_by(|a, b| a.error.lo.total_cmp(&b.error.lo).then(b.input.cmp(&a.input)))
     }
 
     /// The input with the largest error, or one on its plateau, and whether it is a plateau.
-    pub fn decide(&mut self, judge: Judge) -> Option<(Candidate, bool)> {
+    pub fn decide(&mut self, judge: Judge) -> Option<(Candidate<K>, bool)> {
         self.tidy(judge);
         if !self.is_plateau(judge) {
             self.refine(judge, |error, floor| error.hi >= floor);
@@ -159,21 +178,22 @@ impl Candidates {
 /// Fewer candidates than this are not bounded together.
 const SHORT_RUN: usize = 16;
 
-/// Refines those of `run` that are open, and gives the calls of MPFR. They are in order, and have one sign and output.
+/// Refines those of `run` that are open, and gives the calls of MPFR. They are in order, and have one output, one sign
+/// of x, and the same further arguments.
 ///
 /// A negligible error may take a thousand bits. So the two ends raise the floor, and one interval bounds all the
 /// others. If that leaves some open, the halves are tried.
-fn refine_run(
+fn refine_run<K: Key>(
     judge: Judge,
-    run: &mut [&mut Candidate],
+    run: &mut [&mut Candidate<K>],
     floor: f64,
     is_open: &(impl Fn(Bracket, f64) -> bool + Sync),
 ) -> u64 {
-    let refine = |candidate: &mut Candidate| {
-        let [x, y] = [candidate.input, candidate.output].map(f32::from_bits);
-        let exact =
-            judge.reference.settle(x, y, judge.goal.rules, Accuracy::Exact).and_then(|judgement| judgement.error);
-        candidate.error = exact.map_or(candidate.error, |error| judge.goal.weigh_at(candidate.input, error));
+    let (reference, x_of) = (judge.slice(run[0].input.into()), |input: K| input.into().x().float);
+    let refine = |candidate: &mut Candidate<K>| {
+        let [x, y] = [x_of(candidate.input), candidate.output].map(f32::from_bits);
+        let exact = reference.settle(x, y, judge.goal.rules, Accuracy::Exact).and_then(|judgement| judgement.error);
+        candidate.error = exact.map_or(candidate.error, |error| judge.goal.weigh_at(x.to_bits(), error));
     };
     let count = run.len();
     let (first, inner, last) = match run {
@@ -186,12 +206,13 @@ fn refine_run(
                 .count() as u64;
         }
     };
-    let (ends, y) = ([inner[0].input, inner[inner.len() - 1].input].map(f32::from_bits), f32::from_bits(first.output));
+    let (ends, y) =
+        ([inner[0].input, inner[inner.len() - 1].input].map(x_of).map(f32::from_bits), f32::from_bits(first.output));
     refine(first);
     refine(last);
     let floor = floor.max(first.error.lo).max(last.error.lo);
     if !judge.goal.is_ratio() {
-        let most = judge.reference.most_error(ends, y, judge.goal.rules, floor);
+        let most = reference.most_error(ends, y, judge.goal.rules, floor);
         inner.iter_mut().for_each(|candidate| candidate.error.hi = candidate.error.hi.min(most));
     }
     if !inner.iter().any(|candidate| is_open(candidate.error, floor)) {

@@ -1,10 +1,11 @@
 //! Finishing a tally. The subject must give each witness's output again, and MPFR must confirm its figure.
 
+use super::tally::Row;
 use super::{Judge, Sweep, Tally};
-use crate::device::First;
+use crate::device::{First, Key, Loaded};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::exact::Judgement;
-use crate::float::{Bits, Dtypes, Input, Metric, Mismatch, Rules, SIGN, canonical};
+use crate::float::{Dtype, Dtypes, Input, Metric, Mismatch, Rules, SIGN, canonical};
 use crate::record::{Census, Coverage, Figures, MapRow, Maximum, Occurrences, Witness};
 
 /// `error`, rounded down to four decimals or eight digits: by less than the half of the tolerance that is left.
@@ -19,37 +20,65 @@ fn shorten(error: f64) -> f64 {
 impl Sweep<'_> {
     /// Runs the subject on the tally's witnesses again, keeps those outputs in it, and gives its figures.
     pub fn finish(&self, tally: &mut Tally) -> Result<Figures> {
-        let winner = tally.candidates.decide(self.judge).map(|(candidate, _)| candidate);
-        let worst =
-            winner.map(|candidate| candidate.input).into_iter().chain(tally.counts.worst_steps.map(|(_, input)| input));
-        let dtype = self.judge.goal.rules.dtypes.input;
-        let zeros = worst.clone().filter(|&input| dtype.is_subnormal(f32::from_bits(input))).map(|input| input & SIGN);
-        let mismatches = tally.counts.mismatches.iter().filter_map(|first| first.input);
-        let inputs: Vec<Input> = worst.chain(zeros).chain(mismatches).map(Input::from).collect();
-        let outputs = self.subject.replay(&inputs)?;
-        if let Some(winner) = winner.filter(|winner| winner.output != outputs[0].to_bits()) {
-            return Err(Error::not_repeatable(Bits::of(winner.input).written_as(dtype)));
-        }
-        tally.replayed.extend(inputs.iter().zip(outputs).map(|(input, output)| (input.x().float, output)));
+        self.judge.replay(self.subject, tally)?;
         self.judge.figures(tally)
     }
 }
 
+/// The same arguments, with zero for each that is subnormal.
+fn zeroed(input: Input, dtype: Dtype) -> Input {
+    let zeroed = |bits: u32| if dtype.is_subnormal(f32::from_bits(bits)) { bits & SIGN } else { bits };
+    Input::new(input.point.map(zeroed), input.arity)
+}
+
 impl Judge<'_> {
+    /// Runs the subject on the tally's witnesses again, and keeps those outputs in it.
+    pub(super) fn replay<K: Key>(self, subject: &Loaded, tally: &mut Tally<K>) -> Result<()> {
+        let winner = tally.candidates.decide(self).map(|(candidate, _)| candidate);
+        let worst =
+            winner.map(|candidate| candidate.input).into_iter().chain(tally.counts.worst_steps.map(|(_, input)| input));
+        let (worst, dtype) = (worst.map(K::into), self.goal.rules.dtypes.input);
+        let zeros = worst.clone().filter_map(|input| Some(zeroed(input, dtype)).filter(|&zero| zero != input));
+        let mismatches = tally.counts.mismatches.iter().filter_map(|first| first.input).map(K::into);
+        let inputs: Vec<Input> = worst.chain(zeros).chain(mismatches).collect();
+        let outputs = subject.replay(&inputs)?;
+        if winner.is_some_and(|winner| winner.output != outputs[0].to_bits()) {
+            return Err(Error::not_repeatable(inputs[0].written_as(dtype)));
+        }
+        tally.replayed.extend(inputs.into_iter().zip(outputs));
+        Ok(())
+    }
+
     /// The figures of a tally that a sweep has finished, or of several such tallies that were merged. The witnesses of
     /// steps and mismatches in a union of inputs are among those of its parts.
     pub fn figures(self, tally: &mut Tally) -> Result<Figures> {
+        let (answers, dtype) = (self.answers(tally)?, self.goal.rules.dtypes.input);
+        let map_row = |row: usize| {
+            let Row { misrounded, digest, .. } = tally.rows[row];
+            MapRow { row, max_ulp: self.map_error(&tally.rows[row]), misrounded, digest }
+        };
+        let (inputs, map) = (tally.inputs.count_in(dtype).into(), tally.inputs.rows(dtype).map(map_row).collect());
+        self.figures_with(tally, Census { inputs, map, answers, ..Census::default() })
+    }
+
+    /// The error that the map shows for a row.
+    pub(super) fn map_error(self, row: &Row) -> Option<f64> {
+        row.error.filter(|_| self.goal.has_map()).map(shorten)
+    }
+
+    /// The same for any kind of input. `census` has their number, the map and the answers.
+    pub(super) fn figures_with<K: Key>(self, tally: &mut Tally<K>, census: Census) -> Result<Figures> {
         let winner = tally.candidates.decide(self);
         let maximum = winner.map(|(candidate, plateau)| {
             let (witness, judgement) =
-                self.witness(candidate.input, f32::from_bits(candidate.output), self.goal.rules)?;
-            let value = judgement.error.map(|error| self.goal.weigh_at(candidate.input, error).hi);
+                self.witness(candidate.input.into(), f32::from_bits(candidate.output), self.goal.rules)?;
+            let value = judgement.error.map(|error| self.goal.weigh_at(witness.input.x().float, error).hi);
             let value = value.filter(|value| (candidate.error.lo..=candidate.error.hi).contains(value));
             Ok::<_, Error>(Maximum { value: value.ok_or_else(|| unconfirmed(witness))?, witness, plateau })
         });
         let in_steps = Rules { metric: Metric::Steps, ..self.goal.rules };
-        let replayed = |input: u32, shows: &dyn Fn(&Judgement) -> bool| {
-            let (witness, judgement) = self.witness(input, tally.replayed[&input], in_steps)?;
+        let replayed = |input: K, shows: &dyn Fn(&Judgement) -> bool| {
+            let (witness, judgement) = self.witness(input.into(), tally.replayed[&input.into()], in_steps)?;
             if shows(&judgement) { Ok(witness) } else { Err(unconfirmed(witness)) }
         };
         let max_steps = tally.counts.worst_steps.map(|(steps, input)| {
@@ -73,64 +102,50 @@ impl Judge<'_> {
             max_steps,
             mismatches,
             undecided: tally.undecided.count,
-            first_undecided: tally.undecided.input.map(Input::from),
-            coverage: Coverage::Exhaustive(Census {
-                looks_flushed,
-                answers: self.answers(tally)?,
-                ..self.census(tally)
-            }),
+            first_undecided: tally.undecided.input.map(K::into),
+            coverage: Coverage::Exhaustive(Census { looks_flushed, ..tally.counted(census) }),
         };
         Ok(figures.written_as(self.goal.rules.dtypes))
     }
 
-    fn census(self, tally: &Tally) -> Census {
-        let (mut histogram, dtype) = (tally.counts.histogram.clone(), self.goal.rules.dtypes.input);
-        let misrounded = histogram.iter().sum::<u64>() + tally.counts.mismatches[Mismatch::Nan as usize].count;
-        assert_eq!(
-            misrounded,
-            tally.rows.iter().map(|row| row.misrounded).sum::<u64>(),
-            "the rows add up to the histogram"
-        );
-        histogram.truncate(histogram.iter().rposition(|&count| count > 0).unwrap_or(0) + 1);
-        histogram[0] = tally.inputs.count_in(dtype) - misrounded - tally.perhaps_right - tally.flushed;
-        let map_row = |row: usize| {
-            let max_ulp = tally.rows[row].error.filter(|_| self.goal.has_map()).map(shorten);
-            MapRow { row, max_ulp, misrounded: tally.rows[row].misrounded, digest: tally.rows[row].digest }
-        };
-        Census {
-            inputs: tally.inputs.count_in(dtype),
-            misrounded,
-            flushed_inputs: tally.flushed,
-            looks_flushed: false,
-            histogram,
-            map: tally.inputs.rows(dtype).map(map_row).collect(),
-            mpfr_calls: tally.settled + tally.candidates.refinements,
-            answers: Default::default(),
-        }
-    }
-
-    fn witness(self, input: u32, output: f32, rules: Rules) -> Result<(Witness, Judgement)> {
-        let judgement = self.reference.judge(f32::from_bits(input), output, rules).ok_or_else(|| {
-            Error::audit(format_args!(
-                "MPFR knows nothing of {} at {}, a witness",
-                self.reference.text(),
-                Bits::of(input)
-            ))
+    fn witness(self, input: Input, output: f32, rules: Rules) -> Result<(Witness, Judgement)> {
+        let judgement = self.slice(input).judge(input.x().value(), output, rules).ok_or_else(|| {
+            Error::audit(format_args!("MPFR knows nothing of {} at {input}, a witness", self.reference.text()))
         })?;
-        Ok((Witness::new(input.into(), output, &judgement.comparison), judgement))
+        Ok((Witness::new(input, output, &judgement.comparison), judgement))
+    }
+}
+
+impl<K: Key> Tally<K> {
+    /// `census`, with the tally's counts.
+    fn counted(&self, census: Census) -> Census {
+        let mut histogram: Vec<u128> = self.counts.histogram.iter().map(|&count| count.into()).collect();
+        let misrounded =
+            histogram.iter().sum::<u128>() + u128::from(self.counts.mismatches[Mismatch::Nan as usize].count);
+        let by_rows: u128 = self.rows.iter().map(|row| u128::from(row.misrounded)).sum();
+        assert_eq!(misrounded, by_rows, "the rows add up to the histogram");
+        histogram.truncate(histogram.iter().rposition(|&count| count > 0).unwrap_or(0) + 1);
+        histogram[0] = census.inputs - misrounded - u128::from(self.perhaps_right) - u128::from(self.flushed);
+        Census {
+            misrounded: misrounded.try_into().expect("one of 2^64 pairs is right"),
+            flushed_inputs: self.flushed,
+            histogram,
+            mpfr_calls: self.settled + self.candidates.refinements,
+            ..census
+        }
     }
 }
 
 /// Whether a large error comes from a zero in place of a subnormal result, or from a subnormal input that gives what
 /// zero gives.
-fn looks_flushed(maximum: &Maximum, tally: &Tally, dtypes: Dtypes) -> bool {
+fn looks_flushed<K>(maximum: &Maximum, tally: &Tally<K>, dtypes: Dtypes) -> bool {
     let large = dtypes.output.steps(0.0, dtypes.output.min_normal()).min(32) / 2;
-    let (input, output) = (maximum.witness.input.x(), maximum.witness.output.value());
+    let (input, output) = (maximum.witness.input, maximum.witness.output.value());
+    let zero = Some(zeroed(input, dtypes.input)).filter(|&zero| zero != input);
     let is_as_zero =
-        tally.replayed.get(&(input.float & SIGN)).is_some_and(|&at_zero| canonical(at_zero) == canonical(output));
+        zero.and_then(|zero| tally.replayed.get(&zero)).is_some_and(|&at_zero| canonical(at_zero) == canonical(output));
     maximum.value > f64::from(large)
-        && ((output == 0.0 && maximum.witness.rounded.value().abs() <= dtypes.output.min_normal())
-            || (dtypes.input.is_subnormal(input.value()) && is_as_zero))
+        && ((output == 0.0 && maximum.witness.rounded.value().abs() <= dtypes.output.min_normal()) || is_as_zero)
 }
 
 fn unconfirmed(Witness { input, output, .. }: Witness) -> Error {

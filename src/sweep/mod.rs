@@ -1,6 +1,7 @@
 //! A sweep: every input of a set goes through a subject, and every output is judged.
 
 mod audit;
+pub mod boxes;
 mod candidates;
 mod figures;
 mod goal;
@@ -14,6 +15,7 @@ mod skim;
 mod survey;
 mod tally;
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 pub use audit::audit;
@@ -28,7 +30,7 @@ use crate::device::{BLOCK, Loaded, Probe, Screen};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::exact::Reference;
-use crate::float::{Dtype, Inputs};
+use crate::float::{Dtype, Input, Inputs};
 
 /// Is told of each amount of work that is done. Its error, such as a cancellation, ends the work.
 pub type Progress<'a> = &'a (dyn Fn(u64) -> Result<()> + Sync);
@@ -38,6 +40,16 @@ pub type Progress<'a> = &'a (dyn Fn(u64) -> Result<()> + Sync);
 pub struct Judge<'a> {
     pub reference: &'a Reference,
     pub goal: &'a Goal,
+}
+
+impl<'a> Judge<'a> {
+    /// The reference as a function of x alone, with the further arguments of `input`.
+    fn slice(self, input: Input) -> Cow<'a, Reference> {
+        match input.arity {
+            1 => Cow::Borrowed(self.reference),
+            _ => Cow::Owned(self.reference.at(input.point.map(f32::from_bits))),
+        }
+    }
 }
 
 /// One subject against one reference.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::float::{Inputs, Span};
 
-/// The most shards of one sweep.
-const MAX_SHARDS: u32 = 10_000;
+/// The most shards of a box. So many make all pairs of floats a second or two each.
+const MAX_SHARDS: u32 = 100_000_000;
 /// Every shard has its share of each stretch of this many inputs, a quarter of a binade. So all get the same mix of
 /// trivial and slow inputs.
 const STRETCH: u32 = 1 << 21;
@@ -24,6 +24,9 @@ pub struct Shard {
 impl Shard {
     /// The only shard of a sweep that is not split.
     pub const WHOLE: Self = Self { index: 1, count: 1 };
+
+    /// The most shards of a sweep of one argument.
+    pub const MAX_OF_INPUTS: u32 = 10_000;
 
     pub fn index(self) -> u32 {
         self.index
@@ -52,7 +55,12 @@ impl FromStr for Shard {
         (text.split_once('/'))
             .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }))
             .filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= MAX_SHARDS)
-            .ok_or_else(|| format!("write K/N, such as 3/8, with K from 1 to N and N at most {MAX_SHARDS}"))
+            .ok_or_else(|| {
+                format!(
+                    "write K/N, such as 3/8, with K from 1 to N and N at most {}, or {MAX_SHARDS} for a box",
+                    Self::MAX_OF_INPUTS
+                )
+            })
     }
 }
 

@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::candidates::{Candidate, Candidates};
 use super::revisit::row_tolerance;
 use super::{Judge, Survey};
-use crate::device::{Counts, First};
+use crate::device::{Counts, First, Key};
 use crate::exact::{Accuracy, Bracket, Judgement};
-use crate::float::{Inputs, ROWS, Span};
+use crate::float::{Input, Inputs, ROWS, Span};
 
 /// How many of `count` outputs one thread settles at a time: few enough that slow ones spread over the cores.
 pub(super) fn share(count: usize) -> usize {
     (count / (32 * rayon::current_num_threads()).min(512)).max(64).next_power_of_two()
 }
 
-/// One sign and binade of x.
+/// A part of the error map: one sign and binade of x, or a cell of a box.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Row {
     /// A lower bound on the largest error, if the metric is defined anywhere.
@@ -40,27 +40,34 @@ impl Row {
 
 /// All that is known of some inputs. Tallies of disjoint inputs merge in any order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Tally<K = u32> {
+    /// A box keeps track of its pairs by itself, and has no survey.
     pub(super) inputs: Inputs,
     pub(super) rows: Vec<Row>,
-    pub(super) counts: Counts,
-    pub(super) candidates: Candidates,
-    pub(super) undecided: First,
+    pub(super) counts: Counts<K>,
+    pub(super) candidates: Candidates<K>,
+    pub(super) undecided: First<K>,
     /// Those of the undecided inputs that are not certainly misrounded.
     pub(super) perhaps_right: u64,
     pub(super) flushed: u64,
     /// How many outputs MPFR has settled.
     pub(super) settled: u64,
     /// The outputs of the witnesses, from running them again.
-    pub(super) replayed: BTreeMap<u32, f32>,
+    pub(super) replayed: BTreeMap<Input, f32>,
     pub survey: Survey,
 }
 
 impl Default for Tally {
     fn default() -> Self {
+        Self::with_rows(ROWS)
+    }
+}
+
+impl<K: Key> Tally<K> {
+    pub(super) fn with_rows(rows: usize) -> Self {
         Self {
             inputs: Inputs::default(),
-            rows: vec![Row::default(); ROWS],
+            rows: vec![Row::default(); rows],
             counts: Counts::default(),
             candidates: Candidates::default(),
             undecided: First::default(),
@@ -71,14 +78,17 @@ impl Default for Tally {
             survey: Survey::default(),
         }
     }
-}
 
-impl Tally {
+    /// An empty tally that sets aside what this one would. It can be merged back.
+    pub(super) fn branch(&self) -> Self {
+        Self { candidates: self.candidates.branch(), ..Self::with_rows(self.rows.len()) }
+    }
+
     pub fn inputs(&self) -> &Inputs {
         &self.inputs
     }
 
-    fn merge(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         if !other.inputs.is_empty() {
             self.inputs = self.inputs.union(&other.inputs);
         }
@@ -106,7 +116,7 @@ impl Tally {
 impl Judge<'_> {
     /// Adds the tally of other inputs to `tally`, in bounded memory. A part's tolerance is no more than that of the
     /// whole, so what it set aside the whole may too.
-    pub fn join(self, tally: &mut Tally, other: Tally) {
+    pub fn join<K: Key>(self, tally: &mut Tally<K>, other: Tally<K>) {
         tally.merge(other);
         tally.survey.tidy(self);
         tally.candidates.tidy(self);
@@ -120,18 +130,18 @@ impl Judge<'_> {
     }
 
     /// Has `add` put each of `parts` in a separate tally, on all cores, and merges those in order.
-    pub(super) fn add_parts<P>(
+    pub(super) fn add_parts<K: Key, P>(
         self,
-        tally: &mut Tally,
+        tally: &mut Tally<K>,
         parts: impl IndexedParallelIterator<Item = P>,
-        add: impl Fn(&mut Tally, P) + Sync,
+        add: impl Fn(&mut Tally<K>, P) + Sync,
     ) {
         let tally_of = |part| {
-            let mut separate = Tally { candidates: tally.candidates.branch(), ..Tally::default() };
+            let mut separate = tally.branch();
             add(&mut separate, part);
             separate
         };
-        let parts: Vec<Tally> = parts.with_max_len(1).map(tally_of).collect();
+        let parts: Vec<Tally<K>> = parts.with_max_len(1).map(tally_of).collect();
         parts.into_iter().for_each(|part| tally.merge(part));
         tally.candidates.tidy(self);
     }
@@ -143,7 +153,19 @@ impl Judge<'_> {
 
     /// The same, but a judgement that is `known` from an enclosure spares MPFR if it is sharp enough.
     pub(super) fn settle_unless(self, tally: &mut Tally, input: u32, output: f32, known: Option<Judgement>) {
-        let (x, span, rules) = (f32::from_bits(input), Span::single(input), self.goal.rules);
+        self.settle_in(tally, (input, Span::single(input).row()), output, known);
+    }
+
+    /// The same for an input in any `row` of the map. The reference must be a function of its x alone.
+    pub(super) fn settle_in<K: Key>(
+        self,
+        tally: &mut Tally<K>,
+        (input, row): (K, usize),
+        output: f32,
+        known: Option<Judgement>,
+    ) {
+        let (x, rules) = (input.into().x().value(), self.goal.rules);
+        let span = Span::single(x.to_bits());
         // A coarse error is good enough for the error map, and so for any input that cannot be the worst.
         let threshold = tally.candidates.threshold(self);
         let suffices =
@@ -169,7 +191,7 @@ impl Judge<'_> {
             tally.counts.add(input, &comparison);
         }
         tally.survey.sketch(self.goal, span, error);
-        let row = &mut tally.rows[span.row()];
+        let row = &mut tally.rows[row];
         row.misrounded += u64::from(comparison.is_misrounded());
         if let Some(error) = error {
             row.raise(Some(error.lo));

@@ -38,7 +38,7 @@ fn on_every_reference_with_a_noisy_subject() {
         );
         assert!(figures.census().misrounded > 0 && figures.undecided == 0, "{}", reference.text());
         assert!(
-            figures.census().mpfr_calls < figures.census().inputs / 4,
+            u128::from(figures.census().mpfr_calls) < figures.census().inputs / 4,
             "{}: the screen did little",
             reference.text()
         );

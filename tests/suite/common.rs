@@ -68,8 +68,9 @@ pub fn is_same_row_error(a: Option<f64>, b: Option<f64>) -> bool {
 /// The first figure that differs by more than its tolerance, if any does.
 pub fn difference(a: &Figures, b: &Figures, unit: f64) -> Option<String> {
     let exact = |of: &Figures| {
-        let census = Census { map: vec![], mpfr_calls: 0, ..of.census().clone() };
-        (census, of.census().map.len(), of.max_steps, of.mismatches, of.undecided, of.first_undecided)
+        let census = Census { map: vec![], heat: None, mpfr_calls: 0, ..of.census().clone() };
+        let heat = of.census().heat.clone().map(|heat| (heat.sides, heat.misrounded, heat.digest));
+        (census, heat, of.census().map.len(), of.max_steps, of.mismatches, of.undecided, of.first_undecided)
     };
     let is_same_row =
         |a: &MapRow, b: &MapRow| *a == MapRow { max_ulp: a.max_ulp, ..*b } && is_same_row_error(a.max_ulp, b.max_ulp);
@@ -77,6 +78,9 @@ pub fn difference(a: &Figures, b: &Figures, unit: f64) -> Option<String> {
         Some(format!("{:?} against {:?}", exact(a), exact(b)))
     } else if !is_same_maximum(a.maximum, b.maximum, unit) {
         Some(format!("{:?} against {:?}", a.maximum, b.maximum))
+    } else if let Some((a, b)) = a.census().heat.as_ref().zip(b.census().heat.as_ref()) {
+        let mut cells = a.max_ulp.iter().zip(&b.max_ulp).enumerate();
+        cells.find(|(_, (a, b))| !is_same_row_error(**a, **b)).map(|cell| format!("cell {cell:?}"))
     } else {
         let mut rows = a.census().map.iter().zip(&b.census().map);
         rows.find(|(a, b)| !is_same_row(a, b)).map(|(a, b)| format!("{a:?} against {b:?}"))

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bounds;
+mod boxes;
 mod builds;
 mod calls;
 mod commands;

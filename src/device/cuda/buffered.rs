@@ -125,8 +125,7 @@ impl Buffered {
     /// Does what `ulpmap_run` would, for a `chunk` of the layout that was prepared.
     pub fn run(&self, stream: &Stream, lane: usize, launch: RunLaunch, chunk: &Range<usize>) -> Result<()> {
         let (RunLaunch { stretches, outlines, outputs, with }, buffers) = (launch, self.buffers());
-        let (arguments, runs) =
-            (self.arguments(&buffers.lanes[lane]), buffers.lanes[lane].outputs.each_ref().map(|buffer| buffer.at(0)));
+        let arguments = self.arguments(&buffers.lanes[lane]);
         let homes = Homes { places: buffers.homes.at(chunk.start), array: self.binding.array };
         let (count, dtype) = (buffers.ends[chunk.end - 1], self.binding.dtypes.output);
         for (place, buffer) in arguments.iter().enumerate() {
@@ -140,15 +139,7 @@ impl Buffered {
                 )
             }?;
         }
-        for (outputs, &before) in runs.into_iter().zip(self.befores()) {
-            // SAFETY: `prepare` made room.
-            check(unsafe { cuMemsetD8Async(outputs.0, before, count * dtype.bytes(), stream.as_inner().cast()) })?;
-            self.source.run(stream, arguments, outputs, count)?;
-        }
-        let ([mut once, again], faults) = (runs, buffers.faults.at(0));
-        if self.source.brings_outputs() {
-            once = self.source.run(stream, arguments, once, count)?;
-        }
+        let ([once, again], faults) = (self.produce(stream, &buffers.lanes[lane], count)?, buffers.faults.at(0));
         // SAFETY: as above.
         unsafe {
             self.helpers.kernel()?.launch(
@@ -157,6 +148,39 @@ impl Buffered {
                 CollectLaunch { stretches, homes, dtype, once, again, outlines, outputs, faults },
             )
         }
+    }
+
+    /// Runs the source on `count` arguments of a lane that has room for them. Gives the outputs of each run, of which
+    /// the second is null if there is one only.
+    fn produce(&self, stream: &Stream, lane: &Lane, count: usize) -> Result<[Pointer<u32>; 2]> {
+        let (arguments, runs) = (self.arguments(lane), lane.outputs.each_ref().map(|buffer| buffer.at(0)));
+        if self.source.brings_outputs() {
+            return Ok([self.source.run(stream, arguments, runs[0], count)?, runs[1]]);
+        }
+        for (outputs, before) in runs.into_iter().zip(BEFORE) {
+            let bytes = count * self.binding.dtypes.output.bytes();
+            // SAFETY: the lane has the room.
+            check(unsafe { cuMemsetD8Async(outputs.0, before, bytes, stream.as_inner().cast()) })?;
+            self.source.run(stream, arguments, outputs, count)?;
+        }
+        Ok(runs)
+    }
+
+    /// The same for `count` pairs, whose arguments `lay` writes.
+    pub fn produce_pairs(
+        &self,
+        stream: &Stream,
+        count: usize,
+        lay: impl FnOnce([Pointer<u32>; 2]) -> Result<()>,
+    ) -> Result<[Pointer<u32>; 2]> {
+        self.reserve(1, count)?;
+        let lane = &self.buffers().lanes[0];
+        lay([0, 1].map(|place| lane.arguments[place].at(0)))?;
+        self.produce(stream, lane, count)
+    }
+
+    pub fn unwritten(&self, input: Input) -> Error {
+        self.source.unwritten(input)
     }
 
     /// Fails if an output since [`Buffered::prepare`] was left unwritten, or was not the same twice.

@@ -8,6 +8,7 @@ mod driver;
 mod elementwise;
 mod layout;
 mod module;
+mod pairs;
 mod pointwise;
 mod ranking;
 mod screen;
@@ -67,6 +68,7 @@ pub struct Gpu {
     /// For the usual rules, and for any.
     surveys: [LazyModule; 2],
     evaluate: LazyModule,
+    stored_pairs: LazyModule,
     kernels: Kernels,
     build: Build,
     platform: Platform,
@@ -121,6 +123,7 @@ impl Gpu {
             screen_narrow,
             surveys: Default::default(),
             evaluate,
+            stored_pairs: LazyModule::default(),
             kernels,
             build,
             platform,
@@ -208,7 +211,7 @@ impl Device for Gpu {
             }
             Code::Catalogue(_) if self.lacks(subject) => Some(self.platform.lacks(&subject.title())),
             Code::Catalogue(_) if subject.arity() > 1 && self.build.cubins.is_some() => {
-                Some(Error::input("kernels that are machine code cannot be searched").with(Remedy::UseExpression))
+                Some(Error::input("kernels that are machine code take one argument").with(Remedy::UseExpression))
             }
             Code::Callable(ref callable) if !callable.runs_on(true) => {
                 let message = format!("{} has no arrays on this GPU", callable.framework().name);
@@ -273,7 +276,8 @@ impl Device for Gpu {
 
     fn rest(&self) {
         _ = self.hold(|workspace| {
-            workspace.buffers.outputs = Default::default();
+            let buffers = &mut workspace.buffers;
+            (buffers.outputs, buffers.quintics, buffers.queue) = Default::default();
             Ok(())
         });
         buffer::free_returned();

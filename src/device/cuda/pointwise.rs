@@ -83,6 +83,7 @@ fn instructions<'a>(place: usize, step: &Step, table: &mut impl FnMut(usize) -> 
     let shifted = format!("add.rn.f64 t, {a}, {shifter}; mov.b64 w, t;");
     match step.code {
         Code::Input => unary("abs"),
+        Code::Second => format!("ld.param.f64 t, [pointwise_param_2]; abs.f64 {to}, t;"),
         Code::Number(bits) => format!("mov.f64 {to}, {};", literal(bits)),
         Code::Add => binary("add"),
         Code::Sub => binary("sub"),

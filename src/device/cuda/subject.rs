@@ -30,7 +30,7 @@ pub struct GpuSubject<'a> {
     pub(super) producer: Producer,
     pub(super) arguments: Arguments,
     pub(in crate::device) binding: Binding,
-    /// A function of the catalogue in one kernel with the skim.
+    /// A function of the catalogue in one kernel with the skim, or with the short cuts of a box.
     pub(super) skim: LazyModule,
     pub(super) sizes: Sizes,
     pub(in crate::device) fingerprint: Option<String>,

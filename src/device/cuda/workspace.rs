@@ -10,10 +10,11 @@ use super::buffer::Buffer;
 use super::layout::Excerpt;
 use super::pointwise::Modules;
 use crate::device::launches::{
-    AuditPoint, BlockOrder, BlockResult, Flag, Outline, Sink, SkimResult, Stretch, SurveyOrder, SurveyResult, Totals,
-    WholeBlock,
+    AuditPoint, BlockOrder, BlockResult, Flag, Outline, PairTotals, PatchPlan, PatchResult, Queued, Sink, SkimResult,
+    Stretch, SurveyOrder, SurveyResult, Totals, WholeBlock,
 };
 use crate::device::rank::Region;
+use crate::enclosure::quintic::Quintic;
 use crate::enclosure::{Disc, Piece};
 use crate::error::Result;
 
@@ -47,6 +48,11 @@ pub struct Buffers {
     pub discs: Buffer<Disc>,
     pub regions: Buffer<Region>,
     pub best: Buffer<u64>,
+    pub patches: Buffer<PatchPlan>,
+    pub patch_results: Buffer<PatchResult>,
+    pub pair_totals: Buffer<PairTotals>,
+    pub quintics: Buffer<Quintic>,
+    pub queue: Buffer<Queued>,
 }
 
 // SAFETY: the driver lets any thread use a stream or device memory, and a mutex guards the workspace.

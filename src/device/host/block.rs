@@ -277,26 +277,32 @@ impl<'a> BlockScreen<'a> {
             if !part.try_into().is_ok_and(|whole| self.skim(first, whole)) {
                 let tile = tile.get_or_insert_with(Tile::default);
                 let (kept, steps) = (skipped..skipped + part.len(), &mut tile.steps[..part.len()]);
-                let peaks = if let Some(machine) = &mut machine {
+                if let Some(machine) = &mut machine {
                     steps.iter_mut().zip(0..).for_each(|(input, place)| *input = first + place);
-                    machine.run(steps, [&mut tile.values[skipped..], &mut tile.scratch[skipped..]]);
-                    pointwise_peaks(
-                        self.rules,
-                        self.piece,
-                        [&tile.values[kept.clone()], &tile.scratch[kept.clone()]],
-                        part,
-                        steps,
-                    )
+                    machine.run(steps, [&mut tile.values, &mut tile.scratch]);
+                    self.add_pointwise(first, [&tile.values, &tile.scratch], part, steps);
                 } else {
                     values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
-                    peaks(self.rules, self.piece, &tile.values[kept.clone()], part, steps, &mut tile.parts)
-                };
-                match peaks {
-                    Some(peaks) if !self.needs_each(first, &peaks, part.len()) => self.add_peaks(first, &peaks, steps),
-                    _ => one_by_one(self, first, [&tile.values[kept.clone()], &tile.scratch[kept]], part),
+                    let values = &tile.values[kept];
+                    let peaks = peaks(self.rules, self.piece, values, part, steps, &mut tile.parts);
+                    self.add_tile(first, peaks, [values; 2], part, steps);
                 }
             }
             first = first.wrapping_add(part.len() as u32);
+        }
+    }
+
+    /// Adds at most a tile of outputs, with the `results` of the piece's program. `steps` is room for one each.
+    pub fn add_pointwise(&mut self, first: u32, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) {
+        let results = results.map(|results| &results[..outputs.len()]);
+        let peaks = pointwise_peaks(self.rules, self.piece, results, outputs, steps);
+        self.add_tile(first, peaks, results, outputs, steps);
+    }
+
+    fn add_tile(&mut self, first: u32, peaks: Option<Peaks>, results: [&[f64]; 2], outputs: &[f32], steps: &[u32]) {
+        match peaks {
+            Some(peaks) if !self.needs_each(first, &peaks, outputs.len()) => self.add_peaks(first, &peaks, steps),
+            _ => one_by_one(self, first, results, outputs),
         }
     }
 

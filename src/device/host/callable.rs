@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::float::{Dtype, Dtypes};
 use crate::subject::{Array, Callable, Source};
 
-/// The length of every call in a search, whose regions are no longer.
+/// The length of every call for several arguments. The regions of a search are no longer.
 const SEARCH_LENGTH: usize = 1 << 13;
 
 /// Memory that is aligned for any library's vectors.

@@ -11,6 +11,7 @@ mod libm;
 mod likeness;
 mod loop_text;
 mod looped;
+mod pairs;
 mod program;
 pub mod quick;
 mod search;

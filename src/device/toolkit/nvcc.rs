@@ -18,8 +18,9 @@ macro_rules! sources {
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = sources!(
-    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "estimate.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu"
-    "search.cu" "skim.cu" "subjects.cuh" "survey.cu" "typed.cuh"
+    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "estimate.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "pairs.cu"
+    "patches.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu" "search.cu" "sift.cu" "sift.cuh"
+    "skim.cu" "stored_pairs.cu" "subjects.cuh" "survey.cu" "typed.cuh"
 );
 
 /// The variables through which nvcc takes flags. They are cleared, since a record must show every flag.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::ball::{Ball, ROOM, ROUNDING};
+use super::decisive::decisive;
 use super::functions::{EXPONENTIALS, FORMULAS, Tabulated};
 use super::program::{Program, Real, Tape};
 use super::table::{RATE_PRECISION, half_turns, reduced, wrapped};
@@ -14,7 +15,7 @@ use crate::exact::primitive::elementary::SQRT;
 use crate::exact::primitive::piecewise::FABS;
 use crate::exact::primitive::{Binary, Unary};
 use crate::exact::{Expr, Interval, Op, Value, parse};
-use crate::float::pow2;
+use crate::float::{Dtype, pow2};
 
 /// The most parts of expressions and formulas that are looked at. Any further one is unknown.
 const MAX_VISITS: usize = 4000;
@@ -31,16 +32,33 @@ const FAR_FACTOR: f64 = pow2(390);
 
 /// The program for `expr` on the members of `x`, which has one sign. [`super::Disc`] says what its results mean.
 pub fn compile(expr: &Expr, x: &Interval) -> Program {
+    compile_within(expr, &[Value::Within(x.clone())], None)
+}
+
+/// The same for a function of two arguments. Each has one sign, and `expr` does not name one that is exact. No radius
+/// that it gives is above 2^-13 ulp of `dtype`, unless v is decisive.
+pub fn compile_pair(expr: &Expr, arguments: &[Value; 2], dtype: Dtype) -> Program {
+    compile_within(expr, arguments, Some(dtype))
+}
+
+fn compile_within(expr: &Expr, arguments: &[Value], sharp_in: Option<Dtype>) -> Program {
     let tape = Tape::new();
-    let ball = Ball::exact(if x.is_above(0.0) { tape.input() } else { -tape.input() });
-    let x = Node { ball, value: Value::Within(x.clone()) };
-    let compiler = Compiler { tape: &tape, x: [(Expr::X, x)], visits: 0.into() };
+    let variable = |(place, value): (usize, &Value)| {
+        let size = if place == 0 { tape.input() } else { tape.second() };
+        let ball = Ball::exact(if value.sign_bit() == Some(false) { size } else { -size });
+        (Expr::Var(place), Node { ball, value: value.clone() })
+    };
+    let compiler = Compiler { tape: &tape, x: arguments.iter().enumerate().map(variable).collect(), visits: 0.into() };
     let of = |expr: &Expr| compiler.node(expr, &compiler.x).ball;
+    if let Some(results) = sharp_in.and_then(|_| decisive(&tape, expr, &|operand| of(operand).v)) {
+        return tape.finish(results);
+    }
     let Node { ball: f, value } = compiler.node(expr, &compiler.x);
     let is_moderate = value.interval().is_some_and(|f| f.abs().is_within(1.0 / FAR_FACTOR, FAR_FACTOR));
     // As `Piece::with_radius` does, leave room for the roundings of |v| - radius and |v| + radius.
     let radius = f.is_exact().choose(0.0, f.v.abs().mul_add(ROUNDING, f.radius * ROOM));
-    let is_known = radius.below(f64::INFINITY);
+    let widest = |dtype: Dtype| (f.v.abs() + f64::from(dtype.min_normal())) * (pow2(-15) * dtype.ulp(1.0));
+    let is_known = radius.below(sharp_in.map_or(tape.number(f64::INFINITY), widest));
     let (mut v, mut radius) = (is_known.choose(f.v, 1.0), is_known.choose(radius, f64::INFINITY));
     if let Some((factor, exponent)) = as_exponential(expr).filter(|_| !is_moderate) {
         let (factor, exponent) = (of(&factor), of(&exponent));
@@ -89,7 +107,8 @@ type Scope<'a> = [(Expr, Node<'a>)];
 
 struct Compiler<'a> {
     tape: &'a Tape,
-    x: [(Expr, Node<'a>); 1],
+    /// The arguments.
+    x: Vec<(Expr, Node<'a>)>,
     visits: Cell<usize>,
 }
 

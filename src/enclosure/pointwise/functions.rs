@@ -48,7 +48,11 @@ pub const FORMULAS: [(&str, &str); 35] = [
         "atan2",
         "fabs(x) > fabs(y) ? copysign(pi / 2, x) - atan(y / x) : y < 0 ? atan(x / y) + copysign(pi, x) : atan(x / y)",
     ),
-    ("pow", "x == 1 || y == 0 ? 1 : (x < 0 ? (floor(y) == y ? cospi(y) : nan) : 1) * exp(y * log(fabs(x)))"),
+    (
+        "pow",
+        "x == 1 || y == 0 ? 1 : exp(y * log(fabs(x))) * \
+         (x < 0 ? (floor(y) == y ? cospi(y) : nan) : x == 0 && copysign(1, x) < 0 && floor(y) == y ? cospi(y) : 1)",
+    ),
 ];
 
 /// Functions as m exp(E), wherever both are finite: the name, m and E. They show a result that f64 cannot hold.

@@ -3,11 +3,12 @@
 
 mod ball;
 mod compile;
+mod decisive;
 mod functions;
 mod program;
 mod table;
 
-pub(super) use compile::compile;
+pub(super) use compile::{compile, compile_pair};
 pub use program::{Code, Machine, Program, Rows, SHIFTER, Step, WIDTH, place_in};
 
 use crate::abi::shared;

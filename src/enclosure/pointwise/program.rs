@@ -23,6 +23,8 @@ pub const SHIFTER: f64 = pow2(52);
 pub enum Code {
     /// |x|.
     Input,
+    /// |y|, in a program of two arguments.
+    Second,
     /// The number with these bits.
     Number(u64),
     Add,
@@ -98,6 +100,10 @@ impl Tape {
 
     pub fn input(&self) -> Real<'_> {
         Real { tape: self, index: 0 }
+    }
+
+    pub fn second(&self) -> Real<'_> {
+        self.push(Code::Second, &[])
     }
 
     pub fn number(&self, value: f64) -> Real<'_> {
@@ -298,7 +304,12 @@ impl<'a> Machine<'a> {
 
     /// Writes the two results for each of at most [`WIDTH`] inputs, which are given by their bits.
     pub fn run(&mut self, inputs: &[u32], results: [&mut [f64]; 2]) {
-        run(self, inputs);
+        self.run_pairs(inputs, inputs, results);
+    }
+
+    /// The same for a program of two arguments, with a value of y for each input.
+    pub fn run_pairs(&mut self, inputs: &[u32], seconds: &[u32], results: [&mut [f64]; 2]) {
+        run(self, inputs, &seconds[..inputs.len()]);
         for (results, step) in results.into_iter().zip(self.program.results) {
             let Place { start, stride } = self.places[step];
             for (index, results) in results[..inputs.len()].chunks_mut(LANES).enumerate() {
@@ -308,14 +319,17 @@ impl<'a> Machine<'a> {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw+avx2+fma", "x86_64+avx2+fma"))]
-fn run(Machine { program, places, memory }: &mut Machine<'_>, inputs: &[u32]) {
-    let (memory, groups) = (&mut memory[..], inputs.len().div_ceil(LANES));
-    for (group, inputs) in inputs.chunks(LANES).enumerate() {
-        for (value, &input) in memory[places[0].start + group].0.iter_mut().zip(inputs) {
-            *value = f32::from_bits(input).abs().into();
-        }
+/// Stores the magnitudes of floats.
+#[inline(always)]
+fn load(memory: &mut [Lanes], floats: &[u32]) {
+    for (lanes, floats) in memory.iter_mut().zip(floats.chunks(LANES)) {
+        lanes.0.iter_mut().zip(floats).for_each(|(value, &bits)| *value = f32::from_bits(bits).abs().into());
     }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw+avx2+fma", "x86_64+avx2+fma"))]
+fn run(Machine { program, places, memory }: &mut Machine<'_>, inputs: &[u32], seconds: &[u32]) {
+    let (memory, groups) = (&mut memory[..], inputs.len().div_ceil(LANES));
     for (step, place) in program.steps.iter().zip(&*places) {
         let [p, q, r] = step.operands.map(|operand| places[operand]);
         macro_rules! each {
@@ -333,7 +347,9 @@ fn run(Machine { program, places, memory }: &mut Machine<'_>, inputs: &[u32]) {
         }
         let truth = |holds: bool| if holds { 1.0 } else { 0.0 };
         match step.code {
-            Code::Input | Code::Number(_) => {}
+            Code::Input => load(&mut memory[place.start..], inputs),
+            Code::Second => load(&mut memory[place.start..], seconds),
+            Code::Number(_) => {}
             Code::Add => each!(|a, b, _| a + b),
             Code::Sub => each!(|a, b, _| a - b),
             Code::Mul => each!(|a, b, _| a * b),

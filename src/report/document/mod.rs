@@ -148,6 +148,6 @@ impl Section<'_> {
 
 impl Variant<'_> {
     fn count(&self, bucket: usize) -> u64 {
-        self.record.census().histogram.get(bucket).copied().unwrap_or(0)
+        self.record.census().histogram.get(bucket).copied().unwrap_or(0) as u64
     }
 }

@@ -1,5 +1,6 @@
 //! What needs an NVIDIA GPU. The tests of the user's code need nvcc too. `scripts/test` runs them where there is one.
 
+mod boxes;
 mod calls;
 mod diff;
 mod narrow;
