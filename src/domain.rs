@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::exact::{VARIABLES, parse_range, variable};
-use crate::float::{Dtype, Input, Inputs, Point};
+use crate::float::{Bits, Dtype, INFINITY, Input, Inputs, Point, SIGN, Span};
 
 /// The values that each argument of a subject takes.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +47,25 @@ impl Domain {
     /// How many inputs of a format it has, or the most that the type holds.
     pub(crate) fn size(&self, dtype: Dtype) -> u128 {
         self.0.iter().fold(1, |size, inputs| size.saturating_mul(inputs.count_in(dtype).into()))
+    }
+
+    /// The part in which each argument is among the `width` values of a format that are nearest to its value in `input`,
+    /// and have its sign.
+    pub(crate) fn around(&self, input: Input, width: u32, dtype: Dtype) -> Self {
+        let near = |(inputs, bits): (&Inputs, Bits)| {
+            let sign = bits.float & SIGN;
+            let side = inputs.intersect(&Span::new(sign, sign | INFINITY).into()).encoded(dtype);
+            let before = side.intersect(&Span::new(0, dtype.encode(bits.value())).into()).count();
+            let skipped =
+                before.saturating_sub(width.div_ceil(2).into()).min(side.count().saturating_sub(width.into()));
+            let float = |bits: u32| dtype.decode(bits).to_bits();
+            side.slice(skipped, width.into())
+                .spans()
+                .iter()
+                .map(|span| Span::new(float(span.first), float(span.last)))
+                .collect()
+        };
+        Self(self.0.iter().zip(input.arguments()).map(near).collect())
     }
 
     /// Whether some argument has no value.

@@ -47,6 +47,20 @@ __device__ inline void count_in(u64* count, bool holds, bool is_one_patch) {
   if (is_one_patch ? lanes && threadIdx.x % 32 == 0 : holds) atomicAdd(count, is_one_patch ? __popc(lanes) : 1);
 }
 
+// What its piece says at each thread's pair. A warp runs one program at a time: code for the oldest cards must keep a
+// warp together for the votes that follow.
+__device__ inline Disc in_turn(const Piece* pieces, u32 piece, u32 x, u32 y) {
+  Disc own = {};
+#pragma unroll 1
+  for (u32 waiting = ~0u; waiting;) {
+    const u32 next = __shfl_sync(~0u, piece, __ffs(waiting) - 1);
+    const Disc disc = by_program(pieces[next], x, y);
+    if (next == piece) own = disc;
+    waiting &= ~__ballot_sync(~0u, next == piece);
+  }
+  return own;
+}
+
 // The threads stride over the queue.
 extern "C" __global__ void __launch_bounds__(THREADS) ulpmap_judge(Pairs pairs, Piece* pieces, Rules rules) {
   __shared__ u32 histogram[BUCKETS][32];  // a column for each lane, so that no warp conflicts with itself
@@ -64,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) ulpmap_judge(Pairs pairs, 
     const PatchPlan& patch = pairs.patches[entry.x];
     PatchResult& result = pairs.results[entry.x];
     const u32 x = decode(from, patch.x + entry.y), y = decode(from, patch.y + entry.z), index = entry.y * patch.height + entry.z;
-    const Disc disc = by_program(pieces[patch.piece], x, y);
+    const Disc disc = in_turn(pieces, patch.piece, x, y);
     const Estimate found = estimate(pieces[patch.piece], rules, format, entry.w, disc.v, disc.radius);
     const bool is_counted = is_real && !found.is_close, has_steps = is_counted && !found.has_nan, is_scored = has_steps && found.is_scored;
     if (is_real) digests += digest(x + y * ROW_KEY, canonical(entry.w));

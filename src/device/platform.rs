@@ -54,6 +54,16 @@ impl Backend {
         if *self == Self::Host { 200_000_000 } else { 100_000_000_000 }
     }
 
+    /// The values of each argument in the box that ends a search, which then takes about a second.
+    pub(crate) fn box_width(&self) -> u32 {
+        if *self == Self::Host { 1 << 13 } else { 1 << 18 }
+    }
+
+    /// The most pairs of a bound's domain that a check sweeps, unless the user gives a budget.
+    pub(crate) fn check_pairs(&self) -> u64 {
+        if *self == Self::Host { 1 << 32 } else { 1 << 38 }
+    }
+
     /// The points of the search for one bound.
     pub(crate) fn check_samples(&self) -> u64 {
         if *self == Self::Host { 1 << 23 } else { 1 << 31 }

@@ -280,6 +280,18 @@ fn shards_and_a_resumed_run_give_the_record_of_the_whole() {
 }
 
 #[test]
+fn a_search_ends_with_the_box_around_its_worst_point() {
+    let (scratch, search) = (Scratch::new(), "search atan2f --on host --range -4:-1 --samples 1e5 --out run");
+    let found = scratch.rows(search, 0).remove(0);
+    let swept = scratch.rows(&format!("{search} --box=301"), 0).remove(0);
+    let first = u32::from_str_radix(&found["worst_x"][2..], 16).unwrap() + 150;
+    assert!(swept["range"].starts_with(&format!("x={first:#010x}:")), "{swept:?} {found:?}");
+    assert_eq!(swept["inputs"], (301 * 301).to_string());
+    assert!(swept["max_ulp"].parse::<f64>().unwrap() >= found["max_ulp"].parse().unwrap());
+    scratch.refuses("search fmaf --on host --box", 2, &["two arguments"]);
+}
+
+#[test]
 fn a_box_that_cannot_be_swept_is_refused() {
     let scratch = Scratch::new();
     scratch.refuses("sweep powf --on host", 2, &["1.8e19 pairs take about", "years", "--range y=", "powf(x,3)"]);

@@ -170,7 +170,7 @@ vectorised! {
         let quick = match (rules.metric, rules.rounding) {
             // Only a decisive piece has powers of two that are not close calls.
             _ if rules.smaller_gap && piece.decisive => None,
-            _ if !rules.gives_floats() => return narrow_peaks(rules, piece, values, outputs, steps),
+            _ if !rules.gives_floats() => return narrow_peaks::<false>(rules, piece, [values; 2], outputs, steps),
             (Metric::Ulp | Metric::Steps, Rounding::Nearest) => quick::peaks(Rounding::Nearest, rules, piece, values, outputs, steps, parts),
             (Metric::Ulp, Rounding::Up) => quick::peaks(Rounding::Up, rules, piece, values, outputs, steps, parts),
             (Metric::Ulp, Rounding::Down) => quick::peaks(Rounding::Down, rules, piece, values, outputs, steps, parts),
@@ -192,24 +192,26 @@ vectorised! {
 }
 
 vectorised! {
-    /// The same for the outputs of a narrow format.
-    fn narrow_peaks(rules: Rules, piece: &Piece, values: &[f64], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+    /// The same for the outputs of a narrow format, and for any rules.
+    fn narrow_peaks<const POINTWISE: bool>(rules: Rules, piece: &Piece, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
         let Rules { rounding, saturates, flush, .. } = rules;
         let usual = |output| Rules { rounding, saturates, flush, dtypes: Dtypes { input: Dtype::F32, output }, ..Rules::default() };
         if rules != usual(rules.dtypes.output) {
-            return peaks_under(rules, piece, values, outputs, steps);
+            return peaks_of::<POINTWISE>(rules, piece, results, outputs, steps);
         }
-        for_each_dtype!(rules.dtypes.output, |dtype| peaks_under(usual(dtype), piece, values, outputs, steps))
+        for_each_dtype!(rules.dtypes.output, |dtype| peaks_of::<POINTWISE>(usual(dtype), piece, results, outputs, steps))
     }
 }
 
 vectorised! {
     /// The same for the results of a program.
     fn pointwise_peaks(rules: Rules, piece: &Piece, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
+        // The format of the inputs changes nothing here.
+        let rules = Rules { dtypes: Dtypes { input: Dtype::F32, ..rules.dtypes }, ..rules };
         let usual = Rules { flush: rules.flush, ..Rules::default() };
         match rules == usual {
             true => peaks_of::<true>(usual, piece, results, outputs, steps),
-            false => peaks_of::<true>(rules, piece, results, outputs, steps),
+            false => narrow_peaks::<true>(rules, piece, results, outputs, steps),
         }
     }
 }
