@@ -15,6 +15,8 @@ namespace ulpmap {
 // Two further forms, only for `values`.
 constexpr Form FORM_ANY = Form(FORM_TANGENT + 1), FORM_CIRCLE = Form(FORM_TANGENT + 2);
 
+__device__ inline bool is_circle(const Piece& piece) { return piece.form == FORM_WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3; }
+
 // Values are for the N inputs first, first + THREADS, and so on.
 
 #define EACH _Pragma("unroll") for (int j = 0; j < N; ++j)

@@ -209,7 +209,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3)
   if (POINTWISE) walk_program(shared, stretch, outputs, rules, block.floor, sink, seen);
   else if ((USUAL || NARROW) && piece.form == FORM_POLYNOMIAL) WALK(FORM_POLYNOMIAL, 8);
   else if (USUAL && piece.form == FORM_QUOTIENT) WALK(FORM_QUOTIENT, 8);
-  else if (USUAL && piece.form == FORM_WAVE && piece.terms[0] + piece.terms[1] + piece.terms[2] == 3) WALK(FORM_CIRCLE, 8);
+  else if (USUAL && is_circle(piece)) WALK(FORM_CIRCLE, 8);
   else WALK(FORM_ANY, 4);
 
   // As integers, one more than the bits of a bound: zero means none, and a negative lower bound counts as zero.

@@ -154,6 +154,7 @@ pub fn header() -> String {
         ("MAX_DOUBT", MAX_DOUBT),
         ("QUICK_SLACK", quick::SLACK),
         ("QUICK_MAX_RADIUS", quick::MAX_RADIUS),
+        ("LAST_PLACE", super::host::LAST_PLACE),
     ];
     let enums = [
         Rounding::define,

@@ -117,6 +117,19 @@ impl Course {
         }
     }
 
+    /// Joins a course whose inputs all lie above these, or else all below.
+    pub fn extend(&mut self, mut other: Self, is_below: bool) {
+        if is_below {
+            std::mem::swap(self, &mut other);
+        }
+        self.join(&other);
+    }
+
+    /// Whether no input that counts can come between this course and the `next`.
+    pub fn touches(&self, next: &Self) -> bool {
+        self.to.checked_add(1) == Some(next.from) || next.from == 0
+    }
+
     /// The bits of the input and the output of the least output, and those of the greatest.
     pub fn extremes(&self) -> [Option<(u32, u32)>; 2] {
         [(self.extremes[0], u32::MAX), (self.extremes[1], 0)]

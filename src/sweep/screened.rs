@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::revisit::Seen;
 use super::skim::Sample;
+use super::survey::Streak;
 use super::{Sweep, Tally};
 use crate::device::{BLOCK, Block, Probe, Summary};
 use crate::enclosure::{Enclosure, Pattern};
@@ -22,6 +23,8 @@ pub(super) struct Pass<'a> {
     /// The blocks that are still to be screened.
     pub blocks: Vec<Block>,
     seen: Vec<Seen>,
+    /// Only a sweep with a survey keeps them.
+    streaks: Vec<Streak>,
     /// The digests that some of `blocks` had in an earlier run, by their first inputs.
     pub digests: HashMap<u32, u64>,
 }
@@ -55,7 +58,7 @@ impl Sweep<'_> {
         let (is_surveyed, is_fused, before) =
             (self.judge.goal.is_surveyed(), self.screen.has_fused_short_cuts(), tally.digest());
         let (mut pass, mut sample) =
-            (Pass { tally, blocks: Vec::new(), seen, digests: HashMap::new() }, Sample::default());
+            (Pass { tally, blocks: Vec::new(), seen, streaks: Vec::new(), digests: HashMap::new() }, Sample::default());
         if is_fused {
             self.probe(&mut pass, inputs, enclosure)?;
             sample = self.skim(&mut pass, enclosure)?;
@@ -69,7 +72,7 @@ impl Sweep<'_> {
         let mut rest = &blocks[..];
         while !rest.is_empty() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let screened = match is_surveyed && !is_fused {
-                true => self.survey(pass.tally, enclosure, rest)?.1.expect("this device screens what it surveys"),
+                true => self.survey(pass.tally, enclosure, rest)?,
                 false => self.screen.judge(enclosure, rules, rest)?,
             };
             let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
@@ -99,7 +102,7 @@ impl Sweep<'_> {
         let left_out = rest.iter().map(|block| block.span).collect();
         if is_surveyed && is_fused {
             let digest = pass.tally.digest().wrapping_sub(before);
-            self.survey_apart(pass.tally, enclosure, &inputs.without(&left_out), digest)?;
+            self.survey_apart(pass.tally, enclosure, &inputs.without(&left_out), (&pass.seen, &pass.streaks), digest)?;
         }
         pass.seen.iter().for_each(|seen| pass.tally.survey.sketch(self.judge.goal, seen.block.span, Some(seen.error)));
         self.revisit(pass.tally, enclosure, pass.seen)?;
@@ -121,13 +124,16 @@ impl Sweep<'_> {
         }
         let probes: Vec<Probe> =
             patterned.iter().map(|&(block, pattern)| Probe { span: block.span, pattern: Some(pattern) }).collect();
-        let mut done = 0;
+        let (mut done, is_surveyed) = (0, self.judge.goal.is_surveyed());
         self.screen.probe_all(&probes, |index, probed| {
             let (block, pattern) = patterned[index];
             if probed.follows {
                 pass.tally.counts.add_pattern(block.span.first, &pattern);
                 pass.note(block, Summary { digest: probed.digest, error: pattern.error, misrounded: 0 });
                 done += block.span.count();
+                if is_surveyed {
+                    Streak { block, pattern, digest: probed.digest }.add_to(&mut pass.streaks);
+                }
             } else {
                 pass.digests.insert(block.span.first, probed.digest);
                 pass.blocks.push(block);

@@ -30,10 +30,10 @@ pub fn skimmed_ends(runner: &Loaded, enclosure: &Enclosure, block: &Block) -> [O
 }
 
 /// The host, skimming whole blocks as a GPU does. The second field may spoil each result.
-struct Skimming<'a>(Loaded<'a>, fn(&mut Skimmed));
+pub struct Skimming<'a>(pub Loaded<'a>, pub fn(&mut Skimmed));
 
 impl Skimming<'_> {
-    fn sweep<'a>(&'a self, reference: &'a Reference, goal: &'a Goal) -> Sweep<'a> {
+    pub fn sweep<'a>(&'a self, reference: &'a Reference, goal: &'a Goal) -> Sweep<'a> {
         let mut sweep = Sweep::new(&self.0, reference, goal);
         sweep.screen = self;
         sweep

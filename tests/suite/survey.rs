@@ -1,13 +1,17 @@
 //! The answers of a sweep besides its maxima.
 
-use ulpmap::internals::device::Loaded;
-use ulpmap::internals::enclosure::Enclosure;
-use ulpmap::internals::exact::Reference;
-use ulpmap::internals::float::{Inputs, Rules, SIGN, Span, order_of, pow2};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ulpmap::internals::device::host::course;
+use ulpmap::internals::device::{Block, Loaded, Look, Question, Relief, SUMS, Screen, quantised};
+use ulpmap::internals::enclosure::{Enclosure, Form};
+use ulpmap::internals::exact::{Bracket, Reference};
+use ulpmap::internals::float::{INFINITY, Inputs, Rules, SIGN, Span, canonical, order_of, pow2};
 use ulpmap::internals::sweep::{Goal, Judge, Limit, Plan, Sweep, Tally};
-use ulpmap::{Answers, Metric, Questions, Rounding};
+use ulpmap::{Answers, Dtype, Metric, Questions, Rounding};
 
 use crate::common::{Scratch, Whole, around, awkward, host, reference, table};
+use crate::skim::Skimming;
 
 fn everything(above: f64, worst: Option<usize>) -> Questions {
     let mut questions = Questions::default();
@@ -19,10 +23,22 @@ fn everything(above: f64, worst: Option<usize>) -> Questions {
 
 /// The screen's answers, which must be MPFR's, and the same if the inputs come in seeded parts.
 pub fn agreed(subject: &Loaded, reference: &Reference, rules: Rules, inputs: &Inputs, seed: u64) -> Answers {
+    agreed_on((subject, subject.screen()), reference, rules, inputs, seed)
+}
+
+fn agreed_on(
+    device: (&Loaded, &dyn Screen),
+    reference: &Reference,
+    rules: Rules,
+    inputs: &Inputs,
+    seed: u64,
+) -> Answers {
     let mut random = fastrand::Rng::with_seed(seed);
     let questions = everything(random.choice([0.0, 0.3, 0.5, 1.0]).unwrap(), random.choice([None, Some(7)]).unwrap());
     let goal = Goal { rules, limit: None, plan: Plan::new(questions, inputs, false) };
-    let (sweep, enclosure) = (Sweep::new(subject, reference, &goal), Enclosure::new(reference, inputs, rules.rounding));
+    let (mut sweep, enclosure) =
+        (Sweep::new(device.0, reference, &goal), Enclosure::new(reference, inputs, rules.rounding));
+    sweep.screen = device.1;
     let [ours, plain] = [Some(&enclosure), None].map(|by| sweep.run(inputs, by).unwrap().census().answers.clone());
     let context = format!("{} {rules:?} {questions:?}", reference.text());
     let exact = |of: &Answers| (of.above, of.min_output, of.max_output, of.rises, of.falls, of.list.len());
@@ -76,7 +92,6 @@ fn spoiled(y: f32, x: f32) -> f32 {
 
 #[test]
 fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
-    type Function = fn(f32) -> f32;
     let functions: [(&str, Function); 5] = [
         ("exp(x)", f32::exp),
         ("sin(x)", f32::sin),
@@ -97,7 +112,7 @@ fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
         }
 
         let mut calls: Vec<u32> =
-            inputs.values(ulpmap::Dtype::F32).filter(|&x| !(rules.flush && f32::from_bits(x).is_subnormal())).collect();
+            inputs.values(Dtype::F32).filter(|&x| !(rules.flush && f32::from_bits(x).is_subnormal())).collect();
         calls.sort_by_key(|&x| order_of(x));
         let calls = calls.into_iter().map(f32::from_bits).map(|x| (x, spoiled(function(x), x)));
         let numbers: Vec<(f32, f32)> = calls.clone().filter(|call| !call.0.is_nan()).collect();
@@ -105,6 +120,128 @@ fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
         let found = answers.falls.unwrap();
         assert_eq!((found.count, found.input.unwrap().x().value().to_bits()), (falls.len() as u64, falls[0].to_bits()));
         assert_eq!(answers.max_output.unwrap().output.value(), calls.map(|call| call.1).fold(f32::MIN, f32::max));
+    }
+}
+
+/// Inputs on both sides of the edges of blocks, in both signs: tiny, ordinary, huge, and the infinities with their NaNs.
+pub fn across_blocks(reach: u32) -> Inputs {
+    let edges = [0x0d00_0000, 0x0d35_0000, 0x3fa1_0000, 0x3fc0_0000, 0x6e11_0000, 0x6e12_0000, INFINITY];
+    edges.into_iter().flat_map(|edge| [around(edge, reach), around(edge | SIGN, reach)]).collect()
+}
+
+type Function = fn(f32) -> f32;
+
+/// References with constant, proportional and exact patterns, and with each form that a quick look takes.
+const PATTERNED: [(&str, Function); 7] = [
+    ("exp(x)", f32::exp),
+    ("sin(x)", f32::sin),
+    ("tan(x)", f32::tan),
+    ("atan(x)", f32::atan),
+    ("log(x)", f32::ln),
+    ("-2*x", |x| -2.0 * x),
+    ("1/x", f32::recip),
+];
+
+/// A few wrong outputs: one at each side of an edge between two blocks, and a zero and a NaN within a block.
+fn planted(y: f32, x: f32) -> f32 {
+    match x.to_bits() {
+        0x0d35_0000 | 0xee10_ffff | 0x3fa1_0000 => f32::from_bits(y.to_bits().wrapping_add(3)),
+        0xbfa1_0101 => -0.0,
+        0x3fc0_00ff => f32::NAN,
+        _ => y,
+    }
+}
+
+#[test]
+fn a_survey_apart_from_the_screen_has_the_answers_of_mpfr() {
+    for (seed, (text, function)) in (0..).zip(PATTERNED.into_iter().cycle().take(35)) {
+        let fused = Skimming(host(move |x| planted(function(x), x)), |_| {});
+        let rules = Rules::from(if seed % 5 == 3 { Rounding::Zero } else { Rounding::Nearest });
+        agreed_on((&fused.0, &fused), &reference(text), rules, &across_blocks(300), seed);
+    }
+}
+
+#[test]
+fn a_survey_apart_runs_no_block_again_that_followed_its_pattern_and_notices_one_that_changed() {
+    let (tiny, ordinary) = (Span::new(0x0d00_0000, 0x0d07_ffff), around(0x3fa1_0000, 300));
+    let inputs: Inputs = [tiny, ordinary].into_iter().collect();
+    let goal = Goal { plan: Plan::new(everything(0.9, Some(7)), &inputs, false), ..Goal::default() };
+    let (reference, tiny_calls, calls) = (reference("sin(x)"), AtomicU64::new(0), AtomicU64::new(0));
+    let counting = |x: f32| {
+        tiny_calls.fetch_add((x < 1e-9).into(), Ordering::Relaxed);
+        x.sin()
+    };
+    let figures = Skimming(host(counting), |_| {}).sweep(&reference, &goal).screened(&inputs).unwrap();
+    assert!(figures.census().answers.rises.unwrap().count >= tiny.count());
+    assert!(tiny_calls.into_inner() < tiny.count() + 100);
+
+    let changing = |x: f32| match x.to_bits() == ordinary.first && calls.fetch_add(1, Ordering::Relaxed) == 1 {
+        true => x.sin().next_up(),
+        false => x.sin(),
+    };
+    let error = Skimming(host(changing), |_| {}).sweep(&reference, &goal).screened(&inputs).unwrap_err();
+    assert!(error.to_string().contains("other outputs when it was run again"), "{error}");
+}
+
+/// The device's survey of each block is that of a look at each of its outputs, whatever short cuts it takes.
+pub fn blocks_agree(subject: &Loaded, reference: &Reference, inputs: &Inputs) {
+    let (rules, enclosure) = (Rules::default(), Enclosure::new(reference, inputs, Rounding::Nearest));
+    let (anything, narrow) = ([f32::NEG_INFINITY, f32::INFINITY], [-0.9995, 4.964e-31]);
+    let questions = [
+        (-1.0, 1e9, true, anything),
+        (0.0, 1e9, false, narrow),
+        (0.3, 0.49, false, anything),
+        (0.5, 0.45, true, narrow),
+    ];
+    for (threshold, floor, lists_any, allowed) in questions {
+        let question = Question::new(Bracket::exactly(threshold), (floor, lists_any), allowed, rules);
+        for block in Block::all(&enclosure, inputs) {
+            let (piece, outputs) = (&enclosure.pieces[block.piece], subject.outputs(&[block.span]).unwrap());
+            if matches!(piece.form, Form::Pointwise | Form::Uncovered) {
+                continue;
+            }
+            // `inner` has what some output certainly reaches.
+            let (mut outer, mut inner, mut sums, mut flagged) = (Relief::EMPTY, Relief::EMPTY, [0; SUMS], Vec::new());
+            let mut ulp = 0f64;
+            for (input, &y) in (block.span.first..=block.span.last).zip(&outputs) {
+                let v = piece.value(input, &enclosure.tables);
+                let look = Look::new::<false>(piece, piece.disc(v), y, rules, question);
+                if look.is_in_doubt || look.is_listed {
+                    flagged.push((input, look.is_in_doubt));
+                }
+                if look.is_scored && !look.is_in_doubt {
+                    let (sum, amount) = quantised(look.signed);
+                    (sums[sum], ulp) = (sums[sum] + amount, ulp.max(1.0 / Dtype::F32.ulps_per_unit(v.abs())));
+                    outer.add(&look);
+                    inner.add(&Look { lowest: look.highest, highest: look.lowest, ..look });
+                }
+            }
+
+            let context = format!("{} {} {question:?}", reference.text(), block.span);
+            let surveyed = subject.screen().survey(&enclosure, rules, &[(block, question)]).unwrap();
+            let mut found: Vec<_> = surveyed.flagged.iter().map(|flag| (flag.input, flag.error.is_none())).collect();
+            found.sort_unstable();
+            let ((relief, mut ours, _), mut plain) = (surveyed.blocks[0], course(block.span.first, &outputs, allowed));
+            for course in [&mut ours, &mut plain] {
+                course.ends = course.ends.map(|end| canonical(f32::from_bits(end)));
+            }
+            assert_eq!((ours, surveyed.sums, found), (plain, sums, flagged), "{context}");
+            assert_eq!((relief.scored, relief.above), (outer.scored, outer.above), "{context}");
+            for (metric, unit) in [1.0, ulp, pow2(-23)].into_iter().enumerate().filter(|_| outer.scored > 0) {
+                let [low, high] = [outer.lowest[metric], outer.highest[metric]];
+                let room = pow2(-12) * unit + pow2(-19) * high.max(-low) + pow2(-149);
+                let is_close = (low - room..=inner.lowest[metric]).contains(&relief.lowest[metric])
+                    && (inner.highest[metric]..=high + room).contains(&relief.highest[metric]);
+                assert!(is_close, "{context} {metric}: {relief:?} {outer:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn patterns_and_quick_looks_give_what_a_look_at_each_output_does() {
+    for (text, function) in PATTERNED {
+        blocks_agree(&host(move |x| planted(function(x), x)), &reference(text), &across_blocks(9000));
     }
 }
 
@@ -155,6 +292,9 @@ pub fn the_command_agrees(subject: &str) {
 #[test]
 fn the_command_gives_the_same_answers_by_mpfr_and_in_shards() {
     the_command_agrees("--on host --expr 'x * (1 - x * x / 6)' --ref 'sin(x)' --range -0.0605:-0.06,0.06:0.061");
+    the_command_agrees(
+        "--on host --expr 'x == 0x1.01p-99f ? 0x1.010004p-99f : x' --ref 'sin(x)' --range 0x1p-99:0x1.02p-99,0x1p-11:0x1.001p-11",
+    );
     the_command_agrees("--on host --expr '(_Float16)(x * x) * x' --ref 'x^3' --dtype f16 --range -9:9");
 }
 

@@ -10,6 +10,7 @@ mod layout;
 mod module;
 mod pointwise;
 mod ranking;
+mod reach;
 mod screen;
 mod search;
 mod subject;

@@ -1,7 +1,5 @@
 //! Launching the screen's kernels, and reading their results.
 
-use std::sync::atomic::Ordering;
-
 use super::GpuSubject;
 use super::buffer::mapped;
 use super::layout::{Excerpt, Layout};
@@ -21,8 +19,7 @@ use crate::float::{Rules, Span};
 
 impl Screen for GpuSubject<'_> {
     fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
-        let (room, reach) = (self.sizes.flagged, self.reach.load(Ordering::Relaxed));
-        let blocks = &blocks[..blocks.len().min(reach)];
+        let (room, blocks) = (self.sizes.flagged, self.reach.prefix(blocks));
         let layout = Layout::stored(blocks.iter().map(|block| block.span), self.sizes);
         let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
         let orders: Vec<_> =
@@ -68,10 +65,10 @@ impl Screen for GpuSubject<'_> {
         })?;
         let Some(flags) = flags else {
             // They did not fit, so again with as many blocks as do.
-            self.reach.store(fitting(results.iter().map(|result| result.flagged), room), Ordering::Relaxed);
+            self.reach.shrink(results.iter().map(|result| result.flagged), room);
             return self.judge(enclosure, rules, blocks);
         };
-        self.reach.store(if flags.len() <= room / 2 { reach.saturating_mul(2) } else { reach }, Ordering::Relaxed);
+        self.reach.grow(flags.len(), room);
         let summaries = results.iter().zip(&outlines).map(|(result, outline)| Summary {
             digest: outline.digest,
             error: (result.hi >= 0.0).then_some(Bracket { lo: result.lo, hi: result.hi }),
@@ -173,16 +170,6 @@ impl Screen for GpuSubject<'_> {
             Ok(buffers.discs.read(points.len())?.iter().map(|disc| (disc.v, disc.radius)).collect())
         })
     }
-}
-
-/// How many blocks with these counts of flagged outputs fit in `room`, but at least one.
-pub(super) fn fitting(counts: impl Iterator<Item = u32>, room: usize) -> usize {
-    let mut sum = 0;
-    let fitting = counts.take_while(|&count| {
-        sum += count as usize;
-        sum <= room
-    });
-    fitting.count().max(1)
 }
 
 /// The result for inputs from `first`, unless it has none.

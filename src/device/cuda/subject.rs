@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 
 use super::buffered::Buffered;
 use super::layout::Layout;
 use super::module::{LazyModule, Module};
+use super::reach::Reach;
 use super::workspace::Workspace;
 use super::{Gpu, Sizes};
 use crate::abi::Pointer;
@@ -34,8 +34,9 @@ pub struct GpuSubject<'a> {
     pub(super) skim: LazyModule,
     pub(super) sizes: Sizes,
     pub(in crate::device) fingerprint: Option<String>,
-    /// The most blocks to screen at once. It shrinks where the flagged outputs are so many that they do not fit.
-    pub(super) reach: AtomicUsize,
+    /// The screen and the survey flag different outputs, so each has its own.
+    pub(super) reach: Reach,
+    pub(super) survey_reach: Reach,
 }
 
 impl Drop for GpuSubject<'_> {
@@ -61,7 +62,8 @@ impl<'a> GpuSubject<'a> {
             skim: LazyModule::default(),
             sizes: Sizes { chunk, ..gpu.sizes },
             fingerprint,
-            reach: usize::MAX.into(),
+            reach: Reach::default(),
+            survey_reach: Reach::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::GpuSubject;
 use super::layout::{Excerpt, Layout};
-use super::screen::{fitting, flagged};
+use super::screen::flagged;
 use crate::device::launches::{SurveyLaunch, SurveyOrder};
 use crate::device::toolkit::generated;
 use crate::device::{Block, Question, SUMS, Surveyed};
@@ -17,7 +17,7 @@ impl GpuSubject<'_> {
         rules: Rules,
         blocks: &[(Block, Question)],
     ) -> Result<Surveyed> {
-        let room = self.sizes.flagged;
+        let (room, blocks) = (self.sizes.flagged, self.survey_reach.prefix(blocks));
         let layout = Layout::stored(blocks.iter().map(|(block, _)| block.span), self.sizes);
         let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|(block, _)| block.piece));
         let orders: Vec<_> =
@@ -64,9 +64,10 @@ impl GpuSubject<'_> {
             Ok((results, buffers.outlines.read(blocks.len())?, buffers.sums.read(SUMS)?, flags))
         })?;
         let Some(flags) = flags else {
-            let count = fitting(results.iter().map(|result| result.flagged), room);
-            return self.survey_prefix(enclosure, rules, &blocks[..count]);
+            self.survey_reach.shrink(results.iter().map(|result| result.flagged), room);
+            return self.survey_prefix(enclosure, rules, blocks);
         };
+        self.survey_reach.grow(flags.len(), room);
         Ok(Surveyed {
             blocks: results
                 .iter()

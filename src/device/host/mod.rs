@@ -11,6 +11,7 @@ mod libm;
 mod likeness;
 mod loop_text;
 mod looped;
+mod patterned;
 mod program;
 pub mod quick;
 mod search;
@@ -24,8 +25,9 @@ use std::sync::{Arc, Mutex};
 pub use block::{digest, evaluate};
 pub use double::in_double;
 pub use libm::{LIBM, hash_file};
+pub use patterned::Patterned;
 pub use subject::HostSubject;
-pub use survey::course;
+pub use survey::{LAST_PLACE, course};
 
 use self::callable::CallableSource;
 use self::compiler::Compiler;

@@ -3,9 +3,14 @@
 use multiversion::multiversion;
 
 use super::block::{follow, values, vectorised};
+use super::patterned::Patterned;
 use crate::device::{Block, Course, Flagged, Look, Question, Relief, SUMS, quantised, quantum};
 use crate::enclosure::{Enclosure, Form, Machine, Piece, ROOM, TILE};
 use crate::float::{Dtype, INFINITY, Rules, SIGN, Span, binade, bits_at, canonical, order_of, pow2};
+
+/// The last place of v, in ulps. It covers the roundings of |v| - radius and |v| + radius, so that a quick look takes no
+/// output that [`Look`] would leave to MPFR, whose amount in the sums may differ.
+pub const LAST_PLACE: f64 = pow2(-29);
 
 pub struct BlockSurvey<'a> {
     enclosure: &'a Enclosure,
@@ -27,15 +32,13 @@ impl<'a> BlockSurvey<'a> {
 
     /// Surveys the outputs for consecutive inputs from `first`, which follow those that it has.
     pub fn add(&mut self, first: u32, mut outputs: &[f32]) {
-        let mut later = course(first, outputs, self.question.allowed.map(f32::from_bits));
-        if first & SIGN != 0 {
-            std::mem::swap(&mut self.course, &mut later);
-        }
-        self.course.join(&later);
         let span = Span::new(first, first + (outputs.len() as u32 - 1));
-        if self.add_alike(span, outputs) {
-            return;
+        if let Some(Patterned { relief, course, sum: (sum, amount) }) = self.patterned(span, outputs) {
+            self.relief.merge(&relief);
+            self.sums[sum] += amount;
+            return self.course.extend(course, first & SIGN != 0);
         }
+        self.course.extend(course(first, outputs, self.question.allowed.map(f32::from_bits)), first & SIGN != 0);
         let mut machine = self.enclosure.program(self.piece).map(Machine::new);
         let (mut v, mut radii, mut inputs) = ([0.0; TILE], [0.0; TILE], [0; TILE]);
         for part in span.cut(TILE as u32) {
@@ -51,21 +54,16 @@ impl<'a> BlockSurvey<'a> {
         }
     }
 
-    /// Adds the outputs at once if v is a constant, they are all the same, and none is to be flagged.
-    fn add_alike(&mut self, span: Span, outputs: &[f32]) -> bool {
-        if self.piece.constant(self.rules).is_none() || !follow(outputs, canonical(outputs[0]), 0) {
-            return false;
+    /// The figures of outputs that follow the piece's pattern, or are all the same where that is a constant.
+    fn patterned(&self, span: Span, outputs: &[f32]) -> Option<Patterned> {
+        let mut pattern = self.piece.pattern(span, self.rules)?;
+        if pattern.stride == 0 {
+            pattern.output = canonical(outputs[0]);
         }
-        let disc = self.piece.disc(self.piece.value(span.first, &[]));
-        let look = Look::new::<false>(self.piece, disc, outputs[0], self.rules, self.question);
-        let is_plain = !(look.is_in_doubt || look.is_listed);
-        if is_plain && look.is_scored {
-            let (count, (sum, amount)) = (outputs.len() as u32, quantised(look.signed));
-            let (lowest, highest) = (look.lowest, look.highest);
-            self.relief.merge(&Relief { lowest, highest, scored: count, above: count * u32::from(look.is_above) });
-            self.sums[sum] += amount * u64::from(count);
+        if !follow(outputs, pattern.output, pattern.stride) {
+            return None;
         }
-        is_plain
+        Patterned::new(self.piece, span, pattern, self.rules, self.question)
     }
 
     /// Only a `POINTWISE` piece has radii.
@@ -114,7 +112,8 @@ impl<'a> BlockSurvey<'a> {
         let (sum, margin) = (quantised(most).0, radius + most * pow2(-48));
         let is_ordinary =
             smallest >= pow2(-125) && largest < pow2(127) && most < pow2(if self.rules.flush { 22 } else { 100 });
-        let is_clear = radius <= pow2(-13) && (piece.decisive || radius == 0.0 || clearance > 2.0 * radius);
+        let is_clear =
+            radius <= pow2(-13) && (piece.decisive || radius == 0.0 || clearance > 2.0 * (radius + LAST_PLACE));
         (is_ordinary && is_clear && quantised(least).0 == sum).then_some(())?;
 
         let ([mut above, mut perhaps_above, mut total, mut negative], per_quantum) = ([0u64; 4], 1.0 / quantum(sum));

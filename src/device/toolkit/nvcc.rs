@@ -18,7 +18,7 @@ macro_rules! sources {
 
 /// The CUDA sources, which are written to a temporary folder for nvcc.
 const SOURCES: &[(&str, &str)] = sources!(
-    "buffered.cu" "diff.cu" "draw.cu" "dtype.cuh" "estimate.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu"
+    "buffered.cu" "course.cuh" "diff.cu" "draw.cu" "dtype.cuh" "estimate.cuh" "evaluate.cu" "loop.cu" "loop.cuh" "piece.cuh" "pointwise.cu" "region.cuh" "rules.cuh" "screen.cu"
     "search.cu" "skim.cu" "subjects.cuh" "survey.cu" "typed.cuh"
 );
 

@@ -23,6 +23,21 @@ impl List {
         if questions.list { self.floor.unwrap_or(-1.0) } else { MISMATCHED }
     }
 
+    /// The error that an input must exceed to be listed, by the floor or by the threshold.
+    pub fn least_wanted(&self, questions: &Questions) -> f64 {
+        let threshold = questions.above.filter(|_| questions.worst.is_none());
+        threshold.into_iter().fold(self.floor(questions), f64::max)
+    }
+
+    /// Raises the floor by lower bounds on the `errors` of distinct inputs, which are still to be offered.
+    pub fn foresee(&mut self, questions: &Questions, errors: impl Iterator<Item = f64>) {
+        let (Some(worst), floor) = (questions.worst, self.floor(questions)) else { return };
+        let mut errors: Vec<f64> = errors.filter(|&error| error > floor).collect();
+        if errors.len() >= worst {
+            self.floor = Some(errors.select_nth_unstable_by(worst - 1, |a, b| b.total_cmp(a)).1.next_down());
+        }
+    }
+
     pub fn offer(&mut self, input: u32, output: f32, error: Bracket) {
         self.candidates.push(Candidate { input, output: output.to_bits(), error });
     }

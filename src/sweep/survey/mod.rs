@@ -1,5 +1,6 @@
 //! The survey: a further look at each output, for all that a sweep is asked besides its maxima.
 
+mod apart;
 mod list;
 mod pass;
 mod settle;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::apart::Streak;
 use self::list::List;
 use super::{Goal, Judge, Limit, Tally};
 use crate::device::{Course, Question, Relief, SUMS, quantum};
@@ -35,6 +37,12 @@ impl Plan {
 
     fn allowed(&self) -> [f32; 2] {
         self.allowed.unwrap_or([f32::NEG_INFINITY, f32::INFINITY])
+    }
+
+    /// The parts of a span of one sign that each lie in one column of the curve, if there is one.
+    fn by_column(&self, span: Span) -> impl Iterator<Item = Span> + use<> {
+        let parts = self.axis.into_iter().flat_map(move |axis| axis.cut(span));
+        parts.chain(self.axis.is_none().then_some(span))
     }
 }
 
@@ -97,6 +105,19 @@ impl Survey {
         }
     }
 
+    /// Blocks mostly come in the order of their bits, so few courses are left to sort.
+    fn add_course(&mut self, course: Course) {
+        match self.courses.last_mut() {
+            Some(last) if last.touches(&course) => last.join(&course),
+            Some(last) if course.touches(last) => last.extend(course, true),
+            _ => self.courses.push(course),
+        }
+    }
+
+    fn add_peaks(&mut self, span: Span, relief: &Relief) {
+        self.peaks.push((span, [1, 2].map(|metric| relief.highest[metric].max(-relief.lowest[metric]))));
+    }
+
     fn widen(&mut self, column: usize, bounds: [[f64; 2]; 3]) {
         for ([low, high], more) in self.columns.entry(column).or_insert(bounds).iter_mut().zip(bounds) {
             (*low, *high) = (low.min(more[0]), high.max(more[1]));
@@ -124,10 +145,7 @@ impl Survey {
     /// Keeps its size bounded.
     pub(super) fn tidy(&mut self, judge: Judge) {
         self.courses.sort_unstable_by_key(|course| course.from);
-        self.courses.dedup_by(|next, course| {
-            let touches = course.to.checked_add(1) == Some(next.from) || next.from == 0;
-            touches.then(|| course.join(next)).is_some()
-        });
+        self.courses.dedup_by(|next, course| course.touches(next).then(|| course.join(next)).is_some());
         self.list.tidy(judge);
     }
 

@@ -3,54 +3,67 @@
 use rayon::prelude::*;
 
 use super::Survey;
-use crate::device::{Block, Look, Screened};
+use crate::device::{Block, Look, Screened, Surveyed};
 use crate::enclosure::Enclosure;
-use crate::error::{Error, Result};
-use crate::float::{Inputs, Span};
+use crate::error::Result;
+use crate::float::Inputs;
 use crate::sweep::{Sweep, Tally};
+
+/// The floor of a list rises between batches, so they start with so few blocks, and grow by this factor.
+pub(super) const FIRST_BATCH: usize = 2;
+pub(super) const GROWTH: usize = 4;
 
 /// The blocks that are swept first for an absolute or a relative maximum, to learn how large it is at least.
 const LEADERS: usize = 8;
 
 impl Sweep<'_> {
-    /// The blocks of `inputs`, each within one column of the curve. A list has them shuffled, so that it soon has its
-    /// large errors, or is soon known to be too long.
+    /// The blocks of `inputs`, each within one column of the curve.
+    pub(super) fn blocks_by_column(&self, enclosure: &Enclosure, inputs: &Inputs) -> Vec<Block> {
+        let by_column = |(piece, part)| self.judge.goal.plan.by_column(part).map(move |span| (piece, span));
+        enclosure.parts(inputs).flat_map(by_column).flat_map(Block::cut).collect()
+    }
+
+    /// The same, but a list has them shuffled, so that it soon has its large errors, or is soon known to be too long.
     pub(in crate::sweep) fn blocks_to_survey(&self, enclosure: &Enclosure, inputs: &Inputs) -> Vec<Block> {
-        let (plan, mut blocks) = (self.judge.goal.plan, Block::all(enclosure, inputs));
-        if let Some(axis) = plan.axis {
-            blocks = blocks
-                .into_iter()
-                .flat_map(|block| axis.cut(block.span).map(move |span| Block { span, ..block }))
-                .collect();
-        }
-        if plan.questions.list {
+        let mut blocks = self.blocks_by_column(enclosure, inputs);
+        if self.judge.goal.plan.questions.list {
             fastrand::Rng::with_seed(0).shuffle(&mut blocks);
         }
         blocks
     }
 
-    /// Surveys a prefix of `blocks`. Gives the digest of each, and what the screen found if the device has that too.
+    /// Surveys a prefix of `blocks` on a device without fused short cuts, which screens the same outputs.
     pub(in crate::sweep) fn survey(
         &self,
         tally: &mut Tally,
         enclosure: &Enclosure,
         blocks: &[Block],
-    ) -> Result<(Vec<u64>, Option<Screened>)> {
+    ) -> Result<Screened> {
+        let (goal, survey) = (self.judge.goal, &tally.survey);
+        let most = if goal.plan.questions.list { GROWTH * survey.peaks.len() + FIRST_BATCH } else { usize::MAX };
+        let mut surveyed = self.ask(enclosure, &blocks[..blocks.len().min(most)], survey.floor(goal))?;
+        self.take_in(tally, blocks, &mut surveyed)?;
+        Ok(surveyed.screened.expect("this device screens what it surveys"))
+    }
+
+    /// Has the device survey a prefix of `blocks`, for a list with this `floor`.
+    pub(super) fn ask(&self, enclosure: &Enclosure, blocks: &[Block], floor: f64) -> Result<Surveyed> {
+        let goal = self.judge.goal;
+        let asked = |&block: &Block| (block, goal.question(block.span, floor));
+        // Only a limit that is a formula makes a question slow.
+        let asked: Vec<_> =
+            if goal.is_ratio() { blocks.par_iter().map(asked).collect() } else { blocks.iter().map(asked).collect() };
+        self.screen.survey(enclosure, goal.rules, &asked)
+    }
+
+    /// Adds what the device found in a prefix of `blocks`, and has MPFR look at the outputs that it left in doubt.
+    pub(super) fn take_in(&self, tally: &mut Tally, blocks: &[Block], surveyed: &mut Surveyed) -> Result<()> {
         let (judge, goal, survey) = (self.judge, self.judge.goal, &mut tally.survey);
         let floor = survey.floor(goal);
-        // The floor of a list rises between batches, so they start small.
-        let most = if goal.plan.questions.list { 4 * survey.peaks.len() + 2 } else { usize::MAX };
-        let asked: Vec<_> = blocks[..blocks.len().min(most)]
-            .par_iter()
-            .with_min_len(1 << 12)
-            .map(|&block| (block, goal.question(block.span, floor)))
-            .collect();
-        let mut surveyed = self.screen.survey(enclosure, goal.rules, &asked)?;
-
         survey.add_sums(&surveyed.sums);
         for (block, (relief, course, _)) in blocks.iter().zip(&surveyed.blocks) {
             survey.add_relief(goal, block.span.first, relief);
-            survey.courses.push(*course);
+            survey.add_course(*course);
         }
         let doubts: Vec<_> = surveyed.flagged.iter().filter(|flagged| flagged.error.is_none()).collect();
         for doubts in doubts.chunks(1 << 14) {
@@ -66,36 +79,9 @@ impl Sweep<'_> {
         for flagged in &surveyed.flagged {
             flagged.error.into_iter().for_each(|error| survey.list.offer(flagged.input, flagged.output, error));
         }
-        for (block, (relief, ..)) in blocks.iter().zip(&surveyed.blocks) {
-            survey.peaks.push((block.span, [1, 2].map(|metric| relief.highest[metric].max(-relief.lowest[metric]))));
-        }
+        blocks.iter().zip(&surveyed.blocks).for_each(|(block, (relief, ..))| survey.add_peaks(block.span, relief));
         survey.list.tidy(judge);
-        survey.check(goal)?;
-        Ok((surveyed.blocks.iter().map(|block| block.2).collect(), surveyed.screened))
-    }
-
-    /// Surveys `inputs` in a run of their own, whose outputs must have the `digest` that the screen's had.
-    pub(in crate::sweep) fn survey_apart(
-        &self,
-        tally: &mut Tally,
-        enclosure: &Enclosure,
-        inputs: &Inputs,
-        digest: u64,
-    ) -> Result<()> {
-        let blocks = self.blocks_to_survey(enclosure, inputs);
-        let (mut rest, mut sum) = (&blocks[..], 0u64);
-        while !rest.is_empty() {
-            let (digests, _) = self.survey(tally, enclosure, rest)?;
-            rest = &rest[digests.len()..];
-            sum = digests.into_iter().fold(sum, u64::wrapping_add);
-            (self.progress)(0)?;
-        }
-        match inputs.spans() {
-            [first, ..] if sum != digest => {
-                Err(Error::not_repeatable(Span::new(first.first, inputs.spans()[inputs.spans().len() - 1].last)))
-            }
-            _ => Ok(()),
-        }
+        survey.check(goal)
     }
 
     /// Starts a pass for absolute or relative errors with the blocks that may hold the largest, by an `earlier` survey,

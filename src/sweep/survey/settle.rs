@@ -4,6 +4,7 @@ use super::Survey;
 use crate::device::host::course;
 use crate::device::{Look, MISMATCHED, Relief, quantised};
 use crate::enclosure::{Disc, Form, Piece};
+use crate::exact::primitive::remembering;
 use crate::exact::{Accuracy, Bracket};
 use crate::float::{Metric, Mismatch, Span};
 use crate::sweep::Judge;
@@ -54,6 +55,11 @@ impl Judge<'_> {
 
     /// MPFR's look at an output, if it knows anything. Of an undecided input, it has what is certain.
     pub(super) fn look(self, input: u32, y: f32, floor: f64) -> Option<Look> {
+        // The error and its side ask for the same value of f.
+        remembering(|| self.look_afresh(input, y, floor))
+    }
+
+    fn look_afresh(self, input: u32, y: f32, floor: f64) -> Option<Look> {
         let (x, rules, reference) = (f32::from_bits(input), self.goal.rules, self.reference);
         let judgement =
             reference.settle(x, y, rules, Accuracy::Rough).or_else(|| reference.least_judgement(x, y, rules))?;

@@ -7,7 +7,7 @@ use ulpmap::{Mode, Rounding};
 
 use super::{SMALL, expression, gpu};
 use crate::common::{awkward, nearest};
-use crate::survey::{agreed, breaches_agree, the_command_agrees};
+use crate::survey::{across_blocks, agreed, blocks_agree, breaches_agree, the_command_agrees};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -31,6 +31,23 @@ fn every_answer_is_that_of_mpfr_and_no_cut_changes_it() {
                 breaches_agree(&loaded, &reference, &inputs);
             }
         }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn patterns_and_quick_looks_give_what_a_look_at_each_output_does() {
+    let gpu = gpu(Mode::Default, SMALL);
+    let planted = "bits == 0x0d350000 || bits == 0xee10ffff || bits == 0x3fa10000 ? __uint_as_float(__float_as_uint(y) + 3) \
+                   : bits == 0xbfa10101 ? -0.0f : bits == 0x3fc000ff ? NAN : bits == 0x3fa11234 ? y * 1.00002f : y";
+    let subjects =
+        [("expf(x)", "exp(x)"), ("sinf(x)", "sin(x)"), ("tanf(x)", "tan(x)"), ("-2 * x", "-2*x"), ("1 / x", "1/x")];
+    for (seed, (code, reference)) in (0..).zip(subjects) {
+        let code = format!("[](float y, unsigned bits) {{ return {planted}; }}({code}, __float_as_uint(x))");
+        let subject = expression(&code, Some(reference));
+        let (loaded, reference) = (gpu.load(&subject).unwrap(), nearest(&subject));
+        blocks_agree(&loaded, &reference, &across_blocks(9000));
+        agreed(&loaded, &reference, Rules::default(), &across_blocks(2500), seed);
     }
 }
 
