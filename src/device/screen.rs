@@ -20,6 +20,11 @@ pub trait Screen: Sync {
     /// Looks at each output for all that a sweep may be asked besides its maxima. It too finishes a prefix.
     fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed>;
 
+    /// The same, with what [`Screen::judge`] finds in those very outputs. A device that always gives that needs no more.
+    fn survey_and_judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
+        self.survey(enclosure, rules, blocks)
+    }
+
     /// Only digests the outputs, and compares them with a pattern.
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>>;
 

@@ -208,6 +208,6 @@ pub struct Surveyed {
     pub sums: [u64; SUMS],
     /// The outputs that are in doubt, without an error, and those that belong in a list.
     pub flagged: Vec<Flagged>,
-    /// What the screen finds in the same outputs, from a device that has no fused short cuts.
+    /// What the screen finds in the same outputs. [`super::Screen::survey_and_judge`] always gives it.
     pub screened: Option<Screened>,
 }

@@ -230,8 +230,7 @@ impl From<Span> for Inputs {
 impl FromIterator<Span> for Inputs {
     fn from_iter<I: IntoIterator<Item = Span>>(spans: I) -> Self {
         let mut spans: Vec<Span> = spans.into_iter().collect();
-        // This sort is quick where they come in a few sorted runs.
-        spans.sort();
+        spans.sort_unstable();
         spans.dedup_by(|next, kept| {
             let joins = next.first <= kept.last.saturating_add(1);
             if joins {

@@ -9,13 +9,16 @@ use super::revisit::Seen;
 use super::skim::Sample;
 use super::survey::Streak;
 use super::{Sweep, Tally};
-use crate::device::{BLOCK, Block, Probe, Summary};
+use crate::device::{BLOCK, Block, Probe, Screened, Summary};
 use crate::enclosure::{Enclosure, Pattern};
 use crate::error::{Error, Result};
 use crate::float::Inputs;
 
 /// The close calls that each core settles between two reports of progress.
 const SETTLED: usize = 1 << 11;
+/// A survey shares the screen's run of the subject, unless that has less than one input in this many. Those are not
+/// worth the small batches with which a list starts.
+const FEW: u64 = 16;
 
 /// The first pass so far.
 pub(super) struct Pass<'a> {
@@ -27,6 +30,7 @@ pub(super) struct Pass<'a> {
     streaks: Vec<Streak>,
     /// The digests that some of `blocks` had in an earlier run, by their first inputs.
     pub digests: HashMap<u32, u64>,
+    sample: Sample,
 }
 
 impl Pass<'_> {
@@ -43,6 +47,17 @@ impl Pass<'_> {
             error,
         }));
     }
+
+    /// Takes out the blocks that have had no earlier run, unless they have fewer inputs than `least`.
+    fn take_fresh(&mut self, least: u64) -> Inputs {
+        let is_fresh = |block: &Block| !self.digests.contains_key(&block.span.first);
+        let fresh: Inputs = self.blocks.iter().filter(|block| is_fresh(block)).map(|block| block.span).collect();
+        if fresh.count() < least {
+            return Inputs::default();
+        }
+        self.blocks.retain(|block| !is_fresh(block));
+        fresh
+    }
 }
 
 impl Sweep<'_> {
@@ -54,59 +69,79 @@ impl Sweep<'_> {
             "pieces tile the inputs"
         );
         let (rules, seen) = (self.judge.goal.rules, Vec::with_capacity((inputs.count() / u64::from(BLOCK)) as usize));
-        // A device without fused short cuts surveys the outputs that it screens, which spares a run of the subject.
-        let (is_surveyed, is_fused, before) =
-            (self.judge.goal.is_surveyed(), self.screen.has_fused_short_cuts(), tally.digest());
-        let (mut pass, mut sample) =
-            (Pass { tally, blocks: Vec::new(), seen, streaks: Vec::new(), digests: HashMap::new() }, Sample::default());
-        if is_fused {
+        let (goal, before) = (self.judge.goal, tally.digest());
+        let (digests, sample) = Default::default();
+        let mut pass = Pass { tally, blocks: Vec::new(), seen, streaks: Vec::new(), digests, sample };
+        if self.screen.has_fused_short_cuts() {
             self.probe(&mut pass, inputs, enclosure)?;
-            sample = self.skim(&mut pass, enclosure)?;
-        } else if is_surveyed {
-            pass.blocks = self.blocks_to_survey(enclosure, inputs);
+            pass.sample = self.skim(&mut pass, enclosure)?;
         } else {
             pass.blocks = Block::all(enclosure, inputs);
         }
+        let together = if goal.is_surveyed() { pass.take_fresh(inputs.count() / FEW) } else { Inputs::default() };
 
         let blocks = std::mem::take(&mut pass.blocks);
         let mut rest = &blocks[..];
-        while !rest.is_empty() && self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let screened = match is_surveyed && !is_fused {
-                true => self.survey(pass.tally, enclosure, rest)?,
-                false => self.screen.judge(enclosure, rules, rest)?,
-            };
+        while !rest.is_empty() && self.has_time() {
+            let screened = self.screen.judge(enclosure, rules, rest)?;
             let done = rest.split_off(..screened.summaries.len()).expect("a device finishes a prefix");
-            for (&block, summary) in done.iter().zip(&screened.summaries) {
-                if pass.digests.get(&block.span.first).is_some_and(|&digest| digest != summary.digest) {
-                    return Err(Error::not_repeatable(block.span));
-                }
-                let error = summary.error.map(|error| enclosure.pieces[block.piece].widen(error, rules.metric));
-                pass.note(block, Summary { error, ..*summary });
-            }
-            sample.audit(done, &screened)?;
-            pass.tally.counts.merge(&screened.counts);
-            let close = screened.flagged.iter().filter(|flagged| flagged.error.is_none());
-            let mut close: Vec<(u32, f32)> = close.map(|call| (call.input, call.output)).collect();
-            close.par_sort_unstable_by_key(|(input, _)| *input);
-            self.subject.binding().confirm_outputs(close.iter().map(|&(input, output)| (input.into(), output)))?;
-            // Progress follows the close calls, since it is they that take the time if there are many.
-            let (batches, mut left) = (close.chunks(SETTLED * rayon::current_num_threads()), Block::count(done));
-            let share = left / batches.len().max(1) as u64;
-            for close in batches {
-                self.judge.settle_all(pass.tally, close);
-                (self.progress)(share)?;
-                left -= share;
-            }
-            (self.progress)(left)?;
+            self.take_screened(&mut pass, enclosure, done, &screened)?;
         }
-        let left_out = rest.iter().map(|block| block.span).collect();
-        if is_surveyed && is_fused {
+        let mut left_out: Inputs = rest.iter().map(|block| block.span).collect();
+        if goal.is_surveyed() {
+            let (apart, earlier) = (inputs.without(&left_out).without(&together), pass.seen.len());
             let digest = pass.tally.digest().wrapping_sub(before);
-            self.survey_apart(pass.tally, enclosure, &inputs.without(&left_out), (&pass.seen, &pass.streaks), digest)?;
+            pass.tally.survey.foresee(goal, pass.seen.iter().map(|seen| seen.error.lo));
+            left_out = left_out.union(&self.survey_with_screen(&mut pass, enclosure, &together)?);
+            self.survey_apart(pass.tally, enclosure, &apart, (&pass.seen[..earlier], &pass.streaks), digest)?;
         }
-        pass.seen.iter().for_each(|seen| pass.tally.survey.sketch(self.judge.goal, seen.block.span, Some(seen.error)));
+        pass.seen.iter().for_each(|seen| pass.tally.survey.sketch(goal, seen.block.span, Some(seen.error)));
         self.revisit(pass.tally, enclosure, pass.seen)?;
         Ok(left_out)
+    }
+
+    pub(super) fn has_time(&self) -> bool {
+        self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    }
+
+    /// Screens and surveys `inputs` in one run of the subject, and gives those that the deadline left out.
+    fn survey_with_screen(&self, pass: &mut Pass, enclosure: &Enclosure, inputs: &Inputs) -> Result<Inputs> {
+        let (goal, blocks) = (self.judge.goal, self.blocks_to_survey(enclosure, inputs));
+        let ask = |asked: &[_]| self.screen.survey_and_judge(enclosure, goal.rules, asked);
+        let (floor, size) = (pass.tally.survey.floor(goal), pass.tally.survey.first_batch(goal));
+        let rest = self.in_batches(&blocks, (floor, size), ask, |done, mut surveyed| {
+            let floor = self.take_surveyed(pass.tally, done, &mut surveyed)?;
+            let screened = surveyed.screened.expect("the device judged what it surveyed");
+            self.take_screened(pass, enclosure, done, &screened).map(|()| floor)
+        })?;
+        Ok(rest.iter().map(|block| block.span).collect())
+    }
+
+    /// Adds what the screen found in the blocks that are `done`, and settles their close calls.
+    fn take_screened(&self, pass: &mut Pass, enclosure: &Enclosure, done: &[Block], screened: &Screened) -> Result<()> {
+        let metric = self.judge.goal.rules.metric;
+        for (&block, summary) in done.iter().zip(&screened.summaries) {
+            if pass.digests.get(&block.span.first).is_some_and(|&digest| digest != summary.digest) {
+                return Err(Error::not_repeatable(block.span));
+            }
+            let error = summary.error.map(|error| enclosure.pieces[block.piece].widen(error, metric));
+            pass.note(block, Summary { error, ..*summary });
+        }
+        pass.sample.audit(done, screened)?;
+        pass.tally.counts.merge(&screened.counts);
+        let close = screened.flagged.iter().filter(|flagged| flagged.error.is_none());
+        let mut close: Vec<(u32, f32)> = close.map(|call| (call.input, call.output)).collect();
+        close.par_sort_unstable_by_key(|(input, _)| *input);
+        self.subject.binding().confirm_outputs(close.iter().map(|&(input, output)| (input.into(), output)))?;
+        // Progress follows the close calls, since it is they that take the time if there are many.
+        let (batches, mut left) = (close.chunks(SETTLED * rayon::current_num_threads()), Block::count(done));
+        let share = left / batches.len().max(1) as u64;
+        for close in batches {
+            self.judge.settle_all(pass.tally, close);
+            (self.progress)(share)?;
+            left -= share;
+        }
+        (self.progress)(left)
     }
 
     /// Where the right outputs follow a pattern, a block that shows it needs no more. The others remain.

@@ -153,11 +153,13 @@ fn planted(y: f32, x: f32) -> f32 {
 }
 
 #[test]
-fn a_survey_apart_from_the_screen_has_the_answers_of_mpfr() {
+fn a_survey_after_probes_and_skims_has_the_answers_of_mpfr() {
     for (seed, (text, function)) in (0..).zip(PATTERNED.into_iter().cycle().take(35)) {
         let fused = Skimming(host(move |x| planted(function(x), x)), |_| {});
         let rules = Rules::from(if seed % 5 == 3 { Rounding::Zero } else { Rounding::Nearest });
-        agreed_on((&fused.0, &fused), &reference(text), rules, &across_blocks(300), seed);
+        // Beside so many tiny inputs, the others are mostly too few to share the screen's run.
+        let tiny = Inputs::from_iter([around(0x0d70_0000, if seed % 2 == 0 { 0 } else { 30_000 })]);
+        agreed_on((&fused.0, &fused), &reference(text), rules, &across_blocks(300).union(&tiny), seed);
     }
 }
 

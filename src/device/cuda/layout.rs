@@ -29,6 +29,10 @@ impl<'a> Excerpt<'a> {
         let tables = if pieces.iter().any(has_table) { &enclosure.tables[..] } else { &[] };
         (Self { pieces, tables }, places)
     }
+
+    pub fn has_programs(&self) -> bool {
+        self.pieces.iter().any(|piece| piece.form == Form::Pointwise)
+    }
 }
 
 /// Spans as the kernels take them.

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, CString, c_int};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use cust::stream::Stream;
 use cust::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -112,5 +112,24 @@ impl<L> Kernel<'_, L> {
         let (blocks, stream, parameters) = (blocks as u32, stream.as_inner().cast(), parameters.as_mut_ptr());
         // SAFETY: the caller vouches for the parameters.
         check(unsafe { cuLaunchKernel(self.0, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, null_mut()) })
+    }
+}
+
+/// A kernel, and the module with its twin for the blocks of pointwise pieces. Each leaves the other's blocks alone.
+pub struct Kernels<'a, L> {
+    pub ordinary: Kernel<'a, L>,
+    pub pointwise: Option<Arc<Module>>,
+}
+
+impl<L: Launch> Kernels<'_, L> {
+    /// # Safety
+    /// As for [`Kernel::launch`].
+    pub unsafe fn launch(&self, stream: &Stream, blocks: usize, parameters: impl Fn() -> L) -> Result<()> {
+        let pointwise = self.pointwise.as_ref().map(|module| module.kernel()).transpose()?;
+        // SAFETY: the caller vouches for both.
+        [&self.ordinary]
+            .into_iter()
+            .chain(&pointwise)
+            .try_for_each(|kernel| unsafe { kernel.launch(stream, blocks, parameters()) })
     }
 }

@@ -1,64 +1,102 @@
 //! Launching the screen's kernels, and reading their results.
 
-use super::GpuSubject;
+use std::ops::Range;
+
 use super::buffer::mapped;
 use super::layout::{Excerpt, Layout};
+use super::module::Kernels;
 use super::subject::Producer;
-use super::workspace::Buffers;
+use super::workspace::{Buffers, Workspace};
+use super::{Gpu, GpuSubject};
 use crate::device::launches::{
-    AuditPoint, BlockOrder, EvaluateLaunch, Flag, ScreenLaunch, SkimLaunch, SkimResult, THREADS, Totals, WholeBlock,
+    AuditPoint, BlockOrder, BlockResult, EvaluateLaunch, Flag, Outline, ScreenLaunch, SkimLaunch, SkimResult, THREADS,
+    Totals, WholeBlock,
 };
 use crate::device::toolkit::generated;
 use crate::device::{
     BLOCK, Block, Counts, First, Flagged, Probe, Probed, Question, Screen, Screened, Skimmed, Summary, Surveyed,
 };
-use crate::enclosure::{Enclosure, Form, Skim};
+use crate::enclosure::{Enclosure, Skim};
 use crate::error::Result;
 use crate::exact::Bracket;
 use crate::float::{Rules, Span};
+
+/// The screen's kernels, and their orders for some blocks.
+pub(super) struct Screening<'a> {
+    kernels: Kernels<'a, ScreenLaunch>,
+    orders: Vec<BlockOrder>,
+    rules: Rules,
+}
+
+impl<'a> Screening<'a> {
+    /// Each block comes with the place of its piece in the `excerpt`.
+    pub fn new(
+        gpu: &'a Gpu,
+        enclosure: &Enclosure,
+        excerpt: &Excerpt,
+        rules: Rules,
+        blocks: impl Iterator<Item = (Block, u32)>,
+    ) -> Result<Self> {
+        let ordinary = match rules == (Rules { flush: rules.flush, ..Rules::default() }) {
+            true => gpu.screen.kernel(|| Ok(generated!("screen.ptx")))?,
+            false if !rules.gives_floats() => gpu.screen_narrow.kernel(|| Ok(generated!("screen_narrow.ptx")))?,
+            false => gpu.screen_any.kernel(|| Ok(generated!("screen_any.ptx")))?,
+        };
+        let pointwise = if excerpt.has_programs() { gpu.pointwise(enclosure)? } else { None };
+        let orders = blocks.map(|(block, piece)| BlockOrder { piece, floor: block.floor }).collect();
+        Ok(Self { kernels: Kernels { ordinary, pointwise }, orders, rules })
+    }
+
+    pub fn prepare(&self, buffers: &mut Buffers) -> Result<()> {
+        buffers.orders.write(&self.orders)?;
+        buffers.results.clear(self.orders.len())
+    }
+
+    /// Screens a chunk's outputs, once it is prepared, and the sink has this `room`.
+    pub fn launch(&self, workspace: &Workspace, chunk: &Range<usize>, lane: usize, room: usize) -> Result<()> {
+        let buffers = &workspace.buffers;
+        let launch = || ScreenLaunch {
+            stretches: buffers.stretches.at(chunk.start),
+            orders: buffers.orders.at(chunk.start),
+            outputs: buffers.outputs[lane].at(0),
+            pieces: buffers.pieces.at(0),
+            tables: buffers.tables.at(0),
+            rules: self.rules,
+            sink: buffers.sink(room, chunk.start),
+            results: buffers.results.at(chunk.start),
+        };
+        // SAFETY: each block has its order and its result, and the pieces index only the tables built with them.
+        unsafe { self.kernels.launch(&workspace.streams[lane], chunk.len(), launch) }
+    }
+}
+
+/// What the screen's kernels left for each block, and in their sink.
+pub(super) fn screened(results: &[BlockResult], outlines: &[Outline], totals: &Totals, flags: Vec<Flag>) -> Screened {
+    let summaries = results.iter().zip(outlines).map(|(result, outline)| Summary {
+        digest: outline.digest,
+        error: (result.hi >= 0.0).then_some(Bracket { lo: result.lo, hi: result.hi }),
+        misrounded: result.misrounded,
+    });
+    Screened {
+        summaries: summaries.collect(),
+        counts: counts(totals),
+        flagged: flags.into_iter().map(flagged).collect(),
+    }
+}
 
 impl Screen for GpuSubject<'_> {
     fn judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[Block]) -> Result<Screened> {
         let (room, blocks) = (self.sizes.flagged, self.reach.prefix(blocks));
         let layout = Layout::stored(blocks.iter().map(|block| block.span), self.sizes);
         let (excerpt, pieces) = Excerpt::new(enclosure, blocks.iter().map(|block| block.piece));
-        let orders: Vec<_> =
-            blocks.iter().zip(pieces).map(|(block, piece)| BlockOrder { piece, floor: block.floor }).collect();
         self.gpu.enter()?;
-        let kernel = match rules == (Rules { flush: rules.flush, ..Rules::default() }) {
-            true => self.gpu.screen.kernel(|| Ok(generated!("screen.ptx")))?,
-            false if !rules.gives_floats() => self.gpu.screen_narrow.kernel(|| Ok(generated!("screen_narrow.ptx")))?,
-            false => self.gpu.screen_any.kernel(|| Ok(generated!("screen_any.ptx")))?,
-        };
-        let has_programs = excerpt.pieces.iter().any(|piece| piece.form == Form::Pointwise);
-        let module = if has_programs { self.gpu.pointwise(enclosure)? } else { None };
-        let pointwise = module.as_ref().map(|module| module.kernel()).transpose()?;
+        let screening = Screening::new(self.gpu, enclosure, &excerpt, rules, blocks.iter().copied().zip(pieces))?;
         let rooms = (mapped(blocks.len()), mapped(blocks.len()));
         let (totals, results, outlines, flags) = self.hold(|workspace| {
             workspace.upload(&excerpt)?;
-            let buffers = &mut workspace.buffers;
-            buffers.orders.write(&orders)?;
-            buffers.results.clear(blocks.len())?;
-            buffers.totals.clear(1)?;
-            buffers.flags.reserve(room)?;
-            self.run(workspace, &layout, |workspace, chunk, lane| {
-                let buffers = &workspace.buffers;
-                let launch = || ScreenLaunch {
-                    stretches: buffers.stretches.at(chunk.start),
-                    orders: buffers.orders.at(chunk.start),
-                    outputs: buffers.outputs[lane].at(0),
-                    pieces: buffers.pieces.at(0),
-                    tables: buffers.tables.at(0),
-                    rules,
-                    sink: buffers.sink(room, chunk.start),
-                    results: buffers.results.at(chunk.start),
-                };
-                // Each kernel leaves the other's blocks alone.
-                [&kernel].into_iter().chain(&pointwise).try_for_each(|kernel| {
-                    // SAFETY: each block has its order and its result, and the pieces index only the tables built with them.
-                    unsafe { kernel.launch(&workspace.streams[lane], chunk.len(), launch()) }
-                })
-            })?;
+            screening.prepare(&mut workspace.buffers)?;
+            workspace.buffers.clear_sink(room)?;
+            self.run(workspace, &layout, |workspace, chunk, lane| screening.launch(workspace, chunk, lane, room))?;
             let Buffers { results, outlines, .. } = &workspace.buffers;
             let (totals, flags) = workspace.buffers.drain(room)?;
             Ok((totals, results.read_into(rooms.0, blocks.len())?, outlines.read_into(rooms.1, blocks.len())?, flags))
@@ -69,20 +107,15 @@ impl Screen for GpuSubject<'_> {
             return self.judge(enclosure, rules, blocks);
         };
         self.reach.grow(flags.len(), room);
-        let summaries = results.iter().zip(&outlines).map(|(result, outline)| Summary {
-            digest: outline.digest,
-            error: (result.hi >= 0.0).then_some(Bracket { lo: result.lo, hi: result.hi }),
-            misrounded: result.misrounded,
-        });
-        Ok(Screened {
-            summaries: summaries.collect(),
-            counts: counts(&totals),
-            flagged: flags.into_iter().map(flagged).collect(),
-        })
+        Ok(screened(&results, &outlines, &totals, flags))
     }
 
     fn survey(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
-        self.survey_prefix(enclosure, rules, blocks)
+        self.survey_prefix(enclosure, rules, blocks, false)
+    }
+
+    fn survey_and_judge(&self, enclosure: &Enclosure, rules: Rules, blocks: &[(Block, Question)]) -> Result<Surveyed> {
+        self.survey_prefix(enclosure, rules, blocks, true)
     }
 
     fn probe(&self, probes: &[Probe]) -> Result<Vec<Probed>> {

@@ -53,6 +53,12 @@ pub struct Buffers {
 unsafe impl Send for Workspace {}
 
 impl Buffers {
+    /// Zeroes the totals, and makes room for so many flagged outputs.
+    pub fn clear_sink(&mut self, room: usize) -> Result<()> {
+        self.totals.clear(1)?;
+        self.flags.reserve(room)
+    }
+
     /// Where a kernel flags the outputs of the chunk that starts at `block`, with room for so many.
     pub fn sink(&self, room: usize, block: usize) -> Sink {
         Sink { totals: self.totals.at(0), flags: self.flags.at(0), capacity: room as u32, block: block as u32 }

@@ -1,5 +1,6 @@
-//! The survey as a run of its own, on a device whose screen has fused short cuts. What the screen found shortens it.
+//! The survey of inputs that have been probed, skimmed or screened already. What was found then shortens it.
 
+use super::pass::{BATCH, FIRST_BATCH};
 use crate::device::Block;
 use crate::device::host::Patterned;
 use crate::enclosure::{Enclosure, Pattern};
@@ -7,11 +8,6 @@ use crate::error::{Error, Result};
 use crate::float::{Inputs, Span};
 use crate::sweep::revisit::Seen;
 use crate::sweep::{Sweep, Tally};
-
-use super::pass::{FIRST_BATCH, GROWTH};
-
-/// The most blocks in a batch: a few milliseconds of a GPU, in which the host takes in the batch before.
-const BATCH: usize = 1 << 13;
 
 /// Consecutive blocks of one piece whose outputs follow its pattern.
 pub(in crate::sweep) struct Streak {
@@ -53,10 +49,8 @@ impl Sweep<'_> {
         (seen, streaks): (&[Seen], &[Streak]),
         digest: u64,
     ) -> Result<()> {
-        let questions = &self.judge.goal.plan.questions;
-        tally.survey.list.foresee(questions, seen.iter().map(|seen| seen.error.lo));
         // The blocks that may add to a list come first, so that its floor has risen for the others.
-        let least = tally.survey.list.least_wanted(questions);
+        let least = tally.survey.list.least_wanted(&self.judge.goal.plan.questions);
         let promising: Inputs = seen.iter().filter(|seen| seen.error.hi > least).map(|seen| seen.block.span).collect();
         let unpatterned = inputs.without(&streaks.iter().map(|streak| streak.block.span).collect());
         let first = self.blocks_to_survey(enclosure, &unpatterned.intersect(&promising));
@@ -82,30 +76,20 @@ impl Sweep<'_> {
     }
 
     /// Surveys `blocks` in batches that grow from this `size`, and gives the digest of their outputs.
-    fn survey_all(
-        &self,
-        tally: &mut Tally,
-        enclosure: &Enclosure,
-        mut blocks: &[Block],
-        mut size: usize,
-    ) -> Result<u64> {
-        let mut fetch = |floor: f64| -> Result<_> {
-            if blocks.is_empty() {
-                return Ok(None);
-            }
-            let surveyed = self.ask(enclosure, &blocks[..blocks.len().min(size)], floor)?;
-            size = BATCH.min(GROWTH * size);
-            Ok(Some((blocks.split_off(..surveyed.blocks.len()).expect("a device finishes a prefix"), surveyed)))
-        };
+    fn survey_all(&self, tally: &mut Tally, enclosure: &Enclosure, blocks: &[Block], size: usize) -> Result<u64> {
         let (goal, mut digest) = (self.judge.goal, 0u64);
-        let mut next = fetch(tally.survey.floor(goal))?;
-        while let Some((done, mut surveyed)) = next {
-            digest = surveyed.blocks.iter().fold(digest, |sum, block| sum.wrapping_add(block.2));
-            let floor = tally.survey.floor(goal);
-            let (fetched, taken) = rayon::join(|| fetch(floor), || self.take_in(tally, done, &mut surveyed));
-            next = taken.and(fetched)?;
-            (self.progress)(0)?;
-        }
+        let ask = |asked: &[_]| self.screen.survey(enclosure, goal.rules, asked);
+        // The tally has these inputs already, so none can be left out.
+        Sweep { deadline: None, ..*self }.in_batches(
+            blocks,
+            (tally.survey.floor(goal), size),
+            ask,
+            |done, mut surveyed| {
+                digest = surveyed.blocks.iter().fold(digest, |sum, block| sum.wrapping_add(block.2));
+                (self.progress)(0)?;
+                self.take_surveyed(tally, done, &mut surveyed)
+            },
+        )?;
         Ok(digest)
     }
 

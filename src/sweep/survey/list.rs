@@ -29,7 +29,6 @@ impl List {
         threshold.into_iter().fold(self.floor(questions), f64::max)
     }
 
-    /// Raises the floor by lower bounds on the `errors` of distinct inputs, which are still to be offered.
     pub fn foresee(&mut self, questions: &Questions, errors: impl Iterator<Item = f64>) {
         let (Some(worst), floor) = (questions.worst, self.floor(questions)) else { return };
         let mut errors: Vec<f64> = errors.filter(|&error| error > floor).collect();

@@ -7,6 +7,7 @@ mod settle;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::apart::Streak;
@@ -138,13 +139,19 @@ impl Survey {
         self.list.floor(&goal.plan.questions)
     }
 
+    /// Raises that floor by lower bounds on the `errors` of distinct inputs, which are still to be surveyed.
+    pub(super) fn foresee(&mut self, goal: &Goal, errors: impl Iterator<Item = f64>) {
+        self.list.foresee(&goal.plan.questions, errors);
+    }
+
     pub(super) fn check(&self, goal: &Goal) -> Result<()> {
         self.list.check(&goal.plan.questions)
     }
 
-    /// Keeps its size bounded.
+    /// Keeps its size bounded, and its blocks in order.
     pub(super) fn tidy(&mut self, judge: Judge) {
-        self.courses.sort_unstable_by_key(|course| course.from);
+        self.peaks.par_sort_unstable_by_key(|(span, _)| span.first);
+        self.courses.par_sort_unstable_by_key(|course| course.from);
         self.courses.dedup_by(|next, course| course.touches(next).then(|| course.join(next)).is_some());
         self.list.tidy(judge);
     }

@@ -3,18 +3,27 @@
 use rayon::prelude::*;
 
 use super::Survey;
-use crate::device::{Block, Look, Screened, Surveyed};
+use crate::device::{Block, Look, Question, Surveyed};
 use crate::enclosure::Enclosure;
 use crate::error::Result;
 use crate::float::Inputs;
-use crate::sweep::{Sweep, Tally};
+use crate::sweep::{Goal, Sweep, Tally};
 
 /// The floor of a list rises between batches, so they start with so few blocks, and grow by this factor.
 pub(super) const FIRST_BATCH: usize = 2;
-pub(super) const GROWTH: usize = 4;
+const GROWTH: usize = 4;
+/// The most blocks in a batch: a few milliseconds of a GPU, in which the host takes in the batch before.
+pub(super) const BATCH: usize = 1 << 13;
 
 /// The blocks that are swept first for an absolute or a relative maximum, to learn how large it is at least.
 const LEADERS: usize = 8;
+
+impl Survey {
+    /// The blocks to start with. The more it has had, the higher the floor of its list already is.
+    pub(in crate::sweep) fn first_batch(&self, goal: &Goal) -> usize {
+        if goal.plan.questions.list { BATCH.min(GROWTH * self.peaks.len() + FIRST_BATCH) } else { BATCH }
+    }
+}
 
 impl Sweep<'_> {
     /// The blocks of `inputs`, each within one column of the curve.
@@ -32,32 +41,52 @@ impl Sweep<'_> {
         blocks
     }
 
-    /// Surveys a prefix of `blocks` on a device without fused short cuts, which screens the same outputs.
-    pub(in crate::sweep) fn survey(
+    /// Passes `blocks` to `ask` in batches that grow from this `size`, and each result to `take`, which gives the next
+    /// `floor` of the list. Gives the blocks that the deadline left out.
+    pub(in crate::sweep) fn in_batches<'b>(
         &self,
-        tally: &mut Tally,
-        enclosure: &Enclosure,
-        blocks: &[Block],
-    ) -> Result<Screened> {
-        let (goal, survey) = (self.judge.goal, &tally.survey);
-        let most = if goal.plan.questions.list { GROWTH * survey.peaks.len() + FIRST_BATCH } else { usize::MAX };
-        let mut surveyed = self.ask(enclosure, &blocks[..blocks.len().min(most)], survey.floor(goal))?;
-        self.take_in(tally, blocks, &mut surveyed)?;
-        Ok(surveyed.screened.expect("this device screens what it surveys"))
+        mut blocks: &'b [Block],
+        (mut floor, mut size): (f64, usize),
+        ask: impl Fn(&[(Block, Question)]) -> Result<Surveyed> + Sync,
+        mut take: impl FnMut(&[Block], Surveyed) -> Result<f64> + Send,
+    ) -> Result<&'b [Block]> {
+        let mut fetch = |floor: f64, size: usize| -> Result<_> {
+            if blocks.is_empty() || !self.has_time() {
+                return Ok(None);
+            }
+            // The last batches shrink, since the device is idle while the host takes in the very last.
+            let size = size.min((2 * blocks.len() / 3).max(BATCH / 4)).min(blocks.len());
+            let surveyed = ask(&self.questions(&blocks[..size], floor))?;
+            Ok(Some((blocks.split_off(..surveyed.blocks.len()).expect("a device finishes a prefix"), surveyed)))
+        };
+        let mut next = fetch(floor, size)?;
+        while let Some((done, surveyed)) = next {
+            // A device goes ahead with the floor that it has, once that has had time to rise. The host has no core to spare.
+            if size == BATCH && self.screen.has_fused_short_cuts() {
+                let (fetched, taken) = rayon::join(|| fetch(floor, size), || take(done, surveyed));
+                (floor, next) = (taken?, fetched?);
+            } else {
+                (floor, size) = (take(done, surveyed)?, BATCH.min(GROWTH * size));
+                next = fetch(floor, size)?;
+            }
+        }
+        Ok(blocks)
     }
 
-    /// Has the device survey a prefix of `blocks`, for a list with this `floor`.
-    pub(super) fn ask(&self, enclosure: &Enclosure, blocks: &[Block], floor: f64) -> Result<Surveyed> {
+    fn questions(&self, blocks: &[Block], floor: f64) -> Vec<(Block, Question)> {
         let goal = self.judge.goal;
         let asked = |&block: &Block| (block, goal.question(block.span, floor));
         // Only a limit that is a formula makes a question slow.
-        let asked: Vec<_> =
-            if goal.is_ratio() { blocks.par_iter().map(asked).collect() } else { blocks.iter().map(asked).collect() };
-        self.screen.survey(enclosure, goal.rules, &asked)
+        if goal.is_ratio() { blocks.par_iter().map(asked).collect() } else { blocks.iter().map(asked).collect() }
     }
 
-    /// Adds what the device found in a prefix of `blocks`, and has MPFR look at the outputs that it left in doubt.
-    pub(super) fn take_in(&self, tally: &mut Tally, blocks: &[Block], surveyed: &mut Surveyed) -> Result<()> {
+    /// Adds what the device found in `blocks`, and has MPFR look at the outputs that it left in doubt. Gives the list's floor.
+    pub(in crate::sweep) fn take_surveyed(
+        &self,
+        tally: &mut Tally,
+        blocks: &[Block],
+        surveyed: &mut Surveyed,
+    ) -> Result<f64> {
         let (judge, goal, survey) = (self.judge, self.judge.goal, &mut tally.survey);
         let floor = survey.floor(goal);
         survey.add_sums(&surveyed.sums);
@@ -81,7 +110,7 @@ impl Sweep<'_> {
         }
         blocks.iter().zip(&surveyed.blocks).for_each(|(block, (relief, ..))| survey.add_peaks(block.span, relief));
         survey.list.tidy(judge);
-        survey.check(goal)
+        survey.check(goal).map(|()| survey.floor(goal))
     }
 
     /// Starts a pass for absolute or relative errors with the blocks that may hold the largest, by an `earlier` survey,

@@ -1,12 +1,15 @@
 //! The survey on the GPU.
 
-use ulpmap::internals::device::Device;
+use std::collections::BTreeSet;
+
+use ulpmap::internals::device::{Block, Device, Flagged, Question};
 use ulpmap::internals::enclosure::Enclosure;
-use ulpmap::internals::float::{Inputs, Rules};
+use ulpmap::internals::exact::Bracket;
+use ulpmap::internals::float::{Inputs, Rules, Span};
 use ulpmap::{Mode, Rounding};
 
 use super::{SMALL, expression, gpu};
-use crate::common::{awkward, nearest};
+use crate::common::{awkward, named, nearest};
 use crate::survey::{across_blocks, agreed, blocks_agree, breaches_agree, the_command_agrees};
 
 #[test]
@@ -48,6 +51,34 @@ fn patterns_and_quick_looks_give_what_a_look_at_each_output_does() {
         let (loaded, reference) = (gpu.load(&subject).unwrap(), nearest(&subject));
         blocks_agree(&loaded, &reference, &across_blocks(9000));
         agreed(&loaded, &reference, Rules::default(), &across_blocks(2500), seed);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn one_run_for_the_screen_and_the_survey_finds_what_two_do_though_its_flags_overflow() {
+    let (gpu, subject, rules) = (gpu(Mode::Default, SMALL), named("sinf"), Rules::default());
+    let (loaded, inputs) = (gpu.load(&subject).unwrap(), Inputs::from_iter([Span::new(0x6e10_8000, 0x6e15_8000)]));
+    let (screen, enclosure) = (loaded.screen(), Enclosure::new(&nearest(&subject), &inputs, rules.rounding));
+    // Both kernels flag nearly every output.
+    let question = Question::new(Bracket::exactly(0.3), (0.01, true), [-1.0, 1.0], rules);
+    let asked = |block| (Block { floor: 0.02, ..block }, question);
+    let blocks: Vec<_> = Block::all(&enclosure, &inputs).into_iter().map(asked).collect();
+    let inputs_of = |flagged: &[Flagged], index: usize| -> BTreeSet<_> {
+        flagged.iter().filter(|flag| flag.block == index).map(|flag| (flag.input, flag.error.is_some())).collect()
+    };
+    let mut rest = &blocks[..];
+    while !rest.is_empty() {
+        let both = screen.survey_and_judge(&enclosure, rules, rest).unwrap();
+        let (done, screened) = (rest.split_off(..both.blocks.len()).unwrap(), both.screened.unwrap());
+        assert!(done.len() < blocks.len());
+        for (index, &(block, question)) in done.iter().enumerate() {
+            let judged = screen.judge(&enclosure, rules, &[block]).unwrap();
+            let surveyed = screen.survey(&enclosure, rules, &[(block, question)]).unwrap();
+            assert_eq!((both.blocks[index], screened.summaries[index]), (surveyed.blocks[0], judged.summaries[0]));
+            assert!(inputs_of(&both.flagged, index) == inputs_of(&surveyed.flagged, 0));
+            assert!(inputs_of(&screened.flagged, index) == inputs_of(&judged.flagged, 0));
+        }
     }
 }
 
