@@ -61,9 +61,14 @@ shared! {
     }
 }
 
+/// Whether the error is the distance from f, in the usual ulps.
+pub(super) fn is_in_ulps(rules: Rules) -> bool {
+    rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap
+}
+
 impl Question {
     pub fn new(threshold: Bracket, (floor, lists_any): (f64, bool), allowed: [f32; 2], rules: Rules) -> Self {
-        let is_in_ulps = rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap;
+        let is_in_ulps = is_in_ulps(rules);
         let cap = if matches!(rules.rounding, Rounding::Nearest | Rounding::Away) { 0.5 } else { 1.0 };
         Self {
             least: threshold.lo,

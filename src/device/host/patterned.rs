@@ -1,9 +1,10 @@
 //! The survey of outputs that follow a pattern, from the two ends of their span.
 
 use super::survey::course;
+use crate::device::survey::is_in_ulps;
 use crate::device::{Course, Look, Question, Relief, quantised};
 use crate::enclosure::{Pattern, Piece};
-use crate::float::{Against, Metric, Rules, SIGN, Span, pow2};
+use crate::float::{Rules, SIGN, Span, pow2};
 
 /// A bound in ulps on both ends of [`Look::error`], for the output c x of a proportional piece.
 ///
@@ -55,10 +56,9 @@ fn of_proportional(
     rules: Rules,
     question: Question,
 ) -> Option<Look> {
-    let is_in_ulps = rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap;
     let is_clear = piece.is_exact() || question.least >= PROPORTIONAL_ERROR || question.most < -PROPORTIONAL_ERROR;
     // In directed rounding the output may be the float beside c x, which is nearly an ulp off.
-    let error = pattern.error.filter(|error| is_in_ulps && is_clear && error.hi < PROPORTIONAL_ERROR)?;
+    let error = pattern.error.filter(|error| is_in_ulps(rules) && is_clear && error.hi < PROPORTIONAL_ERROR)?;
     // The last output has the largest ulp, |f| is at least 2^23 of its ulps, and f keeps to v's side of c x.
     let per_ulp = rules.dtypes.output.ulps_per_unit(last_output.abs().into());
     let furthest = [error.hi, error.hi / per_ulp, error.hi * pow2(-23)].map(|size| size.copysign(first.signed));
