@@ -192,6 +192,7 @@ pub fn header() -> String {
         ("GRAIN", quintic::GRAIN),
         ("QUICK_SLACK", quick::SLACK),
         ("QUICK_MAX_RADIUS", quick::MAX_RADIUS),
+        ("LAST_PLACE", super::host::LAST_PLACE),
     ];
     let enums = [
         Rounding::define,

@@ -61,9 +61,14 @@ shared! {
     }
 }
 
+/// Whether the error is the distance from f, in the usual ulps.
+pub(super) fn is_in_ulps(rules: Rules) -> bool {
+    rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap
+}
+
 impl Question {
     pub fn new(threshold: Bracket, (floor, lists_any): (f64, bool), allowed: [f32; 2], rules: Rules) -> Self {
-        let is_in_ulps = rules.metric == Metric::Ulp && rules.against == Against::Exact && !rules.smaller_gap;
+        let is_in_ulps = is_in_ulps(rules);
         let cap = if matches!(rules.rounding, Rounding::Nearest | Rounding::Away) { 0.5 } else { 1.0 };
         Self {
             least: threshold.lo,
@@ -115,6 +120,19 @@ impl Course {
             }
             (self.to, self.ends[1]) = (next.to, next.ends[1]);
         }
+    }
+
+    /// Joins a course whose inputs all lie above these, or else all below.
+    pub fn extend(&mut self, mut other: Self, is_below: bool) {
+        if is_below {
+            std::mem::swap(self, &mut other);
+        }
+        self.join(&other);
+    }
+
+    /// Whether no input that counts can come between this course and the `next`.
+    pub fn touches(&self, next: &Self) -> bool {
+        self.to.checked_add(1) == Some(next.from) || next.from == 0
     }
 
     /// The bits of the input and the output of the least output, and those of the greatest.
@@ -195,6 +213,6 @@ pub struct Surveyed {
     pub sums: [u64; SUMS],
     /// The outputs that are in doubt, without an error, and those that belong in a list.
     pub flagged: Vec<Flagged>,
-    /// What the screen finds in the same outputs, from a device that has no fused short cuts.
+    /// What the screen finds in the same outputs. [`super::Screen::survey_and_judge`] always gives it.
     pub screened: Option<Screened>,
 }

@@ -11,6 +11,7 @@ mod module;
 mod pairs;
 mod pointwise;
 mod ranking;
+mod reach;
 mod screen;
 mod search;
 mod subject;

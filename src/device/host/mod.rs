@@ -12,6 +12,7 @@ mod likeness;
 mod loop_text;
 mod looped;
 mod pairs;
+mod patterned;
 mod program;
 pub mod quick;
 mod search;
@@ -25,8 +26,9 @@ use std::sync::{Arc, Mutex};
 pub use block::{digest, evaluate};
 pub use double::in_double;
 pub use libm::{LIBM, hash_file};
+pub use patterned::Patterned;
 pub use subject::HostSubject;
-pub use survey::course;
+pub use survey::{LAST_PLACE, course};
 
 use self::callable::CallableSource;
 use self::compiler::Compiler;

@@ -3,54 +3,96 @@
 use rayon::prelude::*;
 
 use super::Survey;
-use crate::device::{Block, Look, Screened};
+use crate::device::{Block, Look, Question, Surveyed};
 use crate::enclosure::Enclosure;
-use crate::error::{Error, Result};
-use crate::float::{Inputs, Span};
-use crate::sweep::{Sweep, Tally};
+use crate::error::Result;
+use crate::float::Inputs;
+use crate::sweep::{Goal, Sweep, Tally};
+
+/// The floor of a list rises between batches, so they start with so few blocks, and grow by this factor.
+pub(super) const FIRST_BATCH: usize = 2;
+const GROWTH: usize = 4;
+/// The most blocks in a batch: a few milliseconds of a GPU, in which the host takes in the batch before.
+pub(super) const BATCH: usize = 1 << 13;
 
 /// The blocks that are swept first for an absolute or a relative maximum, to learn how large it is at least.
 const LEADERS: usize = 8;
 
+impl Survey {
+    /// The blocks to start with. The more it has had, the higher the floor of its list already is.
+    pub(in crate::sweep) fn first_batch(&self, goal: &Goal) -> usize {
+        if goal.plan.questions.list { BATCH.min(GROWTH * self.peaks.len() + FIRST_BATCH) } else { BATCH }
+    }
+}
+
 impl Sweep<'_> {
-    /// The blocks of `inputs`, each within one column of the curve. A list has them shuffled, so that it soon has its
-    /// large errors, or is soon known to be too long.
+    /// The blocks of `inputs`, each within one column of the curve.
+    pub(super) fn blocks_by_column(&self, enclosure: &Enclosure, inputs: &Inputs) -> Vec<Block> {
+        let by_column = |(piece, part)| self.judge.goal.plan.by_column(part).map(move |span| (piece, span));
+        enclosure.parts(inputs).flat_map(by_column).flat_map(Block::cut).collect()
+    }
+
+    /// The same, but a list has them shuffled, so that it soon has its large errors, or is soon known to be too long.
     pub(in crate::sweep) fn blocks_to_survey(&self, enclosure: &Enclosure, inputs: &Inputs) -> Vec<Block> {
-        let (plan, mut blocks) = (self.judge.goal.plan, Block::all(enclosure, inputs));
-        if let Some(axis) = plan.axis {
-            blocks = blocks
-                .into_iter()
-                .flat_map(|block| axis.cut(block.span).map(move |span| Block { span, ..block }))
-                .collect();
-        }
-        if plan.questions.list {
+        let mut blocks = self.blocks_by_column(enclosure, inputs);
+        if self.judge.goal.plan.questions.list {
             fastrand::Rng::with_seed(0).shuffle(&mut blocks);
         }
         blocks
     }
 
-    /// Surveys a prefix of `blocks`. Gives the digest of each, and what the screen found if the device has that too.
-    pub(in crate::sweep) fn survey(
+    /// Passes `blocks` to `ask` in batches that grow from this `size`, and each result to `take`, which gives the next
+    /// `floor` of the list. Gives the blocks that the deadline left out.
+    pub(in crate::sweep) fn in_batches<'b>(
+        &self,
+        mut blocks: &'b [Block],
+        (mut floor, mut size): (f64, usize),
+        ask: impl Fn(&[(Block, Question)]) -> Result<Surveyed> + Sync,
+        mut take: impl FnMut(&[Block], Surveyed) -> Result<f64> + Send,
+    ) -> Result<&'b [Block]> {
+        let mut fetch = |floor: f64, size: usize| -> Result<_> {
+            if blocks.is_empty() || !self.has_time() {
+                return Ok(None);
+            }
+            // The last batches shrink, since the device is idle while the host takes in the very last.
+            let size = size.min((2 * blocks.len() / 3).max(BATCH / 4)).min(blocks.len());
+            let surveyed = ask(&self.questions(&blocks[..size], floor))?;
+            Ok(Some((blocks.split_off(..surveyed.blocks.len()).expect("a device finishes a prefix"), surveyed)))
+        };
+        let mut next = fetch(floor, size)?;
+        while let Some((done, surveyed)) = next {
+            // A device goes ahead with the floor that it has, once that has had time to rise. The host has no core to spare.
+            if size == BATCH && self.screen.has_fused_short_cuts() {
+                let (fetched, taken) = rayon::join(|| fetch(floor, size), || take(done, surveyed));
+                (floor, next) = (taken?, fetched?);
+            } else {
+                (floor, size) = (take(done, surveyed)?, BATCH.min(GROWTH * size));
+                next = fetch(floor, size)?;
+            }
+        }
+        Ok(blocks)
+    }
+
+    fn questions(&self, blocks: &[Block], floor: f64) -> Vec<(Block, Question)> {
+        let goal = self.judge.goal;
+        let asked = |&block: &Block| (block, goal.question(block.span, floor));
+        // Only a limit that is a formula makes a question slow.
+        if goal.is_ratio() { blocks.par_iter().map(asked).collect() } else { blocks.iter().map(asked).collect() }
+    }
+
+    /// Adds what the device found in `blocks`, and has MPFR look at the outputs that it left in doubt. Gives the list's floor.
+    pub(in crate::sweep) fn take_surveyed(
         &self,
         tally: &mut Tally,
-        enclosure: &Enclosure,
         blocks: &[Block],
-    ) -> Result<(Vec<u64>, Option<Screened>)> {
+        surveyed: &mut Surveyed,
+    ) -> Result<f64> {
         let (judge, goal, survey) = (self.judge, self.judge.goal, &mut tally.survey);
         let floor = survey.floor(goal);
-        // The floor of a list rises between batches, so they start small.
-        let most = if goal.plan.questions.list { 4 * survey.peaks.len() + 2 } else { usize::MAX };
-        let asked: Vec<_> = blocks[..blocks.len().min(most)]
-            .par_iter()
-            .with_min_len(1 << 12)
-            .map(|&block| (block, goal.question(block.span, floor)))
-            .collect();
-        let mut surveyed = self.screen.survey(enclosure, goal.rules, &asked)?;
-
         survey.add_sums(&surveyed.sums);
         for (block, (relief, course, _)) in blocks.iter().zip(&surveyed.blocks) {
             survey.add_relief(goal, block.span.first, relief);
-            survey.courses.push(*course);
+            survey.add_course(*course);
         }
         let doubts: Vec<_> = surveyed.flagged.iter().filter(|flagged| flagged.error.is_none()).collect();
         for doubts in doubts.chunks(1 << 14) {
@@ -66,36 +108,9 @@ impl Sweep<'_> {
         for flagged in &surveyed.flagged {
             flagged.error.into_iter().for_each(|error| survey.list.offer(flagged.input, flagged.output, error));
         }
-        for (block, (relief, ..)) in blocks.iter().zip(&surveyed.blocks) {
-            survey.peaks.push((block.span, [1, 2].map(|metric| relief.highest[metric].max(-relief.lowest[metric]))));
-        }
+        blocks.iter().zip(&surveyed.blocks).for_each(|(block, (relief, ..))| survey.add_peaks(block.span, relief));
         survey.list.tidy(judge);
-        survey.check(goal)?;
-        Ok((surveyed.blocks.iter().map(|block| block.2).collect(), surveyed.screened))
-    }
-
-    /// Surveys `inputs` in a run of their own, whose outputs must have the `digest` that the screen's had.
-    pub(in crate::sweep) fn survey_apart(
-        &self,
-        tally: &mut Tally,
-        enclosure: &Enclosure,
-        inputs: &Inputs,
-        digest: u64,
-    ) -> Result<()> {
-        let blocks = self.blocks_to_survey(enclosure, inputs);
-        let (mut rest, mut sum) = (&blocks[..], 0u64);
-        while !rest.is_empty() {
-            let (digests, _) = self.survey(tally, enclosure, rest)?;
-            rest = &rest[digests.len()..];
-            sum = digests.into_iter().fold(sum, u64::wrapping_add);
-            (self.progress)(0)?;
-        }
-        match inputs.spans() {
-            [first, ..] if sum != digest => {
-                Err(Error::not_repeatable(Span::new(first.first, inputs.spans()[inputs.spans().len() - 1].last)))
-            }
-            _ => Ok(()),
-        }
+        survey.check(goal).map(|()| survey.floor(goal))
     }
 
     /// Starts a pass for absolute or relative errors with the blocks that may hold the largest, by an `earlier` survey,
