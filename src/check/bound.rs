@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::Figure;
 use crate::device::Platform;
 use crate::device::toolkit::{Release, Target};
@@ -13,7 +15,8 @@ use crate::subject::{Entry, Mode, Subject};
 use crate::sweep::Limit;
 
 /// Whose definitions a table follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Convention {
     /// ulpmap's.
     Plain,
@@ -99,6 +102,12 @@ impl Row {
         self.figure.map_or(self.metric.to_string(), |figure| figure.to_string())
     }
 
+    /// Whether both make the same claim in the same document, whatever functions and builds they name.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        (self.metric, self.figure, self.convention) == (other.metric, other.figure, other.convention)
+            && [&self.text, &self.domain, &self.document] == [&other.text, &other.domain, &other.document]
+    }
+
     pub fn has_limit(&self) -> bool {
         self.text != "none"
     }
@@ -119,7 +128,7 @@ impl Row {
         Self { text: fill(&self.text), domain: fill(&self.domain), ..self.clone() }
     }
 
-    pub(super) fn limit(&self) -> Result<Option<Limit>> {
+    pub fn limit(&self) -> Result<Option<Limit>> {
         if !self.has_limit() {
             return Ok(None);
         }

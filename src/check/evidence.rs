@@ -124,8 +124,12 @@ fn at_overflows(metric: Metric, limit: &Limit) -> Limit {
 impl Bound {
     /// A subject's rules, in its metric.
     fn rules(&self, rules: Rules) -> Rules {
-        let metric = self.row.metric;
-        Rules { metric, smaller_gap: self.row.convention == Convention::OpenCl && metric == Metric::Ulp, ..rules }
+        Rules { metric: self.row.metric, smaller_gap: self.has_smaller_gap(), ..rules }
+    }
+
+    /// Whether its ulp of a power of two is the gap below.
+    pub(super) fn has_smaller_gap(&self) -> bool {
+        self.row.convention == Convention::OpenCl && self.row.metric == Metric::Ulp
     }
 
     /// Whether a zero of the wrong sign breaks it.

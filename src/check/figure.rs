@@ -46,6 +46,19 @@ impl Figure {
         Plan { questions, allowed, ..Plan::default() }
     }
 
+    /// The same from a record, unless its sweep was not asked for the figure. It has no count of the outputs beyond a limit.
+    pub fn read_stored(self, limit: f64, figures: &Figures) -> Option<Reading> {
+        let answers = &figures.census().answers;
+        let is_beyond = match self {
+            Self::Misrounded => false,
+            Self::Rises | Self::Falls => answers.rises.and(answers.falls).map(|_| false)?,
+            Self::MinOutput => answers.min_output?.output.double() < limit,
+            Self::MaxOutput => answers.max_output?.output.double() > limit,
+        };
+        let reading = self.read(limit, figures);
+        Some(Reading { is_broken: reading.is_broken || is_beyond, ..reading })
+    }
+
     /// A NaN mismatch breaks any bound but one on the misrounded results, where it is counted.
     pub fn read(self, limit: f64, figures: &Figures) -> Reading {
         let (census, nans) = (figures.census(), figures.mismatch(Mismatch::Nan));

@@ -1,16 +1,17 @@
 //! The one rule that says whether a bound holds.
 
+use serde::{Deserialize, Serialize};
+
 use super::evidence::Ambiguity;
 use super::{Bound, Case, Evidence, Row};
 use super::{Figure, Reading};
 use crate::domain::Domain;
 use crate::float::{Dtypes, Metric, Mismatch};
-use crate::record::Figures;
-use crate::record::{Maximum, Witness};
-use crate::subject::Subject;
+use crate::record::{Figures, Identity, Maximum, Witness};
 use crate::sweep::Limit;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// The bound holds for every input of the domain.
     #[display("ok")]
@@ -59,7 +60,10 @@ fn breach(limit: &Limit, bound: &Bound, evidence: &Evidence) -> Option<Witness> 
 impl Finding {
     pub fn not_measured(case: &Case, reason: &str) -> Self {
         let (Case::Measured(_, Bound { row, .. }) | Case::Skipped(_, row, _)) = case;
-        let (function, dtypes) = case.function();
+        Self::blank(case.function(), row, reason)
+    }
+
+    fn blank((function, dtypes): (&str, Dtypes), row: &Row, note: &str) -> Self {
         Self {
             function: function.into(),
             dtypes,
@@ -73,11 +77,11 @@ impl Finding {
             max_ulp: None,
             is_lower_bound: false,
             breaches: None,
-            note: reason.into(),
+            note: note.into(),
         }
     }
 
-    pub fn new(subject: &Subject, bound: &Bound, evidence: &Evidence) -> Self {
+    pub fn new(identity: &Identity, bound: &Bound, evidence: &Evidence) -> Self {
         let Evidence { figures, maximum, .. } = evidence;
         let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound, evidence));
         let verdict = match breach {
@@ -87,8 +91,8 @@ impl Finding {
         };
         let is_formula = matches!(bound.limit, Some(Limit::Formula(_)));
         Self {
-            function: subject.name.clone(),
-            dtypes: subject.dtypes,
+            function: identity.function.clone(),
+            dtypes: identity.dtypes,
             row: bound.row.clone(),
             domain: Some(bound.domain.clone()),
             verdict: bound.limit.as_ref().map(|_| verdict),
@@ -105,7 +109,7 @@ impl Finding {
 
     /// For a bound on another figure than an error. `witness` is the call at the reading's input.
     pub fn of_figure(
-        case: &Case,
+        identity: &Identity,
         bound: &Bound,
         figures: &Figures,
         reading: &Reading,
@@ -120,6 +124,7 @@ impl Finding {
         let first =
             reading.breaches.1.map(|input| format!("the first output beyond it is at {}", input.with_numbers()));
         let nan = figures.mismatch(Mismatch::Nan).first.map(gives);
+        let note = first.into_iter().chain(nan).collect::<Vec<_>>().join("; ");
         Self {
             domain: Some(bound.domain.clone()),
             verdict: Some(verdict),
@@ -127,7 +132,7 @@ impl Finding {
             witness,
             is_lower_bound: is_open,
             breaches: reading.is_broken.then_some(reading.breaches.0),
-            ..Self::not_measured(case, &first.into_iter().chain(nan).collect::<Vec<_>>().join("; "))
+            ..Self::blank((&identity.function, identity.dtypes), &bound.row, &note)
         }
     }
 }

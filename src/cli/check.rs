@@ -1,17 +1,18 @@
 //! `ulpmap check`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::setup::SetupOptions;
 use super::subjects::Subjects;
 use super::{Output, Session, failure, say};
-use crate::check::{Table, Verdict, plan, within};
+use crate::check::{Checked, Finding, Table, Verdict, plan, within};
 use crate::engine::Batch;
 use crate::error::{Error, Result};
+use crate::record::Record;
 use crate::report;
-use crate::store::{Earlier, INTERVAL};
+use crate::store::{self, Earlier, Folder, INTERVAL};
 
 /// Measure documented error bounds, and exit with 1 if one is broken
 #[derive(Args)]
@@ -22,7 +23,8 @@ Examples:
   ulpmap check powf 'powf(x,2.2)'
   ulpmap check expf logf --on host --bounds opencl
   ulpmap check --expr 'x / (1.0f + expf(-x))' --ulp 4 --range -80:80
-  ulpmap check --bounds my-bounds.csv --format csv")]
+  ulpmap check --bounds my-bounds.csv --format csv
+  ulpmap check --records my-run --out my-run")]
 pub struct Check {
     /// cuda, opencl, or a CSV file with the columns function, metric, bound and perhaps domain and dtype
     #[arg(long, default_value = "cuda", value_name = "TABLE", conflicts_with = "Limits")]
@@ -39,6 +41,9 @@ pub struct Check {
     /// points of those there
     #[arg(long, value_name = "DIR", conflicts_with = "mpfr_only")]
     records: Option<PathBuf>,
+    /// Keep the verdicts in this folder of a run, for `report` and `compare`
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     /// Send every output to MPFR: the same figures, far more slowly
     #[arg(long)]
     mpfr_only: bool,
@@ -105,6 +110,31 @@ fn cache() -> Option<PathBuf> {
     Some(cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ulpmap"))
 }
 
+/// The folder that is to keep the verdicts, with its records. It is refused if its earlier verdicts cannot be read.
+fn open_run(path: &Path) -> Result<(Folder, Vec<Record>)> {
+    let folder = Folder::open(path)?;
+    store::read_verdicts(path)?;
+    Ok((folder, store::read_folder(path)?.into_iter().collect::<Result<_>>()?))
+}
+
+/// Stores the verdicts, and names the subjects whose records are not of the code that was checked.
+fn keep(folder: &Folder, records: &[Record], verdicts: Vec<Checked>) -> Result<()> {
+    let is_recorded =
+        |checked: &&Checked| records.iter().any(|record| record.identity.has_subject_of(&checked.identity));
+    let outdated = verdicts.iter().filter(|checked| checked.records.is_empty()).filter(is_recorded);
+    let mut outdated: Vec<String> = outdated.map(|checked| checked.identity.title()).collect();
+    outdated.dedup();
+    say(format_args!("The verdicts are in {}", folder.add_verdicts(verdicts)?.display()));
+    if !outdated.is_empty() {
+        say(format_args!(
+            "note: a report will leave out those of {}, whose records there are of other code or of an older ulpmap; \
+             measure them again, and then check",
+            outdated.join(", ")
+        ));
+    }
+    Ok(())
+}
+
 impl Check {
     pub fn run(self) -> Result<u8> {
         let limits = self.limits.given();
@@ -120,6 +150,8 @@ impl Check {
         let cases = plan(&table, &named, &self.subjects.dtypes()?, engine.device()?, self.unbounded)?;
         let cases = if self.range.is_empty() { cases } else { within(cases, &self.range.join(";"))? };
         engine.admit_cases(&cases, earlier.as_ref())?;
+        let (folder, records) = self.out.as_deref().map(open_run).transpose()?.unzip();
+        let records = records.unwrap_or_default();
         self.output.heading(&engine, &named.iter().collect::<Vec<_>>(), "")?;
         if !table.ignored.is_empty() {
             say(format_args!(
@@ -129,10 +161,14 @@ impl Check {
             ));
         }
 
-        let Batch { done: findings, failures } = engine.check(&cases, &earlier.unwrap_or_default(), self.mpfr_only)?;
+        let Batch { done, failures } = engine.check(&cases, &earlier.unwrap_or_default(), &records, self.mpfr_only)?;
+        let (findings, verdicts): (Vec<Finding>, Vec<Option<Checked>>) = done.into_iter().unzip();
         let notes: Vec<String> =
             [report::verdict_totals(&findings)].into_iter().chain(failure::note(&failures)).collect();
         self.output.table(|format| report::verdicts(&findings, format), &notes)?;
+        if let Some(folder) = folder {
+            keep(&folder, &records, verdicts.into_iter().flatten().collect())?;
+        }
         let is_broken = findings.iter().any(|finding| finding.verdict == Some(Verdict::Broken));
         Ok(failure::status(&failures).max(is_broken.into()))
     }

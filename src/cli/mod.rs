@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod diff;
+mod documented;
 mod eval;
 mod failure;
 mod list;

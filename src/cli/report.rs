@@ -1,32 +1,31 @@
 //! `ulpmap report`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
+use super::documented::Bounds;
 use super::say;
-use crate::check::Table;
-use crate::compare::Documented;
+use crate::compare::{Runs, Starts};
 use crate::error::{Error, Result};
 use crate::report::Document;
 use crate::store;
 
-/// Write the records of some runs as a page with error maps, in HTML or Markdown. It needs no GPU
+/// Write the figures, error maps and verdicts of some runs as a page, in HTML or Markdown. It needs no GPU
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   ulpmap report results/*/ --out report.html
   ulpmap report results/*-fast --out fast-math.md --bounds opencl")]
 pub struct Report {
-    /// Folders that `ulpmap sweep` wrote
+    /// Folders that `ulpmap sweep`, `search` or `check --out` wrote
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// The page to write: FILE.html, which needs no other file and no network, or FILE.md
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// The bounds to show: cuda, opencl, or a CSV file as for `ulpmap check` [default: cuda, for runs on a GPU]
-    #[arg(long, value_name = "TABLE")]
-    bounds: Option<PathBuf>,
+    #[command(flatten)]
+    bounds: Bounds,
 }
 
 impl Report {
@@ -38,9 +37,9 @@ impl Report {
         } else if self.out.is_dir() {
             return Err(Error::input(format!("{out} is a folder; give --out the name of a file")));
         }
-        let table = Table::open(self.bounds.as_deref().unwrap_or(Path::new("cuda")))?;
-        let runs = store::read_runs(&self.folders)?;
-        let document = Document::new(&runs, &Documented::new(table, self.bounds.is_some()));
+        let documented = self.bounds.open()?;
+        let runs = Runs::of(store::read_runs(&self.folders)?, Starts::Anything);
+        let document = Document::new(&runs, &documented);
         store::write_page(
             &self.out,
             store::Page::Report,

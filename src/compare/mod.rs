@@ -1,16 +1,21 @@
 //! Records from several runs, side by side. Two are compared only if they are of the same task.
 
+mod claims;
 mod documented;
+mod runs;
+mod searches;
 mod worse;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
+pub use claims::{Basis, Claim, Standing, Topic};
 pub use documented::Documented;
+pub use runs::{Contents, Starts};
 pub use worse::Regression;
 
+use crate::check::Checked;
 use crate::device::Platform;
-use crate::float::Inputs;
 use crate::record::{Identity, Maximum, Record};
 use crate::subject::place_in_catalogue;
 
@@ -29,6 +34,8 @@ pub struct Sample {
     pub record: Record,
     /// The first run whose outputs have the same digests: this one, unless an earlier one is bit-identical.
     pub same_as: usize,
+    /// The stored verdicts that are of this very record.
+    pub checked: Vec<Checked>,
 }
 
 /// One function, format, reference, set of inputs and rounding mode, with every record of it.
@@ -40,48 +47,27 @@ pub struct Task {
 
 pub struct Runs {
     pub runs: Vec<Run>,
-    /// In the order of the catalogue.
+    /// The sweeps, in the order of the catalogue.
     pub tasks: Vec<Task>,
+    /// Likewise. A run's sample has the worst that any of its searches found.
+    pub searches: Vec<Task>,
+    /// The stored verdicts on subjects that have no record, each with its run.
+    pub unrecorded: Vec<(usize, Checked)>,
+    /// How many stored verdicts are left out, because their records have changed.
+    pub outdated: usize,
 }
 
-/// What makes records like for like, in the order in which tasks are listed.
-fn key(identity: &Identity) -> impl Ord + use<> {
-    let Identity { function, reference, dtypes, spans, rounding, saturates, .. } = identity;
-    let place = place_in_catalogue(function);
-    (
-        place,
-        function.clone(),
-        *dtypes,
-        reference.clone(),
-        !spans.count(),
-        spans.spans().to_vec(),
-        *rounding as u32,
-        *saturates,
-    )
+/// What makes records like for like, in the order in which tasks are listed: the function, and its inputs.
+fn key(identity: &Identity) -> (impl Ord + use<>, impl Ord + use<>) {
+    let Identity { function, reference, dtypes, spans, further_spans, rounding, saturates, .. } = identity;
+    // A slice follows its function.
+    let place = place_in_catalogue(function).min(place_in_catalogue(function.split('(').next().unwrap_or_default()));
+    let inputs: Vec<_> =
+        [spans].into_iter().chain(further_spans).map(|set| (!set.count(), set.spans().to_vec())).collect();
+    ((place, function.clone(), *dtypes, reference.clone(), *rounding as u32, *saturates), inputs)
 }
 
 impl Runs {
-    /// The records of sweeps, by their folders.
-    pub fn of<'a>(folders: impl IntoIterator<Item = (&'a Path, impl IntoIterator<Item = Record>)>) -> Self {
-        let (mut runs, mut tasks) = (Vec::<Run>::new(), BTreeMap::<_, Vec<Sample>>::new());
-        for (folder, records) in folders {
-            let first = runs.len();
-            for record in records {
-                let (samples, platform) = (tasks.entry(key(&record.identity)).or_default(), &record.identity.platform);
-                // A second record of a task, with other flags perhaps, starts a further run.
-                let fits = |&run: &usize| {
-                    runs[run].platform.is_like(platform) && samples.iter().all(|sample| sample.run != run)
-                };
-                let run = (first..runs.len()).find(fits).unwrap_or(runs.len());
-                if run == runs.len() {
-                    runs.push(Run { folder: folder.into(), platform: platform.clone() });
-                }
-                samples.push(Sample { run, record, same_as: run });
-            }
-        }
-        Self { runs, tasks: tasks.into_values().map(Task::new).collect() }
-    }
-
     /// How many tasks have several records, and how many of those are not all bit-identical.
     pub fn counts(&self) -> (usize, usize) {
         let shared = self.tasks.iter().filter(|task| task.samples.len() > 1);
@@ -90,8 +76,14 @@ impl Runs {
 }
 
 impl Sample {
-    fn digests(&self) -> impl Iterator<Item = u64> {
-        self.record.census().map.iter().map(|row| row.digest)
+    /// The digests of the outputs, each with its row of the error map. A search has none.
+    pub fn digests(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.record.census().map.iter().map(|row| (row.row, row.digest))
+    }
+
+    /// Whether the record can show that another's outputs are the same.
+    pub fn has_digests(&self) -> bool {
+        self.digests().next().is_some()
     }
 }
 
@@ -101,7 +93,7 @@ impl Task {
         for index in 1..samples.len() {
             let (earlier, sample) = (&samples[..index], &samples[index]);
             let same = (earlier.iter().filter(|other| other.same_as == other.run))
-                .find(|other| other.digests().eq(sample.digests()));
+                .find(|other| sample.has_digests() && other.digests().eq(sample.digests()));
             samples[index].same_as = same.unwrap_or(sample).run;
         }
         Self { samples }
@@ -111,8 +103,9 @@ impl Task {
         &self.samples[0].record.identity
     }
 
+    /// Whether every input of its domain was tried, and not just searched.
     pub fn is_exhaustive(&self) -> bool {
-        self.identity().spans == Inputs::all()
+        self.samples[0].record.is_exhaustive()
     }
 
     pub fn differs(&self) -> bool {
@@ -126,19 +119,10 @@ impl Task {
     /// The rows of the error map in which the outputs of any of `samples` differ from those of the task's first.
     pub fn differing_rows(&self, samples: &[Sample]) -> Vec<usize> {
         let first = &self.samples[0];
-        let others: Vec<&Sample> = samples.iter().filter(|sample| sample.same_as != first.run).collect();
-        if others.is_empty() {
-            return vec![];
-        }
-        let digest = |sample: &Sample, place: usize| sample.record.census().map[place].digest;
-        let differs = |place: usize| others.iter().any(|other| digest(other, place) != digest(first, place));
-        self.identity()
-            .spans
-            .rows(self.identity().dtypes.input)
-            .enumerate()
-            .filter(|&(place, _)| differs(place))
-            .map(|(_, row)| row)
-            .collect()
+        let others = samples.iter().filter(|sample| sample.same_as != first.run);
+        let pairs = others.flat_map(|other| other.digests().zip(first.digests()));
+        let rows: BTreeSet<usize> = pairs.filter(|(theirs, ours)| theirs != ours).map(|((row, _), _)| row).collect();
+        rows.into_iter().collect()
     }
 
     /// The largest of a maximum over all runs, and the first run that has it.

@@ -1,7 +1,7 @@
 //! Measuring the cases of a check.
 
 use super::{Batch, Engine, Job, Measurement};
-use crate::check::{Bound, Case, Evidence, Finding};
+use crate::check::{Bound, Case, Checked, Evidence, Finding};
 use crate::check::{Figure, Verdict};
 use crate::error::{Error, Result};
 use crate::float::Metric;
@@ -46,8 +46,15 @@ impl Engine {
         }
     }
 
-    /// A finding for each case. One that fails is not measured.
-    pub(crate) fn check(&self, cases: &[Case], earlier: &Earlier, mpfr_only: bool) -> Result<Batch<Finding>> {
+    /// A finding for each case. One that fails is not measured. A verdict also comes in the form that is kept with a
+    /// run, whose records are `beside`.
+    pub(crate) fn check(
+        &self,
+        cases: &[Case],
+        earlier: &Earlier,
+        beside: &[Record],
+        mpfr_only: bool,
+    ) -> Result<Batch<(Finding, Option<Checked>)>> {
         let samples = self.device()?.platform().backend.check_samples();
         let work = |case: &Case| match case {
             Case::Measured(subject, bound) if subject.arity() == 1 => bound.domain.x().count_in(subject.dtypes.input),
@@ -56,35 +63,60 @@ impl Engine {
         };
         let results =
             self.each(cases, (cases.iter().map(work).sum(), self.overlap()), Case::title, |case| match case {
-                Case::Skipped(.., reason) => Ok(Finding::not_measured(case, reason)),
+                Case::Skipped(.., reason) => Ok((Finding::not_measured(case, reason), None)),
                 Case::Measured(subject, bound) => {
                     let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
                     let mut finding = match (bound.row.figure, &bound.limit) {
                         (Some(figure), Some(Limit::Number(limit))) => {
-                            measurement.figure(case, bound, (figure, *limit), earlier)?
+                            measurement.figure(bound, (figure, *limit), earlier)?
                         }
                         _ => measurement.error(bound, earlier, samples)?,
                     };
                     measurement.sample()?;
-                    let notes = [finding.note].into_iter().chain(measurement.recipe()?.note());
+                    let recipe = measurement.recipe()?;
+                    let notes = [finding.note].into_iter().chain(recipe.note());
                     finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
-                    Ok(finding)
+                    let (records, identity) = (measurement.stamps_among(beside)?, measurement.identity.clone());
+                    let checked = finding.ruling().map(|ruling| Checked {
+                        identity,
+                        recipe,
+                        records,
+                        bound: bound.clone(),
+                        ruling,
+                    });
+                    Ok((finding, checked))
                 }
             });
         let mut batch = Batch::default();
         for (case, result) in cases.iter().zip(results) {
             let finding = batch.sift(&case.title(), result);
-            batch.done.push(finding.unwrap_or_else(|| Finding::not_measured(case, "failed")));
+            batch.done.push(finding.unwrap_or_else(|| (Finding::not_measured(case, "failed"), None)));
         }
         Ok(self.conclude(batch))
     }
 }
 
 impl Measurement<'_> {
+    /// The stamps of those records of this subject, on any inputs, whose outputs the code gives now.
+    fn stamps_among(&self, records: &[Record]) -> Result<Vec<String>> {
+        let mut stamps = Vec::new();
+        for record in records.iter().filter(|record| record.identity.has_subject_of(&self.identity)) {
+            let job = Job { domain: record.identity.domain(), ..Job::new(self.job.subject.clone()) };
+            let is_reproduced = match record.identity == self.identity {
+                true => self.is_reproduced_by(record)?,
+                false => Measurement::new(self.engine, job)?.is_reproduced_by(record)?,
+            };
+            stamps.extend(is_reproduced.then(|| record.stamp()));
+        }
+        stamps.sort();
+        stamps.dedup();
+        Ok(stamps)
+    }
+
     /// The finding for a bound on an error.
     fn error(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Finding> {
         let evidence = self.evidence(bound, earlier, samples)?;
-        let mut finding = Finding::new(&self.job.subject, bound, &evidence);
+        let mut finding = Finding::new(&self.identity, bound, &evidence);
         if finding.verdict == Some(Verdict::Broken) {
             finding.breaches =
                 evidence.breaches(bound, self.rules(Metric::Ulp), |goal| Ok(self.sweep(goal)?.figures))?;
@@ -92,7 +124,7 @@ impl Measurement<'_> {
         Ok(finding)
     }
 
-    fn figure(&self, case: &Case, bound: &Bound, (figure, limit): (Figure, f64), earlier: &Earlier) -> Result<Finding> {
+    fn figure(&self, bound: &Bound, (figure, limit): (Figure, f64), earlier: &Earlier) -> Result<Finding> {
         let rules = self.rules(Metric::Ulp);
         let figures = self.stored_or_swept(&Goal { plan: figure.plan(limit), ..rules.into() }, earlier)?;
         let reading = figure.read(limit, &figures);
@@ -102,7 +134,7 @@ impl Measurement<'_> {
             witness.write_as(rules.dtypes);
             Some(witness)
         });
-        Ok(Finding::of_figure(case, bound, &figures, &reading, witness))
+        Ok(Finding::of_figure(&self.identity, bound, &figures, &reading, witness))
     }
 
     fn evidence(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Evidence> {

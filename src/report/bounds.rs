@@ -2,25 +2,26 @@
 
 use super::search::INPUTS;
 use super::{Cell, Format, Sheet};
-use crate::check::{Finding, Verdict, power_of_two};
+use crate::check::{Finding, Row, Verdict, power_of_two};
 use crate::float::Metric;
 
-pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
-    let measured = |finding: &Finding| {
-        let error = finding.measured?;
-        let shortest = |output: f64| {
-            if format.is_brief() { (output as f32).to_string().parse().unwrap_or(output) } else { output }
-        };
-        // A bound that is written as a power of two is easier to compare with another.
-        let as_power = format.is_brief() && finding.row.text.starts_with("2^") && !finding.is_lower_bound;
-        Some(match finding.row.metric {
-            _ if finding.row.figure.is_some_and(|figure| !figure.is_count()) => Cell::Number(shortest(error)),
-            _ if finding.row.figure.is_some() => Cell::Count(error as u64),
-            Metric::Steps => Cell::Count(error as u64),
-            _ if as_power => Cell::text(power_of_two(error)),
-            _ => Cell::Error(error),
-        })
+/// The figure that is set beside a bound.
+pub(super) fn measured(row: &Row, figure: f64, is_lower_bound: bool, format: Format) -> Cell {
+    let shortest =
+        |output: f64| if format.is_brief() { (output as f32).to_string().parse().unwrap_or(output) } else { output };
+    // A bound that is written as a power of two is easier to compare with another.
+    let as_power = format.is_brief() && row.text.starts_with("2^") && !is_lower_bound;
+    let cell = match row.metric {
+        _ if row.figure.is_some_and(|figure| !figure.is_count()) => Cell::Number(shortest(figure)),
+        _ if row.figure.is_some() => Cell::Count(figure as u64),
+        Metric::Steps => Cell::Count(figure as u64),
+        _ if as_power => Cell::text(power_of_two(figure)),
+        _ => Cell::Error(figure),
     };
+    cell.at_least_if(is_lower_bound)
+}
+
+pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
     let figure = |finding: &Finding, cell: Option<Cell>| cell.map(|cell| cell.at_least_if(finding.is_lower_bound));
     let breaches = |finding: &Finding| figure(finding, finding.breaches.map(Cell::Count));
     let text = |text: &str| (!text.is_empty()).then(|| Cell::text(text));
@@ -31,7 +32,7 @@ pub fn verdicts(findings: &[Finding], format: Format) -> Sheet {
             Ok(number) if number < 0.0 => Cell::Digits(f.row.text.clone()),
             _ => Cell::text(&f.row.text),
         })
-        .column("measured", findings, |f| figure(f, measured(f)))
+        .column("measured", findings, |f| Some(measured(&f.row, f.measured?, f.is_lower_bound, format)))
         .column("worst_input", findings, |f| {
             f.witness
                 .map(|witness| if format.is_brief() { Cell::from(witness.input) } else { witness.input.x().into() })

@@ -1,11 +1,12 @@
 //! The tables of a comparison. People know a run by its number, from 1.
 
+use super::claims::{VERDICTS, bound_text, totals, verdict_name};
+use super::names::{flags, numbers, title};
 use super::summary::{error, figure, max_steps, misrounded_percent};
-use super::{Cell, Sheet, binades, grouped};
-use crate::compare::{Regression, Runs, Sample, Task};
+use super::{Cell, Sheet, binades};
+use crate::compare::{Regression, Runs, Sample, Standing, Task, Topic};
 use crate::device::Platform;
-use crate::float::{Bits, Dtype, Inputs, Rounding, SIGN, Span};
-use crate::record::Record;
+use crate::record::{Maximum, Record};
 
 /// Adds the columns of a platform. The card and the target are stated apart.
 pub(super) fn with_platform<'a, T>(
@@ -27,86 +28,41 @@ fn number(run: usize) -> Cell {
     Cell::Count(run as u64 + 1)
 }
 
-/// The runs of some samples, such as `1-3, 7`.
-pub(super) fn numbers(samples: &[&Sample]) -> String {
-    let text = |group: &[&Sample]| match (group[0].run + 1, group[group.len() - 1].run + 1) {
-        (first, last) if first == last => first.to_string(),
-        (first, last) => format!("{first}-{last}"),
-    };
-    samples.chunk_by(|a, b| a.run + 1 == b.run).map(text).collect::<Vec<_>>().join(", ")
-}
-
-/// The function, and whatever sets the task apart from the usual one: its inputs, rounding mode or reference.
-pub(super) fn title(task: &Task) -> String {
-    let identity = task.identity();
-    let known = identity.catalogued();
-    let rounding = known.as_ref().map_or(Rounding::Nearest, |subject| subject.rounding_under(Rounding::Nearest));
-    let mut title = identity.title();
-    if known.is_none() {
-        title += &format!(" for {}", identity.reference);
-    }
-    if identity.spans.spans().len() > 4 {
-        title += &format!(
-            " on {} inputs from {}",
-            grouped(identity.inputs()),
-            Bits::of(identity.spans.spans()[0].first).written_as(identity.dtypes.input)
-        );
-    } else if !task.is_exhaustive() {
-        title += &format!(" on {}", in_numbers(&identity.spans, identity.dtypes.input));
-    }
-    if identity.rounding != rounding {
-        title += &format!(", rounding {}", identity.rounding);
-    }
-    if identity.saturates && !known.is_some_and(|subject| subject.entry().is_some_and(|entry| entry.saturates)) {
-        title += ", saturating";
-    }
-    title
-}
-
-/// Some inputs as ranges of numbers, such as `-1 to 1, 2 to 4`.
-fn in_numbers(inputs: &Inputs, dtype: Dtype) -> String {
-    let (nans, numbers) = (inputs.intersect(&Inputs::nans()), inputs.without(&Inputs::nans()));
-    let ends = |span: Span| {
-        let [first, last] = [span.first, span.last].map(|bits| dtype.decode(dtype.encode(f32::from_bits(bits))));
-        if span.is_negative() { [last, first] } else { [first, last] }
-    };
-    let mut ranges: Vec<[f32; 2]> = numbers.cut(SIGN).map(ends).collect();
-    ranges.sort_by(|a, b| a[0].total_cmp(&b[0]));
-    ranges.dedup_by(|next, range| (next[0] == range[1]).then(|| range[1] = next[1]).is_some());
-    let number = |x: f32| format!("{x:?}").trim_end_matches(".0").to_owned();
-    let text = |&[low, high]: &[f32; 2]| {
-        if low == high { number(low) } else { format!("{} to {}", number(low), number(high)) }
-    };
-    ranges.iter().map(text).chain((!nans.is_empty()).then(|| "NaN".into())).collect::<Vec<_>>().join(", ")
-}
-
 /// A row for each figure that got worse.
 pub fn regressions(regressions: &[Regression]) -> Sheet {
     let value = |value: Option<f64>| value.map(Cell::Number);
     Sheet::default()
-        .column("function", regressions, |worse| Cell::text(title(worse.task)))
+        .column("function", regressions, |worse| Cell::text(title(worse.task.identity())))
         .column("figure", regressions, |worse| worse.figure.map(Cell::text))
         .column("old", regressions, |worse| value(worse.old))
         .column("new", regressions, |worse| value(worse.new).unwrap_or(Cell::text("missing")))
 }
 
-/// A row for each run.
-pub fn runs(comparison: &Runs) -> Sheet {
+/// A row for each run, with the totals of its verdicts.
+pub fn runs(comparison: &Runs, topics: &[Topic]) -> Sheet {
     let rows: Vec<_> = comparison.runs.iter().enumerate().collect();
+    let (flags, totals) = (flags(comparison), totals(comparison, topics));
+    let is_used = |texts: &[String]| texts.iter().any(|text| !text.is_empty());
     let sheet = Sheet::default().column("run", &rows, |&(run, _)| number(run));
     with_platform(sheet, "", &rows, |(_, run)| &run.platform)
+        .column_if(is_used(&flags), "flags", &flags, Cell::text)
         .column("folder", &rows, |(_, run)| Cell::text(run.folder.display()))
+        .column_if(is_used(&totals), "bounds", &totals, Cell::text)
 }
 
 /// The figures that hold for all runs: a row for each task.
-pub(super) fn worst_cases(tasks: &[Task]) -> Sheet {
-    let most = |count: fn(&Record) -> u64| {
-        move |task: &Task| task.samples.iter().map(|sample| count(&sample.record)).max().map(Cell::Count)
+pub(super) fn worst_cases(tasks: &[&Task]) -> Sheet {
+    let is_open = |task: &Task| task.samples.iter().any(|sample| sample.record.figures.are_lower_bounds());
+    let most = |task: &Task, count: fn(&Record) -> u64| {
+        task.samples.iter().map(|sample| count(&sample.record)).max().filter(|&most| most > 0).map(Cell::Count)
     };
     let ulp = |task: &Task| task.worst(Record::max_ulp);
-    let is_open = |task: &Task| task.samples.iter().any(|sample| sample.record.undecided() > 0);
+    let error = |task: &Task, of: fn(&Record) -> Option<Maximum>| {
+        let is_partial = task.samples.iter().any(|sample| of(&sample.record).is_none());
+        task.worst(of).map(|(maximum, _)| Cell::Error(maximum.value).at_least_if(is_open(task) || is_partial))
+    };
     let sheet = Sheet::default()
-        .column("function", tasks, |task| Cell::text(title(task)))
+        .column("function", tasks, |task| Cell::text(title(task.identity())))
         .column("worst_ulp", tasks, |task| {
             ulp(task).map(|(maximum, _)| Cell::Error(maximum.value).at_least_if(is_open(task)))
         })
@@ -116,19 +72,29 @@ pub(super) fn worst_cases(tasks: &[Task]) -> Sheet {
             task.worst(Record::max_steps)
                 .map(|(maximum, _)| Cell::Count(maximum.value as u64).at_least_if(is_open(task)))
         })
-        .column("mismatches", tasks, most(mismatches))
-        .column("undecided", tasks, most(Record::undecided))
-        .column("binades_differ", tasks, |task| {
-            (task.samples.len() > 1).then(|| Cell::Count(task.differing_rows(&task.samples).len() as u64))
+        .column("worst_abs", tasks, |task| error(task, Record::max_abs))
+        .column("worst_rel", tasks, |task| error(task, Record::max_rel))
+        .column("mismatches", tasks, |task| match most(task, mismatches) {
+            Some(count) => count.at_least_if(is_open(task)),
+            None if task.is_exhaustive() => Cell::Count(0),
+            None => Cell::Empty,
+        })
+        .column("undecided", tasks, |task| most(task, Record::undecided).unwrap_or(Cell::Count(0)))
+        .column_if(tasks.iter().any(|task| task.samples[0].has_digests()), "binades_differ", tasks, |task| {
+            (task.samples.len() > 1 && task.samples[0].has_digests())
+                .then(|| Cell::Count(task.differing_rows(&task.samples).len() as u64))
         });
     sheet.select(
         &["function", "worst_ulp", "in_run", "worst_input", "worst_steps", "binades_differ"],
-        &["mismatches", "undecided"],
+        &["worst_abs", "worst_rel", "mismatches", "undecided"],
     )
 }
 
-fn mismatches(record: &Record) -> u64 {
-    record.figures.mismatches.iter().fold(0, |sum, kind| sum.saturating_add(kind.count))
+/// All the mismatches of a record. A search has only some of them.
+pub(super) fn mismatches(record: &Record) -> u64 {
+    let specials = record.figures.sampling().map(|sampling| sampling.special_mismatches).unwrap_or_default();
+    let of_kind = record.figures.mismatches.iter().zip(specials).map(|(found, special)| found.count.max(special.count));
+    of_kind.fold(0, u64::saturating_add)
 }
 
 /// Tasks by runs, for people: the worst case, and then each run's max ulp.
@@ -137,7 +103,7 @@ pub fn matrix(comparison: &Runs) -> Sheet {
         let error = error(&sample.record, sample.record.max_ulp()).map_or("none".into(), |cell| cell.brief());
         Cell::text(if sample.same_as == sample.run { error } else { format!("{error} ={}", sample.same_as + 1) })
     };
-    (0..comparison.runs.len()).fold(worst_cases(&comparison.tasks), |sheet, run| {
+    (0..comparison.runs.len()).fold(worst_cases(&comparison.tasks.iter().collect::<Vec<_>>()), |sheet, run| {
         sheet.column(&format!("run_{}", run + 1), &comparison.tasks, |task| task.of_run(run).map(cell))
     })
 }
@@ -150,36 +116,50 @@ pub fn variants<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Sheet {
         rows if rows.is_empty() => None,
         rows => Some(Cell::text(format!("{}: {}", rows.len(), binades::ranges(&rows, 3)))),
     };
+    let asked = |group: &[&Sample], of: fn(&Record) -> Option<Maximum>| {
+        group.iter().find_map(|sample| error(&sample.record, of(&sample.record)))
+    };
+    let is_swept = rows.iter().all(|(task, _)| task.is_exhaustive());
     let sheet = Sheet::default()
-        .column("function", &rows, |(task, _)| Cell::text(title(task)))
-        .column("runs", &rows, |(_, group)| Cell::text(numbers(group)))
+        .column("function", &rows, |(task, _)| Cell::text(title(task.identity())))
+        .column("runs", &rows, |(_, group)| Cell::text(numbers(group.iter().map(|sample| sample.run))))
         .column("max_ulp", &rows, |(_, group)| error(&group[0].record, group[0].record.max_ulp()))
         .column("max_steps", &rows, |(_, group)| max_steps(&group[0].record))
-        .column("misrounded", &rows, |(_, group)| {
+        .column("max_abs", &rows, |(_, group)| asked(group, Record::max_abs))
+        .column("max_rel", &rows, |(_, group)| asked(group, Record::max_rel))
+        .column_if(is_swept, "misrounded", &rows, |(_, group)| {
             figure(&group[0].record, Cell::Count(group[0].record.census().misrounded))
         })
-        .column("misrounded_percent", &rows, |(_, group)| {
+        .column_if(is_swept, "misrounded_percent", &rows, |(_, group)| {
             figure(&group[0].record, Cell::Error(misrounded_percent(&group[0].record)))
         })
+        .column("samples", &rows, |(_, group)| group[0].record.samples().map(Cell::Count))
         .column("flushed_inputs", &rows, |(_, group)| Cell::Count(group[0].record.census().flushed_inputs))
         .column("binades_unlike_the_first", &rows, place);
     sheet.select(
         &["function", "runs", "max_ulp", "max_steps", "misrounded", "misrounded_percent"],
-        &["flushed_inputs", "binades_unlike_the_first"],
+        &["max_abs", "max_rel", "samples", "flushed_inputs", "binades_unlike_the_first"],
     )
 }
 
 /// For programs: a row for each record.
-pub fn details(comparison: &Runs) -> Sheet {
+pub fn details(comparison: &Runs, topics: &[Topic]) -> Sheet {
     struct Row<'a> {
         task: &'a Task,
         sample: &'a Sample,
         record: &'a Record,
         differing: Vec<usize>,
-        worst: [Option<(crate::record::Maximum, usize)>; 2],
+        worst: [Option<(Maximum, usize)>; 2],
+        /// Each bound that it is held to.
+        standings: Vec<(String, &'a Standing<'a>)>,
     }
     let mut rows = Vec::new();
-    for task in &comparison.tasks {
+    for topic in topics {
+        let Some(task) = topic.task.filter(|task| task.is_exhaustive()) else { continue };
+        let standings = |run: usize| {
+            let own = topic.claims.iter().map(|claim| (claim, claim.standings.iter().find(|own| own.run == run)));
+            own.filter_map(|(claim, standing)| Some((bound_text(&claim.bound.row), standing?))).collect()
+        };
         let worst = [task.worst(Record::max_ulp), task.worst(Record::max_steps)];
         let differing = |sample| task.differing_rows(std::slice::from_ref(sample));
         rows.extend(task.samples.iter().map(|sample| Row {
@@ -188,6 +168,7 @@ pub fn details(comparison: &Runs) -> Sheet {
             record: &sample.record,
             differing: differing(sample),
             worst,
+            standings: standings(sample.run),
         }));
     }
     let sheet = Sheet::default()
@@ -219,6 +200,16 @@ pub fn details(comparison: &Runs) -> Sheet {
         .column("worst_ulp_run", &rows, |row| row.worst[0].map(|(_, run)| number(run)))
         .column("worst_steps", &rows, |row| row.worst[1].map(|(maximum, _)| Cell::Count(maximum.value as u64)))
         .dtypes(&rows, false, |row| row.record.dtypes())
+        .column("flags", &rows, |row| Cell::text(row.record.identity.platform.flags.join(" ")))
+        .column("verdict", &rows, |row| {
+            let worst =
+                VERDICTS.into_iter().find(|&verdict| row.standings.iter().any(|(_, own)| own.verdict() == verdict));
+            worst.map(|verdict| Cell::text(verdict_name(verdict)))
+        })
+        .column("bounds", &rows, |row| {
+            let texts = row.standings.iter().map(|(bound, own)| format!("{bound}: {}", verdict_name(own.verdict())));
+            Cell::text(texts.collect::<Vec<_>>().join("; "))
+        })
 }
 
 /// What the matrix comes to, in sentences.

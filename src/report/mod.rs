@@ -3,10 +3,12 @@
 mod answers;
 mod binades;
 mod bounds;
+mod claims;
 mod comparison;
 mod diff;
 mod document;
 mod eval;
+mod names;
 mod plot;
 mod search;
 mod sheet;
@@ -15,9 +17,10 @@ mod terminal;
 
 pub use answers::{ANSWERS, answers, listed};
 pub use bounds::{verdict_totals, verdicts};
+pub use claims::{notable_verdicts, stored_verdicts, verdict_notes};
 pub use comparison::{MATRIX_KEY, comparison_notes, details, matrix, regressions, runs, variants};
 pub use diff::{DiffRow, diff_notes, diff_table};
-pub use document::{Document, TITLE, excerpt};
+pub use document::{Document, TITLES, excerpt};
 pub use eval::{evaluation, evaluation_notes};
 pub use plot::{PLOT_MARK, plot};
 pub use search::{INPUTS, search_notes, searches};

@@ -161,6 +161,12 @@ impl Sheet {
         Self { columns: self.columns.into_iter().filter(wanted).collect() }
     }
 
+    /// All the columns but one.
+    pub fn without(mut self, name: &str) -> Self {
+        self.columns.retain(|(own, _)| own != name);
+        self
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| name.as_str())
     }

@@ -15,10 +15,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use space::Space;
+pub use tally::{Judged, Tally};
 
 use self::moves::Moves;
 use self::population::Population;
-use self::tally::{Judged, Tally};
 use crate::device::Loaded;
 use crate::device::rank::{Marks, Ranker, Region, Round};
 use crate::error::{Error, Result};

@@ -6,6 +6,7 @@ mod pages;
 mod shards;
 mod tables;
 mod unfinished;
+mod verdicts;
 
 use std::fs;
 use std::io::Write;
@@ -20,8 +21,9 @@ pub use pages::{Page, write_page};
 pub use shards::{ShardBody, ShardHead, Shards};
 pub use tables::Earlier;
 pub use unfinished::Provenance;
+pub use verdicts::read_verdicts;
 
-use crate::compare::Runs;
+use crate::compare::Contents;
 use crate::error::{Error, Result};
 use crate::record::Record;
 
@@ -61,24 +63,25 @@ pub fn read_folder(folder: &Path) -> Result<Vec<Result<Record>>> {
     Ok(files(folder, "json")?.par_iter().map(|path| read(path)).collect())
 }
 
-/// The sweeps of some folders. Any record that cannot be read is named in the error.
-pub fn read_runs(folders: &[PathBuf]) -> Result<Runs> {
+/// The records and the verdicts of some folders. Any record that cannot be read is named in the error.
+pub fn read_runs(folders: &[PathBuf]) -> Result<Vec<Contents>> {
     let read: Vec<_> = folders.par_iter().map(|folder| read_folder(folder)).collect::<Result<_>>()?;
     let faults: Vec<String> =
         read.iter().flatten().filter_map(|record| record.as_ref().err()).map(Error::to_string).collect();
     if !faults.is_empty() {
         return Err(Error::input(faults.join("\n") + "\nMove each such file away, or sweep its subject again"));
     }
-    let sweeps = |records: Vec<Result<Record>>| records.into_iter().flatten().filter(Record::is_exhaustive).collect();
-    let runs: Vec<(&Path, Vec<Record>)> =
-        folders.iter().map(PathBuf::as_path).zip(read.into_iter().map(sweeps)).collect();
-    match runs.iter().find(|(_, records)| records.is_empty()) {
-        None => Ok(Runs::of(runs)),
-        Some((folder, _)) => Err(Error::input(format!(
-            "{} has no records of a sweep; name the folder of a run, such as each of results/*/",
-            folder.display()
-        ))),
-    }
+    let contents = |(folder, records): (&PathBuf, Vec<Result<Record>>)| {
+        let verdicts = read_verdicts(folder)?;
+        if records.is_empty() && verdicts.is_empty() {
+            return Err(Error::input(format!(
+                "{} has no records; name the folder of a run, such as each of results/*/",
+                folder.display()
+            )));
+        }
+        Ok(Contents { folder: folder.clone(), records: records.into_iter().flatten().collect(), verdicts })
+    };
+    folders.par_iter().zip(read).map(contents).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// The files of a folder with this extension, in the order of their names.

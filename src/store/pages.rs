@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Folder, folder_of, is_free, write_atomically};
 use crate::error::{Error, Remedy, Result};
-use crate::report::{self, Format, PLOT_MARK, TITLE};
+use crate::report::{self, Format, PLOT_MARK, TITLES};
 
 #[derive(Clone, Copy, PartialEq, derive_more::Display)]
 #[display(rename_all = "lowercase")]
@@ -17,10 +17,10 @@ pub enum Page {
 impl Page {
     fn is(self, text: &str) -> bool {
         match self {
-            Self::Report => {
-                text.starts_with(&format!("# {TITLE}\n"))
-                    || (text.starts_with("<!DOCTYPE html>") && text.contains(&format!("<title>{TITLE}</title>")))
-            }
+            Self::Report => TITLES.iter().any(|title| {
+                text.starts_with(&format!("# {title}\n"))
+                    || (text.starts_with("<!DOCTYPE html>") && text.contains(&format!("<title>{title}</title>")))
+            }),
             Self::List => text.starts_with(&report::listed(&[]).render(Format::Csv)),
             Self::Plot => text.starts_with(PLOT_MARK),
         }

@@ -113,7 +113,7 @@ impl Goal {
         Bracket { lo: ratio(error.lo, divisor.hi), hi: ratio(error.hi, divisor.lo) }
     }
 
-    pub(super) fn weigh_at(&self, input: u32, error: Bracket) -> Bracket {
+    pub(crate) fn weigh_at(&self, input: u32, error: Bracket) -> Bracket {
         self.weigh(Span::single(input), error)
     }
 }

@@ -1,9 +1,13 @@
 //! Commands that replay the witnesses of a record.
 
+use crate::check::Verdict;
+use crate::compare::Standing;
 use crate::device::Backend;
 use crate::device::toolkit::Kernels;
 use crate::float::{Mismatch, Rounding, Rules};
-use crate::record::{Identity, Kind, Record};
+use crate::record::{Identity, Kind, Maximum, Recipe, Record, Witness};
+use crate::report::Cell;
+use crate::report::summary::figure;
 use crate::subject::{EACH, Mode, Subject};
 
 fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
@@ -11,31 +15,49 @@ fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("no word has a control character")
 }
 
-/// A comment that names the `runs`, and a line for each witness. No text of the record can end a word or a line.
-pub fn commands(record: &Record, runs: &str) -> String {
-    let Some((subject, options, hint)) = invocation(record) else {
-        return format!("# {runs}: the subject was code of the calling program, which no command can run\n");
-    };
-    let maxima =
-        [("ulp", record.max_ulp()), ("steps", record.max_steps()), ("abs", record.max_abs), ("rel", record.max_rel)];
-    let maxima = maxima.map(|(name, maximum)| (format!("max {name}"), maximum.map(|maximum| maximum.witness)));
-    let mismatches = Mismatch::ALL.map(|kind| (format!("{kind} mismatch"), record.figures.mismatch(kind).first));
-    let lines = maxima.into_iter().chain(mismatches).filter_map(|(name, witness)| {
-        let witness = witness?;
-        let (subject, options) = (quoted(&subject), quoted(&options));
-        Some(format!(
-            "ulpmap eval {subject} {} {options}  # {name}: {} for {}\n",
-            witness.input, witness.output, witness.rounded
-        ))
+/// A line for each witness of a record, with its figure.
+pub fn of_record(record: &Record) -> String {
+    let steps = record.max_steps().map(|maximum| (Cell::Count(maximum.value as u64), maximum.witness));
+    let error = |maximum: Option<Maximum>| maximum.map(|maximum| (Cell::Error(maximum.value), maximum.witness));
+    let maxima = [
+        ("ulp", error(record.max_ulp())),
+        ("steps", steps),
+        ("abs", error(record.max_abs)),
+        ("rel", error(record.max_rel)),
+    ];
+    let maxima = maxima.into_iter().filter_map(|(name, maximum)| {
+        maximum.map(|(cell, witness)| (format!("max {name} {}", figure(record, cell).brief()), witness))
     });
-    format!("# {runs}{hint}\n{}", lines.collect::<String>())
+    let specials = record.figures.sampling().map(|sampling| sampling.special_mismatches).unwrap_or_default();
+    let mismatches =
+        [record.figures.mismatches, specials].into_iter().flat_map(|all| Mismatch::ALL.into_iter().zip(all));
+    let mismatches = mismatches.filter_map(|(kind, found)| Some((format!("{kind} mismatch"), found.first?)));
+    commands((&record.identity, &record.recipe), maxima.chain(mismatches))
+}
+
+/// The line for the input at which a run breaks a bound, if it does.
+pub fn of_breach(standing: &Standing) -> Option<String> {
+    let ruling = standing.ruling.as_ref().filter(|ruling| ruling.verdict == Verdict::Broken)?;
+    Some(commands(standing.subject, [("breaks a bound".into(), ruling.witness?)].into_iter()))
+}
+
+/// A command for each witness, with what it shows as a comment. No text of a record can end a word or a line.
+fn commands((identity, recipe): (&Identity, &Recipe), witnesses: impl Iterator<Item = (String, Witness)>) -> String {
+    let Some((subject, options, hint)) = invocation(identity, recipe) else {
+        return "# The subject was code of the calling program, which no command can run\n".into();
+    };
+    let (subject, options) = (quoted(&subject), quoted(&options));
+    let line = |(name, Witness { input, output, rounded })| {
+        format!("ulpmap eval {subject} {input} {options}  # {name}: {output} for {rounded}\n")
+    };
+    hint.to_owned() + &witnesses.map(line).collect::<String>()
 }
 
 /// The words before the input, those after it, and what the reader must still supply.
-fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str)> {
+fn invocation(identity: &Identity, recipe: &Recipe) -> Option<(Vec<String>, Vec<String>, &'static str)> {
     let Identity { function, entry, lanes, reference, rounding, platform, files, flushes, dtypes, saturates, .. } =
-        &record.identity;
-    let (written, kind) = (entry.as_ref().unwrap_or(function), record.recipe.kind);
+        identity;
+    let (written, kind) = (entry.as_ref().unwrap_or(function), recipe.kind);
     let is_of_catalogue = kind == Kind::Catalogue || (kind == Kind::Library && written.contains(EACH));
     let (is_host, mut options, mut hint) = (platform.backend == Backend::Host, Vec::new(), "");
     let mut add = |option: &str, value: &dyn ToString| options.extend([option.to_owned(), value.to_string()]);
@@ -70,7 +92,7 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
         }
         Kind::Catalogue if is_host => vec![written.as_str()],
         Kind::Catalogue => {
-            let kernels = &record.recipe.kernels;
+            let kernels = &recipe.kernels;
             add("--toolkit", &platform.toolkit);
             add("--arch", &platform.arch);
             let is_embedded = Kernels::embedded()
@@ -80,7 +102,7 @@ fn invocation(record: &Record) -> Option<(Vec<String>, Vec<String>, &'static str
             if kernels.is_some() || !is_embedded {
                 add("--kernels", &kernels.as_deref().unwrap_or("kernels"));
                 hint =
-                    ": --kernels names what scripts/build-ptx --nvcc PATH --cubin --out DIR wrote, with this toolkit";
+                    "# --kernels names what scripts/build-ptx --nvcc PATH --cubin --out DIR wrote, with this toolkit\n";
             }
             vec![written.as_str()]
         }
