@@ -51,3 +51,17 @@ activate_python() {
 cargo_here() {
   cargo --config "$root/.cargo/config.toml" "$1" --manifest-path "$root/Cargo.toml" --locked --features cuda "${@:2}"
 }
+
+# Prints what the program $ulpmap calls the run with these options. A sweep of one input, in a scratch folder, shows it.
+run_name() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" && "${ulpmap:?}" sweep expf --range 1:1 "$@" >/dev/null && ls results
+)
+
+# Usage: keep_verdicts RUN OPTION...
+# Runs a check, whose verdicts replace those of the run. A broken bound is a result, not a failure.
+keep_verdicts() {
+  rm -f "$1/verdicts.jsonl"
+  "${ulpmap:?}" check --records "$1" --out "$1" "${@:2}" || (($? == 1))
+}

@@ -4,6 +4,7 @@
 //! that the bound holds. Its witnesses within the domain are never too high, and may show that it is broken. Each kind
 //! goes through the rule of a check, and counts only for the verdict that it can show.
 
+use super::verdict::gives;
 use super::{Bound, Evidence, Extent, Figure, Finding, Ruling, Verdict};
 use crate::error::{Error, Result};
 use crate::exact::Reference;
@@ -28,7 +29,7 @@ impl Bound {
         let reference = Reference::parse_in(&record.identity.reference, self.domain.arity()).ok()?;
         let judge = |pass: &dyn Fn(&Goal) -> Result<Figures>| {
             let evidence = Evidence::gather(self, record.identity.rules(&reference), &reference, pass).ok()?;
-            let ruling = Finding::new(&record.identity, self, &evidence).ruling()?;
+            let ruling = Finding::new(record.identity.function_and_dtypes(), self, &evidence).ruling()?;
             Some((ruling, evidence.maximum))
         };
 
@@ -48,7 +49,8 @@ impl Bound {
 
         // The notes of a check would speak of these few inputs as if they were all.
         let (from_below, _) = judge(&|goal| Ok(self.floor(record, &reference, goal)))?;
-        let from_below = Ruling { note: String::new(), ..from_below };
+        let breach = from_below.witness.filter(|_| from_below.verdict == Verdict::Broken);
+        let from_below = Ruling { note: breach.map(gives).unwrap_or_default(), ..from_below };
         match (from_below.verdict, from_above) {
             (Verdict::Broken, Some((above, maximum))) if is_attained(&maximum) => {
                 Some(Ruling { measured: above.measured, extent: above.extent, ..from_below })
@@ -83,7 +85,8 @@ impl Bound {
             return None;
         }
         let reading = figure.read_stored(limit, &record.figures)?;
-        let ruling = Finding::of_figure(&record.identity, self, &record.figures, &reading, None).ruling()?;
+        let ruling = Finding::of_figure(record.identity.function_and_dtypes(), self, &record.figures, &reading, None)
+            .ruling()?;
         Some(Ruling { breaches: ruling.breaches.filter(|_| figure.is_count()), ..ruling })
     }
 }

@@ -1,7 +1,7 @@
 //! A verdict as it is kept with a run, and which records it belongs to.
 
 use super::{Bound, Finding, Verdict};
-use crate::float::{Inputs, fingerprint};
+use crate::float::{Dtypes, Inputs, fingerprint};
 use crate::record::{Identity, Recipe, Record, Witness};
 
 /// How a figure stands to the true one on a bound's domain.
@@ -51,6 +51,11 @@ impl Finding {
 }
 
 impl Identity {
+    /// What a finding says that it is of.
+    pub(crate) fn function_and_dtypes(&self) -> (&str, Dtypes) {
+        (&self.function, self.dtypes)
+    }
+
     /// Whether both are of one subject on one platform, whatever their inputs.
     pub fn has_subject_of(&self, other: &Self) -> bool {
         let subject = |identity: &Self| Self {

@@ -7,7 +7,7 @@ use super::{Bound, Case, Evidence, Row};
 use super::{Figure, Reading};
 use crate::domain::Domain;
 use crate::float::{Dtypes, Metric, Mismatch};
-use crate::record::{Figures, Identity, Maximum, Witness};
+use crate::record::{Figures, Maximum, Witness};
 use crate::sweep::Limit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
@@ -81,7 +81,7 @@ impl Finding {
         }
     }
 
-    pub fn new(identity: &Identity, bound: &Bound, evidence: &Evidence) -> Self {
+    pub fn new((function, dtypes): (&str, Dtypes), bound: &Bound, evidence: &Evidence) -> Self {
         let Evidence { figures, maximum, .. } = evidence;
         let breach = bound.limit.as_ref().and_then(|limit| breach(limit, bound, evidence));
         let verdict = match breach {
@@ -91,8 +91,8 @@ impl Finding {
         };
         let is_formula = matches!(bound.limit, Some(Limit::Formula(_)));
         Self {
-            function: identity.function.clone(),
-            dtypes: identity.dtypes,
+            function: function.into(),
+            dtypes,
             row: bound.row.clone(),
             domain: Some(bound.domain.clone()),
             verdict: bound.limit.as_ref().map(|_| verdict),
@@ -109,7 +109,7 @@ impl Finding {
 
     /// For a bound on another figure than an error. `witness` is the call at the reading's input.
     pub fn of_figure(
-        identity: &Identity,
+        function: (&str, Dtypes),
         bound: &Bound,
         figures: &Figures,
         reading: &Reading,
@@ -132,7 +132,7 @@ impl Finding {
             witness,
             is_lower_bound: is_open,
             breaches: reading.is_broken.then_some(reading.breaches.0),
-            ..Self::blank((&identity.function, identity.dtypes), &bound.row, &note)
+            ..Self::blank(function, &bound.row, &note)
         }
     }
 }
@@ -165,7 +165,7 @@ fn note(bound: &Bound, Evidence { figures, maximum, overflow, ambiguity, .. }: &
     parts.join("; ")
 }
 
-fn gives(Witness { input, output, rounded }: Witness) -> String {
+pub(super) fn gives(Witness { input, output, rounded }: Witness) -> String {
     format!("gives {:?} for {:?} at {input}", output.value(), rounded.value())
 }
 

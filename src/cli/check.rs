@@ -127,8 +127,8 @@ fn keep(folder: &Folder, records: &[Record], verdicts: Vec<Checked>) -> Result<(
     say(format_args!("The verdicts are in {}", folder.add_verdicts(verdicts)?.display()));
     if !outdated.is_empty() {
         say(format_args!(
-            "note: a report will leave out those of {}, whose records there are of other code or of an older ulpmap; \
-             measure them again, and then check",
+            "note: a report will leave out those of {}, whose records there are of other code, another driver or \
+             ulpmap 0.1; measure them again, and then check",
             outdated.join(", ")
         ));
     }

@@ -116,7 +116,7 @@ impl Measurement<'_> {
     /// The finding for a bound on an error.
     fn error(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Finding> {
         let evidence = self.evidence(bound, earlier, samples)?;
-        let mut finding = Finding::new(&self.identity, bound, &evidence);
+        let mut finding = Finding::new(self.identity.function_and_dtypes(), bound, &evidence);
         if finding.verdict == Some(Verdict::Broken) {
             finding.breaches =
                 evidence.breaches(bound, self.rules(Metric::Ulp), |goal| Ok(self.sweep(goal)?.figures))?;
@@ -134,7 +134,7 @@ impl Measurement<'_> {
             witness.write_as(rules.dtypes);
             Some(witness)
         });
-        Ok(Finding::of_figure(&self.identity, bound, &figures, &reading, witness))
+        Ok(Finding::of_figure(self.identity.function_and_dtypes(), bound, &figures, &reading, witness))
     }
 
     fn evidence(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Evidence> {

@@ -5,7 +5,7 @@ use super::names::{named_runs, numbers, title, title_on};
 use super::{Cell, Format, Sheet};
 use crate::check::{Extent, Row, Ruling, Verdict};
 use crate::compare::{Basis, Claim, Runs, Standing, Topic};
-use crate::float::Metric;
+use crate::float::{Bits, Metric};
 
 /// What a run may have for a bound, from the worst to the best.
 pub(super) const VERDICTS: [Option<Verdict>; 4] =
@@ -25,11 +25,24 @@ pub(super) fn bound_text(row: &Row) -> String {
     };
     match row.domain.trim_start_matches("all within ") {
         "all" => limit,
-        domain => format!(
-            "{limit} on {}",
-            domain.replace(':', " to ").replace(',', ", ").replace(';', " and ").replace('=', " in ")
-        ),
+        domain => format!("{limit} on {}", domain_text(domain)),
     }
+}
+
+/// A table's ranges in words, with numbers for the bits of floats.
+fn domain_text(domain: &str) -> String {
+    let word = |part: &str| {
+        let end = part.trim_end_matches([':', ',', ';', '=']);
+        let link = match &part[end.len()..] {
+            ":" => " to ",
+            "," => ", ",
+            ";" => " and ",
+            "=" => " in ",
+            other => other,
+        };
+        end.trim().parse().map_or(end.trim().into(), |bits: Bits| format!("{:?}", bits.value())) + link
+    };
+    domain.split_inclusive([':', ',', ';', '=']).map(word).collect()
 }
 
 /// The figure that a verdict rests on, marked if the true one may be larger or smaller.
@@ -57,7 +70,7 @@ impl Topic<'_> {
         match self.task {
             Some(task) if !task.is_exhaustive() => title(self.identity) + ", searched",
             Some(_) => title(self.identity),
-            None => title_on(self.identity, ""),
+            None => title_on(self.identity, "") + ", checked",
         }
     }
 }
@@ -125,7 +138,7 @@ fn table(topics: &[Topic], wanted: impl Fn(&Claim) -> bool, format: Format) -> S
     let always = ["function", "bound", "runs", "measured", "verdict"];
     match format {
         Format::Csv | Format::Json => sheet,
-        Format::Table => sheet.select(&always, &["document"]),
+        Format::Table => sheet.select(&always, &["document", "note"]),
         Format::Markdown => sheet.select(&always, &["document", "worst_input", "breaking_inputs", "note"]),
     }
 }

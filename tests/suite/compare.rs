@@ -1,6 +1,6 @@
 //! `compare` and `report`, on records that the tests make and on the committed ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::common::Scratch;
 
@@ -71,7 +71,9 @@ fn a_name_stays_text_in_each_format_and_its_witness_replays() {
     scratch.write("name", "-x * x * x /* </pre><script>'$(touch ran)' `touch ran` | ``` */");
     let sweep = scratch.rows("sweep --expr \"$(cat name)\" --ref -x^3 --on host --range 1.99:2 --out a", 0);
     let html = scratch.shell("ulpmap report a --out r.html && cat r.html").out;
-    assert!(html.contains("&lt;/pre&gt;&lt;script&gt;") && html.matches("<script>").count() == 1);
+    assert!(
+        html.contains(r"\u003c/pre>\u003cscript>") && !html.contains("</pre>") && html.matches("<script").count() == 2
+    );
     let markdown = scratch.shell("ulpmap report a --out r.md && cat r.md").out;
     let prose: String = markdown.split("\n```").step_by(2).collect();
     assert!(prose.contains(r"\<script\>") && !prose.contains("<script>"));
@@ -129,8 +131,49 @@ fn a_report_has_the_documented_bounds_and_the_build_of_each_witness() {
     let report =
         |options: &str| Scratch::new().shell(&format!("ulpmap report {runs} --out r.md {options} && cat r.md")).out;
     let section = |text: String| text.split("### ").find(|section| section.starts_with("erff\n")).unwrap().to_owned();
-    let own = section(report(""));
-    assert!(own.contains("Documented: 2 steps") && own.contains("--toolkit 12.2 --arch sm_90  #"), "{own}");
+    let own = section(report("")).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(own.contains("| 2 steps | CUDA Programming Guide 13.1 | 1 | 1 | ok |"), "{own}");
+    assert!(own.contains("--toolkit 12.2 --arch sm_90 # max ulp 1.04"), "{own}");
     assert!(own.contains("--toolkit 13.2 --arch sm_90 --kernels kernels"), "{own}");
-    assert!(section(report("--bounds opencl")).contains("Documented: 16 ulp"));
+    let chosen = section(report("--bounds opencl"));
+    assert!(chosen.contains("| 16 ulp ") && !chosen.contains("2 steps"), "{chosen}");
+}
+
+#[test]
+fn each_set_of_flags_in_a_folder_is_a_run() {
+    let scratch = Scratch::new();
+    let sweeps = "for k in 3 4; do for code in 'x * K' 'x + K' 'x / K'; do
+        ulpmap sweep --on host --expr \"$code\" --ref x --flags -DK=$k --range 1:1.0001 --out run || exit; done; done";
+    assert_eq!(scratch.shell(sweeps).status, 0);
+    let rows = scratch.rows("compare run", 1);
+    let pairs: HashSet<_> = rows.iter().map(|row| (&row["run"], &row["flags"])).collect();
+    assert_eq!((rows.len(), pairs.len()), (6, 2));
+}
+
+#[test]
+fn the_searches_of_a_run_are_one_lower_bound_and_no_part_of_a_comparison() {
+    let scratch = two_runs();
+    let search = "search --on host --expr 'x * y * y' --ref 'x*y*y' --range 1:2 --out a";
+    let found = ["--samples 1 --seed 1", "--samples 1e5 --seed 2"]
+        .map(|effort| scratch.rows(&format!("{search} {effort}"), 0).remove(0));
+    let number = |row: &HashMap<String, String>, column: &str| row[column].parse::<f64>().unwrap();
+    assert_ne!(found[0]["max_ulp"], found[1]["max_ulp"]);
+
+    let page = crate::replays::page(&scratch, "a b");
+    let topics = page["topics"].as_array().unwrap();
+    let topic = topics.iter().find(|topic| topic["kind"] == "search").unwrap();
+    assert_eq!(topic["title"], "x * y * y for x*y*y on x in 1 to 2 and y in 1 to 2, searched");
+    assert_eq!((page["runs"].as_array().unwrap().len(), topics.len()), (2, 3));
+    let cells = &topic["figures"][0]["cells"];
+    assert_eq!(cells["ulp"]["value"], number(&found[0], "max_ulp").max(number(&found[1], "max_ulp")));
+    assert_eq!(cells["samples"]["value"], number(&found[0], "samples") + number(&found[1], "samples"));
+    assert!(cells["ulp"]["text"].as_str().unwrap().starts_with("≥ ") && cells["misrounded"].is_null());
+
+    assert!(
+        scratch.shell("ulpmap report a --out r.md && cat r.md").out.contains("## Searches\n\nThese are lower bounds")
+    );
+    assert_eq!(scratch.rows("compare a b", 1).len(), 4);
+    scratch.shell("mkdir alone; cp a/*search*.json alone");
+    assert_eq!(scratch.shell("ulpmap report alone --out r.md").status, 0);
+    scratch.refuses("compare a alone", 2, &["alone has no records of a sweep"]);
 }

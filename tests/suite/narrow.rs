@@ -239,8 +239,8 @@ fn each_command_takes_a_format_and_keeps_its_records_apart() {
     );
     assert!(scratch.rows("compare run again", 0).iter().all(|row| row["run"] == "1" || row["identical_to"] == "1"));
     assert_eq!(
-        scratch.shell("ulpmap report run --out page.html && grep -o '<h3>sqrtf(x) (bf16)' page.html").out,
-        "<h3>sqrtf(x) (bf16)\n"
+        scratch.shell("ulpmap report run --out page.html && grep -o 'name\":\"sqrtf(x) (bf16)' page.html").out,
+        "name\":\"sqrtf(x) (bf16)\n"
     );
 
     let differing = scratch

@@ -90,7 +90,7 @@ fn an_absolute_bound_of_nvidia_is_broken_only_against_both_f_and_r() {
         let inputs = ulpmap::internals::exact::parse_range(&row.domain, Dtype::F32).unwrap();
         let pass = |goal: &_| Sweep::new(&subject, &reference, goal).screened(&inputs);
         Finding::new(
-            &crate::common::named("log10f"),
+            ("log10f", ulpmap::Dtypes::F32),
             &bound,
             &Evidence::gather(&bound, Default::default(), &reference, pass).unwrap(),
         )

@@ -4,6 +4,7 @@ mod calls;
 mod diff;
 mod narrow;
 mod pointwise;
+mod report;
 mod search;
 mod survey;
 mod sweeps;

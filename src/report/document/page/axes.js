@@ -24,7 +24,9 @@ function fieldOf(magnitude) {
 /** @param {number} value */
 function short(value) {
   if (value === Infinity) return "inf";
-  return value === 0 || (value >= 1e-3 && value < 1e6) ? `${Number(value.toPrecision(6))}` : value.toExponential(2).replace(/\.?0*e\+?/, "e");
+  return value === 0 || (value >= 1e-3 && value < 1e6)
+    ? `${Number(value.toPrecision(6))}`
+    : value.toExponential(2).replace(/\.?0*e\+?/, "e");
 }
 
 /** An edge as a tick has it: a plain number near 1, and else a power of two.
@@ -41,9 +43,10 @@ function edgeText(field, negative) {
 function binadeText(field, negative) {
   const sign = negative ? "-" : "";
   if (field === FIELDS - 1) return `x is ${sign}inf or NaN`;
-  const [plain, powers] = [(/** @type {number} */ end) => sign + short(edge(end)), (/** @type {number} */ end) => edgeText(end, negative)].map(
-    (text) => `${text(field)} to ${text(field + 1)}`,
-  );
+  const [plain, powers] = [
+    (/** @type {number} */ end) => sign + short(edge(end)),
+    (/** @type {number} */ end) => edgeText(end, negative),
+  ].map((text) => `${text(field)} to ${text(field + 1)}`);
   return `x from ${plain}${plain === powers || field === 0 ? "" : ` (${powers})`}`;
 }
 
@@ -63,9 +66,11 @@ function fieldTicks([from, to], count) {
  * @param {boolean} isLog
  * @returns {Scale} */
 function scale(top, isLog) {
-  const multiples = (/** @type {number} */ step, /** @type {number} */ end) => Array.from({ length: Math.floor(end / step) + 1 }, (_, n) => n * step);
+  const multiples = (/** @type {number} */ step, /** @type {number} */ end) =>
+    Array.from({ length: Math.floor(end / step) + 1 }, (_, n) => n * step);
   if (isLog) {
-    const share = (/** @type {number} */ value) => Math.log(Math.max(value, LOG_FLOOR) / LOG_FLOOR) / Math.log(top / LOG_FLOOR);
+    const share = (/** @type {number} */ value) =>
+      Math.log(Math.max(value, LOG_FLOOR) / LOG_FLOOR) / Math.log(top / LOG_FLOOR);
     const decades = Math.log10(top);
     return { top, isLog, share, ticks: multiples(Math.ceil(decades / 5), decades).map((power) => 10 ** power) };
   }

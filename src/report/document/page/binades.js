@@ -9,7 +9,9 @@ const BOUND_ROOM = 4;
 /** The rows in which the outputs of some of a topic's samples differ.
  * @param {Topic} topic */
 function changedRows(topic) {
-  const [first, ...others] = [...new Set(topic.samples.map(({ likeness }) => likeness))].map((index) => expand(topic.likenesses[index]));
+  const [first, ...others] = [...new Set(topic.samples.map(({ likeness }) => likeness))].map((index) =>
+    expand(topic.likenesses[index]),
+  );
   return first.flatMap((text, row) => (others.some((other) => other[row] !== text) ? [row] : []));
 }
 
@@ -20,7 +22,9 @@ function binadeLayers(topic) {
     const map = /** @type {BinadeMap} */ (group.figures.map);
     return { ...group, ulps: expand(map.ulps), percent: expand(map.percent), shown: map.shown };
   });
-  const bounds = topic.claims.flatMap((claim) => (claim.line ? [{ label: boundText(topic, claim), heights: expand(claim.line.ulps) }] : []));
+  const bounds = topic.claims.flatMap((claim) =>
+    claim.line ? [{ label: boundText(topic, claim), heights: expand(claim.line.ulps) }] : [],
+  );
   const bands = [
     { kind: "gap", rows: [...new Set(topic.samples.flatMap(({ gap }) => gap?.rows ?? []))] },
     { kind: "changed", rows: changedRows(topic) },
@@ -40,7 +44,11 @@ function readBinade({ groups, bounds, bands }, field, negative) {
   const line = (/** @type {Layers["groups"][0]} */ { runs, ulps, percent, figures: { cells, open } }) => {
     const x = cells.input?.value;
     const isWorst = x != null && x < 0 === negative && Math.floor(fieldOf(Math.abs(x))) === field;
-    const error = isWorst ? `${cells.ulp?.text} ulp at ${cells.input?.text}` : ulps[row] ? `${ulps[row]} ulp` : "no error in ulps";
+    const error = isWorst
+      ? `${cells.ulp?.text} ulp at ${cells.input?.text}`
+      : ulps[row]
+        ? `${ulps[row]} ulp`
+        : "no error in ulps";
     const text = percent[row] ? `${error}, ${percent[row]}% misrounded${open ? ", or more" : ""}` : "not swept";
     return html("p", {}, runs.map(chip), " ", text);
   };
@@ -68,9 +76,12 @@ function binadePanels(layers, fields, width, zoom) {
   const visible = (/** @type {string[]} */ heights, /** @type {boolean} */ negative, [from, to] = fields) =>
     heights.slice(rowOf(from, negative), rowOf(to, negative)).filter(Boolean).map(Number);
   const hasErrors = (/** @type {boolean} */ negative) =>
-    groups.some(({ ulps, percent }) => visible(ulps, negative, whole).length || visible(percent, negative, whole).some(Boolean));
+    groups.some(
+      ({ ulps, percent }) => visible(ulps, negative, whole).length || visible(percent, negative, whole).some(Boolean),
+    );
   const signs = hasErrors(true) ? [true, ...(hasErrors(false) ? [false] : [])] : [false];
-  const largest = (/** @type {string[][]} */ lines) => Math.max(0, ...lines.flatMap((heights) => signs.flatMap((sign) => visible(heights, sign))));
+  const largest = (/** @type {string[][]} */ lines) =>
+    Math.max(0, ...lines.flatMap((heights) => signs.flatMap((sign) => visible(heights, sign))));
 
   const measured = Math.max(largest(groups.map(({ ulps }) => ulps)), 0.5);
   const lowest = (/** @type {string[]} */ heights) => Math.min(...signs.flatMap((sign) => visible(heights, sign)));
@@ -88,9 +99,12 @@ function binadePanels(layers, fields, width, zoom) {
       const worst = figure === "ulps" && x != null && height ? { x, height } : undefined;
       return group.runs.map((run) => ({ run, heights: group[figure], worst }));
     });
-    const own = figure === "ulps" ? { name: "max ulp", scale: ulps, bounds } : { name: "% misrounded", scale: percent, bounds: [] };
+    const own =
+      figure === "ulps"
+        ? { name: "max ulp", scale: ulps, bounds, bands }
+        : { name: "% misrounded", scale: percent, bounds: [], bands: [] };
     const size = { width: Math.floor(width / columns), height: figure === "ulps" ? 250 : 160 };
-    const drawing = { ...own, negative, fields, size, lines, bands };
+    const drawing = { ...own, negative, fields, size, lines };
     return pointable(panel(drawing), drawing, (field) => readBinade(layers, field, negative), zoom);
   };
   const panels = [...signs.map((sign) => draw("ulps", sign)), ...signs.map((sign) => draw("percent", sign))];
@@ -107,22 +121,33 @@ function zoomControls(zoom, redraw) {
     const start = Math.min(Math.max(Math.round(first), 0), FIELDS - length);
     zoom([start, start + length]);
   };
-  const by = (/** @type {number} */ factor) => () => clamped((from + to - factor * (to - from)) / 2, factor * (to - from));
-  const along = (/** @type {number} */ direction) => () => clamped(from + direction * Math.ceil((to - from) / 2), to - from);
+  const by = (/** @type {number} */ factor) => () =>
+    clamped((from + to - factor * (to - from)) / 2, factor * (to - from));
+  const along = (/** @type {number} */ direction) => () =>
+    clamped(from + direction * Math.ceil((to - from) / 2), to - from);
   const typed = () => {
     // The ends that are shown have three digits, and so may be a little off their powers of two.
-    const [first, last] = [low, high].map(({ value }) => fieldOf(value.trim() === "inf" ? Infinity : Math.abs(Number(value))));
+    const [first, last] = [low, high].map(({ value }) =>
+      fieldOf(value.trim() === "inf" ? Infinity : Math.abs(Number(value))),
+    );
     const start = Math.floor(first + 0.01);
     if (first <= last) clamped(start, Math.ceil(last - 0.01) - start);
     else redraw();
   };
-  const [low, high] = ["least |x|", "largest |x|"].map((label) => html("input", { "aria-label": label, size: 8, change: typed }));
+  const [low, high] = ["least |x|", "largest |x|"].map((label) =>
+    html("input", { "aria-label": label, size: 8, change: typed }),
+  );
   const limit = () => (remember({ top: top.value.trim() || null }), redraw());
   const top = html("input", { size: 4, placeholder: "all", value: choice("top"), inputmode: "decimal", change: limit });
   const element = html(
     "div",
     { class: "controls" },
-    [button("Zoom in", by(0.5)), button("Zoom out", by(2)), button("Smaller |x|", along(-1)), button("Larger |x|", along(1))],
+    [
+      button("Zoom in", by(0.5)),
+      button("Zoom out", by(2)),
+      button("Smaller |x|", along(-1)),
+      button("Larger |x|", along(1)),
+    ],
     button("Whole map", () => zoom(null)),
     html("span", {}, "|x| from ", low, " to ", high),
     html("label", {}, "ulps up to", top),

@@ -14,14 +14,18 @@ function transition([before, after]) {
  * @param {string} key
  * @returns {Column<Change>} */
 function changeColumn(name, key) {
-  const cells = (/** @type {Change} */ { topic, sides }) => sides.map(({ figures }) => topic.figures[figures].cells[key]);
+  const cells = (/** @type {Change} */ { topic, sides }) =>
+    sides.map(({ figures }) => topic.figures[figures].cells[key]);
   const text = (/** @type {Change} */ change) => transition(cells(change).map((cell) => cell?.text ?? ""));
   const value = (/** @type {Change} */ change) => {
     const [before, after] = cells(change).map((cell) => cell?.value ?? 0);
     return after - before;
   };
   const content = (/** @type {Change} */ change) => {
-    const isComparable = text(change).includes("→") && !text(change).includes("≥") && (key === "mismatches" || cells(change).every(Boolean));
+    const isComparable =
+      text(change).includes("→") &&
+      !text(change).includes("≥") &&
+      (key === "mismatches" || cells(change).every(Boolean));
     return html("span", { class: isComparable && (value(change) > 0 ? "grew" : "fell") }, text(change));
   };
   return { name, figure: true, text, value, content };
@@ -44,7 +48,11 @@ function changesTable(changes, pair) {
   const binades = (/** @type {Change} */ { topic }) => changedRows(topic).length;
   /** @type {Column<Change>[]} */
   const columns = [
-    { name: "function", text: ({ topic }) => topic.title, content: ({ topic }) => topicLink(topic, { runs: runsChoice(pair) }) },
+    {
+      name: "function",
+      text: ({ topic }) => topic.title,
+      content: ({ topic }) => topicLink(topic, { runs: runsChoice(pair) }),
+    },
     changeColumn("max ulp", "ulp"),
     changeColumn("max steps", "steps"),
     changeColumn("misrounded", "misrounded"),
@@ -71,10 +79,13 @@ function chosenPair(runs) {
  * @returns {Content[]} */
 function changesView(runs) {
   const heading = html("h2", {}, "What changed");
-  if (report.runs.length < 2) return [heading, note("This report has one run. Name the folder of another too, to compare them.")];
+  if (report.runs.length < 2)
+    return [heading, note("This report has one run. Name the folder of another too, to compare them.")];
   const pair = chosenPair(runs);
   const ids = pair.map((run) => report.runs[run].id);
-  const options = report.runs.map(({ id, label }, run) => /** @type {[string, string]} */ ([id, `${run + 1}: ${label}`]));
+  const options = report.runs.map(
+    ({ id, label }, run) => /** @type {[string, string]} */ ([id, `${run + 1}: ${label}`]),
+  );
   const start = [
     heading,
     terms("run", "ulp", "step", "misrounded", "mismatch", "binade", "bit-identical", "search", "verdict"),
@@ -88,26 +99,53 @@ function changesView(runs) {
   if (pair[0] === pair[1]) return [...start, note("Choose two different runs.")];
 
   const topics = topicsIn(pair, choice("q"));
-  const all = topics.map((topic) => ({ topic, sides: pair.flatMap((run) => topic.samples.filter((sample) => sample.run === run)) }));
+  const all = topics.map((topic) => ({
+    topic,
+    sides: pair.flatMap((run) => topic.samples.filter((sample) => sample.run === run)),
+  }));
   const shared = all.filter(({ topic }) => runsOf(topic).length === 2);
-  const isComparable = (/** @type {Change} */ { sides }) => sides.length === 2 && sides.every(({ outputs }) => outputs !== null);
-  const different = shared.filter((change) => isComparable(change) && change.sides[0].outputs !== change.sides[1].outputs);
+  const isComparable = (/** @type {Change} */ { sides }) =>
+    sides.length === 2 && sides.every(({ outputs }) => outputs !== null);
+  const different = shared.filter(
+    (change) => isComparable(change) && change.sides[0].outputs !== change.sides[1].outputs,
+  );
   const identical = shared.filter((change) => isComparable(change) && !different.includes(change));
-  const looksAlike = (/** @type {Change} */ { topic, sides }) => sides[0]?.figures === sides[1]?.figures && !changedVerdicts(topic, pair);
+  const looksAlike = (/** @type {Change} */ { topic, sides }) =>
+    sides[0]?.figures === sides[1]?.figures && !changedVerdicts(topic, pair);
   const unknown = shared.filter((change) => !isComparable(change));
   const rejudged = identical.filter(({ topic }) => changedVerdicts(topic, pair));
   const section = (/** @type {string} */ id, /** @type {string} */ title, /** @type {Change[]} */ changes) =>
-    changes.length > 0 && html("section", { id }, html("h3", {}, `${title}: ${changes.length}`), changesTable(changes, pair));
+    changes.length > 0 &&
+    html("section", { id }, html("h3", {}, `${title}: ${changes.length}`), changesTable(changes, pair));
   const list = (/** @type {string} */ title, /** @type {Change[]} */ changes) =>
     changes.length > 0 &&
-    html("details", { class: "relatives" }, html("summary", {}, `${title}: ${changes.length}`), html("ul", {}, changes.map(({ topic }) => html("li", {}, topicLink(topic, { runs: runsChoice(pair) })))));
+    html(
+      "details",
+      { class: "relatives" },
+      html("summary", {}, `${title}: ${changes.length}`),
+      html(
+        "ul",
+        {},
+        changes.map(({ topic }) => html("li", {}, topicLink(topic, { runs: runsChoice(pair) }))),
+      ),
+    );
   return [
     ...start,
-    section("different", "Outputs that differ", different) || note(identical.length ? "No outputs differ." : "These runs have no sweep in common."),
+    section("different", "Outputs that differ", different) ||
+      note(identical.length ? "No outputs differ." : "These runs have no sweep in common."),
     section("rejudged", "The same outputs, with other bounds or verdicts", rejudged),
-    section("unknown", "Other findings, where not all outputs were compared", unknown.filter((change) => !looksAlike(change))),
+    section(
+      "unknown",
+      "Other findings, where not all outputs were compared",
+      unknown.filter((change) => !looksAlike(change)),
+    ),
     list("Bit-identical", identical),
     list("The same findings, where not all outputs were compared", unknown.filter(looksAlike)),
-    pair.map((run) => list(`Only in ${runNumbers([run])}`, all.filter(({ topic }) => runsOf(topic).every((own) => own === run)))),
+    pair.map((run) =>
+      list(
+        `Only in ${runNumbers([run])}`,
+        all.filter(({ topic }) => runsOf(topic).every((own) => own === run)),
+      ),
+    ),
   ];
 }

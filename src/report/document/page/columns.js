@@ -13,7 +13,13 @@ function worst(topic, name) {
   if (!cell) return null;
   const text = entries.some(({ open }) => open) ? (cell.least ?? cell.text) : cell.text;
   const runs = (/** @type {typeof entries} */ some) => some.map(({ run }) => run);
-  return { ...cell, text, cells: most.cells, runs: runs(having.filter((entry) => size(entry) === size(most))), of: runs(having) };
+  return {
+    ...cell,
+    text,
+    cells: most.cells,
+    runs: runs(having.filter((entry) => size(entry) === size(most))),
+    of: runs(having),
+  };
 }
 
 /** A figure that a sweep has only if it was asked for it. It names its runs unless those are all.
@@ -21,7 +27,9 @@ function worst(topic, name) {
  * @param {string} name */
 function worstAsked(topic, name) {
   const most = worst(topic, name);
-  return most && most.of.length < topic.samples.length ? { ...most, text: `${most.text} (${runNumbers(most.of)})` } : most;
+  return most && most.of.length < topic.samples.length
+    ? { ...most, text: `${most.text} (${runNumbers(most.of)})` }
+    : most;
 }
 
 /** Each bound with its verdicts, worst first. A verdict names its runs, unless it is that of every run of the row.
@@ -35,6 +43,24 @@ function verdictsOf(topic) {
     });
     return { claim, verdicts: verdicts.filter(({ runs }) => runs.length) };
   });
+}
+
+/** @param {{ verdict: string, where: string }[]} verdicts */
+function badges(verdicts) {
+  return verdicts.map(({ verdict, where }, place) => [place > 0 ? ", " : " ", badge(verdict), where]);
+}
+
+/** The runs that are held to none of a topic's bounds.
+ * @param {Topic} topic */
+function unboundRuns(topic) {
+  return runsOf(topic).filter((run) => !topic.claims.some(({ standings }) => standings.some((own) => own.run === run)));
+}
+
+/** Says so where other runs have a bound, so that no figure is taken for theirs.
+ * @param {Topic} topic */
+function unboundText(topic) {
+  const runs = unboundRuns(topic);
+  return runs.length && topic.claims.length ? `no bound in ${runNumbers(runs)}` : "";
 }
 
 /** A bound, with its runs unless every run of the row is held to it.
@@ -84,14 +110,18 @@ const COLUMNS = {
       const lines = verdictsOf(topic).map(({ claim, verdicts }) => {
         return `${claim.text}: ${verdicts.map(({ verdict, where }) => verdict + where).join(", ")}`;
       });
-      return lines.join("; ");
+      return [...lines, unboundText(topic)].filter(Boolean).join("; ");
     },
-    content: (topic) =>
-      verdictsOf(topic).map(({ claim, verdicts }) => {
-        return html("div", { title: claim.document }, `${claim.text}:`, verdicts.map(({ verdict, where }) => [" ", badge(verdict), where]));
-      }),
+    content: (topic) => [
+      verdictsOf(topic).map(({ claim, verdicts }) =>
+        html("div", { title: claim.document }, `${claim.text}:`, badges(verdicts)),
+      ),
+      html("small", {}, unboundText(topic)),
+    ],
     value: (topic) => {
-      const ranks = topic.claims.flatMap((claim) => claim.standings.map(({ verdict }) => report.verdicts.indexOf(verdict)));
+      const ranks = topic.claims.flatMap((claim) =>
+        claim.standings.map(({ verdict }) => report.verdicts.indexOf(verdict)),
+      );
       return ranks.length ? Math.min(...ranks) : null;
     },
   },

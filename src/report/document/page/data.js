@@ -75,7 +75,11 @@ function grouped(items, key) {
 function within(topic, runs) {
   const isChosen = (/** @type {{ run: number }} */ { run }) => runs.includes(run);
   const claims = topic.claims.map((claim) => ({ ...claim, standings: claim.standings.filter(isChosen) }));
-  return { ...topic, samples: topic.samples.filter(isChosen), claims: claims.filter((claim) => claim.standings.length) };
+  return {
+    ...topic,
+    samples: topic.samples.filter(isChosen),
+    claims: claims.filter((claim) => claim.standings.length),
+  };
 }
 
 /** The runs that have a record or a verdict of a topic.

@@ -74,16 +74,26 @@ function copyable(text) {
   const block = html("pre", {}, text);
   const copy = button("Copy", async () => {
     getSelection()?.selectAllChildren(block);
-    await navigator.clipboard?.writeText(text).then(() => (copy.textContent = "Copied"), () => {});
+    await navigator.clipboard?.writeText(text).then(
+      () => (copy.textContent = "Copied"),
+      () => {},
+    );
   });
   return html("div", { class: "copyable" }, copy, block);
 }
+
+/** Once a reader has folded the terms away, they stay so in every view. */
+let showsTerms = true;
 
 /** Explains terms, before the part of the page that uses them.
  * @param {string[]} names */
 function terms(...names) {
   const term = (/** @type {string} */ name) => html("p", {}, html("dfn", {}, name), `: ${report.terms[name]}`);
-  return html("div", { class: "terms" }, names.map(term));
+  if (names.length <= 2) return html("div", { class: "terms" }, names.map(term));
+  const toggle = () => (showsTerms = details.open);
+  /** @type {HTMLDetailsElement} */
+  const details = html("details", { class: "terms", open: showsTerms, toggle }, html("summary", {}, "Terms"));
+  return fill(details, {}, [html("div", {}, names.map(term))]);
 }
 
 /** @param {string} verdict */

@@ -12,13 +12,22 @@ function markdownText(text) {
 function asMarkdown({ names, figures, rows, notes }) {
   const line = (/** @type {string[]} */ cells) => `| ${cells.join(" | ")} |\n`;
   const [head, ...body] = [names, ...rows].map((cells) => line(cells.map(markdownText)));
-  return head + line(figures.map((figure) => (figure ? "---:" : "---"))) + body.join("") + notes.map((text) => `\n${markdownText(text)}\n`).join("");
+  return (
+    head +
+    line(figures.map((figure) => (figure ? "---:" : "---"))) +
+    body.join("") +
+    notes.map((text) => `\n${markdownText(text)}\n`).join("")
+  );
 }
 
 /** @param {Grid} grid */
 function asHtml({ names, figures, rows, notes }) {
   const line = (/** @type {"th" | "td"} */ tag, /** @type {string[]} */ cells) =>
-    html("tr", {}, cells.map((text, place) => html(tag, { style: figures[place] && "text-align: right" }, text))).outerHTML;
+    html(
+      "tr",
+      {},
+      cells.map((text, place) => html(tag, { style: figures[place] && "text-align: right" }, text)),
+    ).outerHTML;
   const lines = ["<table>", line("th", names), ...rows.map((cells) => line("td", cells)), "</table>"];
   return [...lines, ...notes.map((text) => html("p", {}, text).outerHTML), ""].join("\n");
 }

@@ -19,7 +19,13 @@ function drawMaps(topic) {
 /** @param {Topic} topic */
 function boundsSection(topic) {
   const findings = topic.claims.flatMap((claim) =>
-    grouped(claim.standings, ({ verdict, measured, input, breaches, note }) => [verdict, measured, input, breaches, note]).map((alike) => ({
+    grouped(claim.standings, ({ verdict, measured, input, breaches, note }) => [
+      verdict,
+      measured,
+      input,
+      breaches,
+      note,
+    ]).map((alike) => ({
       claim,
       runs: alike.map(({ run }) => run),
       standing: alike[0],
@@ -36,21 +42,27 @@ function boundsSection(topic) {
     { name: "breaking inputs", figure: true, text: ({ standing }) => standing.breaches ?? "" },
     { name: "note", text: ({ standing }) => standing.note },
   ];
-  const free = runsOf(topic).filter((run) => !findings.some(({ runs }) => runs.includes(run)));
+  const free = unboundRuns(topic);
   const isOpen = findings.some(({ standing }) => !standing.basis);
   return html(
     "section",
     { id: "bounds" },
     html("h3", {}, "Documented bounds"),
-    findings.length > 0 && [terms("verdict"), table(used(columns, findings), findings)],
+    findings.length > 0 && table(used(columns, findings), findings),
     free.length > 0 && note(`No bound here is about ${runNumbers(free)}.`),
-    isOpen && note("Where a bound is not checked, the record does not tell. ulpmap check --out DIR stores its verdict with the run."),
+    isOpen &&
+      note(
+        "Where a bound is not checked, the record does not tell. ulpmap check --out DIR stores its verdict with the run.",
+      ),
   );
 }
 
 /** @param {Group[]} groups */
 function figuresSection(groups) {
-  const cell = (/** @type {string} */ name) => (/** @type {Group} */ { figures }) => figures.cells[name];
+  const cell =
+    (/** @type {string} */ name) =>
+    (/** @type {Group} */ { figures }) =>
+      figures.cells[name];
   /** @type {Column<Group>[]} */
   const columns = [
     { name: "runs", text: ({ runs }) => runNumbers(runs), content: ({ runs }) => runNames(runs) },
@@ -68,7 +80,9 @@ function figuresSection(groups) {
     cellColumn("flushed inputs", cell("flushed")),
     cellColumn("points tried", cell("samples")),
   ];
-  const remarks = groups.flatMap(({ runs, figures }) => figures.remarks.map((remark) => html("li", {}, runs.map(chip), " ", remark)));
+  const remarks = groups.flatMap(({ runs, figures }) =>
+    figures.remarks.map((remark) => html("li", {}, runs.map(chip), " ", remark)),
+  );
   const isShared = groups.some(({ runs }) => runs.length > 1);
   return html(
     "section",
@@ -77,7 +91,8 @@ function figuresSection(groups) {
     terms("mismatch", ...(isShared ? ["bit-identical"] : [])),
     table(used(columns, groups), groups),
     isShared && note("Runs that share a row are bit-identical."),
-    groups.some(({ figures }) => figures.cells.flushed) && note("Flushed inputs are subnormals that a run is built to read as zero. They are in no other figure."),
+    groups.some(({ figures }) => figures.cells.flushed) &&
+      note("Flushed inputs are subnormals that a run is built to read as zero. They are in no other figure."),
     html("ul", { class: "remarks" }, remarks),
   );
 }
@@ -88,10 +103,23 @@ function histogramSection(groups) {
   const digits = (/** @type {Cell} */ { value }) => Math.log10(value ?? 1) + 1;
   const most = Math.max(...groups.flatMap(({ figures }) => figures.histogram.map(([, count]) => digits(count))));
   const bar = (/** @type {[string, Cell]} */ [steps, count]) =>
-    html("li", {}, html("span", {}, steps), html("span", { class: "bar", style: `--share: ${(100 * digits(count)) / most}%` }, count.text));
-  const lists = groups.map(({ runs, figures }) => html("div", {}, runs.map(chip), html("ul", {}, figures.histogram.map(bar))));
+    html(
+      "li",
+      {},
+      html("span", {}, steps),
+      html("span", { class: "bar", style: `--share: ${(100 * digits(count)) / most}%` }, count.text),
+    );
+  const lists = groups.map(({ runs, figures }) =>
+    html("div", {}, runs.map(chip), html("ul", {}, figures.histogram.map(bar))),
+  );
   const summary = html("summary", {}, html("h3", {}, "Inputs by their steps"));
-  return html("details", { id: "histogram", open: groups.length <= 3 }, summary, note("The bars have a logarithmic scale."), html("div", {}, lists));
+  return html(
+    "details",
+    { id: "histogram", open: groups.length <= 3 },
+    summary,
+    note("The bars have a logarithmic scale."),
+    html("div", {}, lists),
+  );
 }
 
 /** @param {Topic} topic */
@@ -99,7 +127,9 @@ function replaySection(topic) {
   const runs = runsOf(topic);
   const commands = runs.map((run) => {
     const ofRecord = topic.samples.filter((sample) => sample.run === run).map(({ replay }) => topic.replays[replay]);
-    const ofBounds = topic.claims.flatMap(({ standings }) => standings.filter((standing) => standing.run === run).map(({ replay }) => replay));
+    const ofBounds = topic.claims.flatMap(({ standings }) =>
+      standings.filter((standing) => standing.run === run).map(({ replay }) => replay),
+    );
     return html("div", {}, runName(run), copyable([...new Set([...ofRecord, ...ofBounds])].join("")));
   });
   const summary = html("summary", {}, html("h3", {}, "Commands that replay the worst inputs"));
@@ -113,10 +143,27 @@ function relatives(topic, runs) {
   const others = topicsIn(runs, null).filter(({ id }) => id !== topic.id);
   const list = (/** @type {string} */ label, /** @type {Topic[]} */ topics, /** @type {boolean} */ open) =>
     topics.length > 0 &&
-    html("details", { class: "relatives", open }, html("summary", {}, label), html("ul", {}, topics.map((other) => html("li", {}, topicLink(other)))));
+    html(
+      "details",
+      { class: "relatives", open },
+      html("summary", {}, label),
+      html(
+        "ul",
+        {},
+        topics.map((other) => html("li", {}, topicLink(other))),
+      ),
+    );
   return [
-    list("The same function on other inputs", others.filter(({ name }) => name === topic.name), true),
-    list(`Other code for ${topic.reference}`, others.filter(({ name, reference }) => name !== topic.name && reference === topic.reference), false),
+    list(
+      "The same function on other inputs",
+      others.filter(({ name }) => name === topic.name),
+      true,
+    ),
+    list(
+      `Other code for ${topic.reference}`,
+      others.filter(({ name, reference }) => name !== topic.name && reference === topic.reference),
+      false,
+    ),
   ];
 }
 
@@ -125,18 +172,34 @@ function relatives(topic, runs) {
  * @returns {Content[]} */
 function functionView(id, runs) {
   const whole = report.topics.find((topic) => topic.id === id);
-  if (!whole) return [html("h2", {}, id), note("This report has no such function. ", html("a", { href: link({}) }, "See those that it has."))];
+  if (!whole)
+    return [
+      html("h2", {}, id),
+      note("This report has no such function. ", html("a", { href: link({}) }, "See those that it has.")),
+    ];
   const topic = within(whole, runs);
   if (!runsOf(topic).length) {
-    const others = html("a", { href: link({ f: id, runs: runsChoice(runsOf(whole)) }) }, `Choose ${runNumbers(runsOf(whole))}.`);
+    const others = html(
+      "a",
+      { href: link({ f: id, runs: runsChoice(runsOf(whole)) }) },
+      `Choose ${runNumbers(runsOf(whole))}.`,
+    );
     return [html("h2", {}, topic.title), note("No chosen run has this function. ", others)];
   }
   const groups = groupsOf(topic);
   const hasMap = groups.some(({ figures }) => figures.map);
   return [
     html("h2", {}, topic.title),
-    terms(...(topic.kind === "search" || topic.kind === "box" ? [topic.kind] : []), "run", "ulp", "step", "misrounded"),
+    terms(
+      ...(topic.kind === "search" || topic.kind === "box" ? [topic.kind] : []),
+      "run",
+      "ulp",
+      "step",
+      "misrounded",
+      ...(topic.claims.length ? ["verdict"] : []),
+    ),
     html("p", { id: "coverage" }, "Measured against ", html("code", {}, topic.reference), `. ${topic.coverage}`),
+    hasMap && html("div", { id: "summary" }, COLUMNS.verdict.content?.(topic)),
     !hasMap && runKey(runsOf(topic), true),
     drawMaps(topic),
     boundsSection(topic),

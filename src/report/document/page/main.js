@@ -18,14 +18,19 @@ function content() {
   const [name, , view] = VIEWS.find(([own]) => own === choice("view")) ?? VIEWS[0];
   const absent = (choice("runs") ?? "").split(",").filter((own) => own && !report.runs.some((run) => run.id === own));
   const warning = absent.length > 0 && note(`This report lacks ${absent.length} of the runs that the link names.`);
-  if (!runs.length && name !== "changes") return [warning, note("No run is chosen. Choose some from the list at the top.")];
+  if (!runs.length && name !== "changes")
+    return [warning, note("No run is chosen. Choose some from the list at the top.")];
   return [warning, ...(id === null ? view(runs) : functionView(id, runs))];
 }
 
 function show() {
   const id = choice("f");
   const tab = (/** @type {typeof VIEWS[0]} */ [view, label]) =>
-    html("a", { href: link({ view, q: choice("q") }), "aria-current": id === null && view === choice("view") && "page" }, label);
+    html(
+      "a",
+      { href: link({ view, q: choice("q") }), "aria-current": id === null && view === choice("view") && "page" },
+      label,
+    );
   part("nav").replaceChildren(...VIEWS.map(tab));
   if (filter.value !== (choice("q") ?? "")) filter.value = choice("q") ?? "";
   markChosenRuns();
@@ -59,7 +64,12 @@ addEventListener("pointerdown", ({ target }) => {
 addEventListener("keydown", ({ key }) => {
   if (key === "Escape") runList.open = false;
 });
-addEventListener("beforeprint", () => part("main").querySelectorAll("details").forEach((details) => (details.open = true)));
+addEventListener("beforeprint", () => {
+  for (const details of part("main").querySelectorAll("details")) details.open ||= !details.matches(".relatives");
+  for (const element of document.querySelectorAll(`table:has(th:nth-child(${MOST_PRINTED_COLUMNS + 1}))`))
+    element.classList.add("cards");
+});
+addEventListener("afterprint", fitTables);
 
 // A map is drawn for the width that it has.
 let width = innerWidth;
@@ -69,7 +79,9 @@ addEventListener("resize", () => {
   if (choice("f") === null) fitTables();
   else show();
 });
-new ResizeObserver(() => document.body.style.setProperty("--header", `${part("header").offsetHeight}px`)).observe(part("header"));
+new ResizeObserver(() => document.body.style.setProperty("--header", `${part("header").offsetHeight}px`)).observe(
+  part("header"),
+);
 
 history.scrollRestoration = "manual";
 buildRunList();

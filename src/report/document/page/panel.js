@@ -13,11 +13,12 @@
  * @property {{ kind: string, rows: number[] }[]} bands
  */
 
-const MARGIN = { left: 46, right: 16, top: 22, bottom: 22 };
+const MARGIN = { left: 46, right: 16, top: 22, bottom: 27 };
 /** Lines that are closer than this, in pixels, take turns. */
 const OVERLAP = 2.5;
 /** How long each turn is. */
 const STRIPE = 7;
+const LABEL_HEIGHT = 14;
 /** The dashes of the first, the second and the third bound. */
 const DASHES = ["8 5", "2 4", "12 4 2 4"];
 
@@ -42,7 +43,8 @@ function geometry({ negative, fields: [from, to], scale, size }) {
     y: (/** @type {number} */ value) => bottom - Math.min(scale.share(value), 1) * (bottom - top),
     /** The left and the right end of some binades. */
     ends: (/** @type {number} */ first, last = first) => [x(first), x(last + 1)].sort((a, b) => a - b),
-    fieldAt: (/** @type {number} */ pixel) => Math.min(Math.max(Math.floor(from + ((pixel - start) / (end - start)) * (to - from)), from), to - 1),
+    fieldAt: (/** @type {number} */ pixel) =>
+      Math.min(Math.max(Math.floor(from + ((pixel - start) / (end - start)) * (to - from)), from), to - 1),
     binades: Array.from({ length: to - from }, (_, place) => from + place),
   };
 }
@@ -64,7 +66,8 @@ function staircases(drawing) {
     for (const cluster of clusters(levels)) {
       for (let stripe = Math.floor(left / STRIPE); stripe * STRIPE < right; stripe++) {
         const line = cluster[stripe % cluster.length];
-        paths[line].treads += `M${Math.max(left, stripe * STRIPE)} ${levels[line]}H${Math.min(right, (stripe + 1) * STRIPE)}`;
+        paths[line].treads +=
+          `M${Math.max(left, stripe * STRIPE)} ${levels[line]}H${Math.min(right, (stripe + 1) * STRIPE)}`;
       }
     }
   }
@@ -90,7 +93,8 @@ function clusters(levels) {
  * @param {(field: number) => unknown} key */
 function stretches(binades, key) {
   const starts = binades.filter((field, place) => key(field) && (place === 0 || key(field - 1) !== key(field)));
-  const end = (/** @type {number} */ first) => binades.find((field) => field > first && key(field) !== key(first)) ?? binades[0] + binades.length;
+  const end = (/** @type {number} */ first) =>
+    binades.find((field) => field > first && key(field) !== key(first)) ?? binades[0] + binades.length;
   return starts.map((first) => [first, end(first) - 1]);
 }
 
@@ -99,11 +103,19 @@ function grid(drawing) {
   const { left, right, top, bottom, x, y } = geometry(drawing);
   const level = (/** @type {number} */ value) => [
     svg("path", { class: "grid", d: `M${left} ${y(value)}H${right}` }),
-    svg("text", { x: left - 5, y: y(value) + 4, "text-anchor": "end" }, value >= 1e4 ? `1e${Math.round(Math.log10(value))}` : short(value)),
+    svg(
+      "text",
+      { x: left - 5, y: y(value) + 4, "text-anchor": "end" },
+      value >= 1e4 ? `1e${Math.round(Math.log10(value))}` : short(value),
+    ),
   ];
   const upright = (/** @type {number} */ field) => [
     svg("path", { class: "grid", d: `M${x(field)} ${top}V${bottom}` }),
-    svg("text", { class: "tick", x: Math.min(x(field), right - 4), y: bottom + 15, "text-anchor": "middle" }, edgeText(field, drawing.negative)),
+    svg(
+      "text",
+      { class: "tick", x: Math.min(x(field), right - 4), y: bottom + 20, "text-anchor": "middle" },
+      edgeText(field, drawing.negative),
+    ),
   ];
   const title = `${drawing.name}${drawing.scale.isLog ? ", log scale" : ""}, x ${drawing.negative ? "<" : ">"} 0`;
   return [
@@ -119,8 +131,14 @@ function bands(drawing) {
   const { top, bottom, ends, binades } = geometry(drawing);
   return drawing.bands.flatMap(({ kind, rows }) =>
     stretches(binades, (field) => rows.includes(rowOf(field, drawing.negative))).map(([first, last]) => {
-      const [[left, right], from] = [ends(first, last), kind === "changed" ? bottom + 1 : top];
-      return svg("rect", { class: kind, x: left, y: from, width: right - left, height: kind === "changed" ? 4 : bottom - top });
+      const [[left, right], from] = [ends(first, last), kind === "changed" ? bottom + 4 : top];
+      return svg("rect", {
+        class: kind,
+        x: left,
+        y: from,
+        width: right - left,
+        height: kind === "changed" ? 3 : bottom - top,
+      });
     }),
   );
 }
@@ -128,19 +146,27 @@ function bands(drawing) {
 /** A bound that is above the scale is left out there.
  * @param {Drawing} drawing */
 function boundLines(drawing) {
-  const { right, x, y, ends, binades } = geometry(drawing);
+  const { left, right, x, y, binades } = geometry(drawing);
+  /** The heights of the labels so far.
+   * @type {number[]} */
+  const taken = [];
   return drawing.bounds.flatMap(({ label, heights }, place) => {
     const text = (/** @type {number} */ field) => heights[rowOf(field, drawing.negative)];
     const pieces = stretches(binades, (field) => text(field) !== "" && Number(text(field)) <= drawing.scale.top);
     if (!pieces.length) return [];
     const corners = (/** @type {number[]} */ [first, last]) =>
-      binades.filter((field) => field >= first && field <= last).map((field) => `${x(field)} ${y(Number(text(field)))}H${x(field + 1)}`);
+      binades
+        .filter((field) => field >= first && field <= last)
+        .map((field) => `${x(field)} ${y(Number(text(field)))}H${x(field + 1)}`);
     const d = pieces.map((piece) => `M${corners(piece).join("L")}`).join("");
     const [field] = pieces.reduce((a, b) => (b[1] - b[0] > a[1] - a[0] ? b : a));
-    const at = drawing.negative ? { x: Math.min(ends(field)[1], right) - 4, "text-anchor": "end" } : { x: ends(field)[0] + 4 };
+    const at = x(field) > (left + right) / 2 ? { x: x(field) - 4, "text-anchor": "end" } : { x: x(field) + 4 };
+    let level = y(Number(text(field))) - 5;
+    while (taken.some((other) => Math.abs(other - level) < LABEL_HEIGHT)) level -= LABEL_HEIGHT;
+    taken.push(level);
     return [
       svg("path", { class: "bound", d, "stroke-dasharray": DASHES[place % DASHES.length] }),
-      svg("text", { class: "label", ...at, y: y(Number(text(field))) - 5 }, label),
+      svg("text", { class: "label", ...at, y: level }, label.replace(/ on [^(]*/, " ")),
     ];
   });
 }
@@ -148,7 +174,8 @@ function boundLines(drawing) {
 /** @param {Drawing} drawing */
 function runLines(drawing) {
   const [{ x, y }, paths, [from, to]] = [geometry(drawing), staircases(drawing), drawing.fields];
-  const layer = (/** @type {number} */ run, /** @type {Content} */ content) => svg("g", { "data-run": run, style: `color: ${colour(run)}` }, content);
+  const layer = (/** @type {number} */ run, /** @type {Content} */ content) =>
+    svg("g", { "data-run": run, style: `color: ${colour(run)}` }, content);
   const ring = (/** @type {Drawing["lines"][0]} */ { run, worst }) => {
     const field = worst ? fieldOf(Math.abs(worst.x)) : NaN;
     if (!worst || worst.x < 0 !== drawing.negative || !(field >= from && field < to)) return null;

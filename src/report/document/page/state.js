@@ -55,7 +55,11 @@ function runsChoice(runs) {
  * @param {Topic} topic
  * @param {string | null} filter */
 function matches(topic, filter) {
-  const words = (filter ?? "").toLowerCase().split(/\s+/).map((word) => word.replace(/,$/, "")).filter(Boolean);
+  const words = (filter ?? "")
+    .toLowerCase()
+    .split(/\s+/)
+    .map((word) => word.replace(/,$/, ""))
+    .filter(Boolean);
   return !words.length || words.some((word) => topic.title.toLowerCase().includes(word));
 }
 

@@ -3,6 +3,8 @@
 
 /** In fewer pixels than this, every table is made of cards. */
 const LEAST_TABLE_WIDTH = 640;
+/** So is one with more columns than this, on paper. */
+const MOST_PRINTED_COLUMNS = 10;
 
 /**
  * @template Row
@@ -50,11 +52,22 @@ function used(columns, rows) {
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  * @param {(column: Column<Row>) => HTMLElement} heading */
-function table(columns, rows, heading = ({ name, figure }) => html("th", { scope: "col", class: figure && "figure" }, name)) {
+function table(
+  columns,
+  rows,
+  heading = ({ name, figure }) => html("th", { scope: "col", class: figure && "figure" }, name),
+) {
   const cell = (/** @type {Row} */ row, /** @type {Column<Row>} */ { name, text, content, figure }) =>
     html("td", { "data-name": name, class: figure && "figure" }, text(row) && (content ?? text)(row));
   const body = html("tbody");
-  for (const row of rows) body.append(html("tr", {}, columns.map((column) => cell(row, column))));
+  for (const row of rows)
+    body.append(
+      html(
+        "tr",
+        {},
+        columns.map((column) => cell(row, column)),
+      ),
+    );
   return html("table", {}, html("thead", {}, html("tr", {}, columns.map(heading))), body);
 }
 
