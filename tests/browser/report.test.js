@@ -331,7 +331,7 @@ test("a function is found by the filter, below a fixed header, and its link last
 
   await chooseRuns(page, OLDER);
   await page.getByRole("searchbox").fill("ERFC");
-  assert.deepEqual(cells(await rows(page), "function").flat(), ["erfcf", "erfcinvf", "erfcxf"]);
+  assert.deepEqual(cells(await rows(page), "function").flat(), ["erfcf", "erfcxf", "erfcinvf"]);
   await follow(page, () => page.getByRole("link", { name: "erfcinvf" }).click());
   const { hash } = new URL(page.url());
   await follow(page, () => page.goBack());

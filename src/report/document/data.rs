@@ -126,7 +126,7 @@ impl PageCell {
 
 impl Figures {
     /// `has_open` tells whether any record of the task has lower bounds.
-    fn of(record: &Record, has_open: bool) -> Self {
+    fn of(record: &Record, map: Option<Map>, has_open: bool) -> Self {
         let (open, census) = (record.figures.are_lower_bounds(), record.census());
         let figure = |cell: Cell| PageCell {
             least: (has_open && !open).then(|| cell.clone().at_least_if(true).brief()),
@@ -154,7 +154,7 @@ impl Figures {
         Self {
             cells: cells.into_iter().filter_map(|(name, cell)| Some((name, cell?))).collect(),
             open,
-            map: Map::of(record),
+            map,
             histogram: census.histogram.iter().enumerate().filter_map(bucket).collect(),
             remarks: [remarks(record), answers(record)].concat(),
         }
@@ -228,11 +228,21 @@ impl PageTopic {
 
     fn add(&mut self, topic: &Topic, task: &Task, sample: &Sample) {
         let has_open = task.samples.iter().any(|sample| sample.record.figures.are_lower_bounds());
+        // Most runs repeat an earlier one's map, which is the greater part of the work.
+        let has_its_map = |other: &Sample| {
+            let [ours, theirs] =
+                [sample, other].map(|own| (own.same_as, own.record.identity.flushes, &own.record.census().map));
+            ours == theirs
+        };
+        let (map, likeness) = match self.samples.iter().zip(&task.samples).find(|(_, other)| has_its_map(other)) {
+            Some((twin, _)) => (self.figures[twin.figures].map.clone(), twin.likeness),
+            None => (Map::of(&sample.record), place_in(&mut self.likenesses, likeness(task, sample))),
+        };
         self.samples.push(PageSample {
             run: sample.run,
             outputs: sample.has_digests().then_some(sample.same_as),
-            figures: place_in(&mut self.figures, Figures::of(&sample.record, has_open)),
-            likeness: place_in(&mut self.likenesses, likeness(task, sample)),
+            figures: place_in(&mut self.figures, Figures::of(&sample.record, map, has_open)),
+            likeness,
             replay: place_in(&mut self.replays, replay::of_record(&sample.record)),
             gap: Gap::of(sample.run, &topic.claims, topic.identity),
         });

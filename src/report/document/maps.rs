@@ -25,7 +25,7 @@ impl Series {
 }
 
 /// The picture of one record. `drawMaps` in `page/function.js` draws each kind.
-#[derive(PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Map {
     Binades {
@@ -142,7 +142,7 @@ impl Gap {
         let own = claims.iter().filter(|claim| claim.standings.iter().any(|standing| standing.run == run));
         let covered = own.map(|claim| claim.bound.domain.x().clone()).reduce(|all, more| all.union(&more))?;
         let (dtype, is_plain) = (identity.dtypes.input, identity.further_spans.is_empty());
-        let gap = finite(identity).without(&covered).fitted(dtype);
+        let gap = identity.spans.without(&Inputs::nans()).without(&covered).fitted(dtype);
         (is_plain && !gap.is_empty()).then(|| Self { text: in_numbers(&gap, dtype), rows: gap.rows(dtype).collect() })
     }
 }

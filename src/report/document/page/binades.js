@@ -75,11 +75,11 @@ function binadePanels(layers, fields, width, zoom) {
   const { groups, bounds, bands, whole } = layers;
   const visible = (/** @type {string[]} */ heights, /** @type {boolean} */ negative, [from, to] = fields) =>
     heights.slice(rowOf(from, negative), rowOf(to, negative)).filter(Boolean).map(Number);
-  const hasErrors = (/** @type {boolean} */ negative) =>
-    groups.some(
-      ({ ulps, percent }) => visible(ulps, negative, whole).length || visible(percent, negative, whole).some(Boolean),
+  const signsWith = (/** @type {(figure: number) => boolean} */ test) =>
+    [true, false].filter((sign) =>
+      groups.some(({ ulps, percent }) => [ulps, percent].some((heights) => visible(heights, sign, whole).some(test))),
     );
-  const signs = hasErrors(true) ? [true, ...(hasErrors(false) ? [false] : [])] : [false];
+  const signs = signsWith(Boolean).length ? signsWith(Boolean) : signsWith(() => true);
   const largest = (/** @type {string[][]} */ lines) =>
     Math.max(0, ...lines.flatMap((heights) => signs.flatMap((sign) => visible(heights, sign))));
 
@@ -90,7 +90,7 @@ function binadePanels(layers, fields, width, zoom) {
   const asked = Number(choice("top"));
   const fitting = needed > LINEAR_UP_TO ? scale(needed ** 1.12, true) : scale(needed * 1.15, false);
   const ulps = asked > 0 && asked < Infinity ? scale(asked, asked > LINEAR_UP_TO) : fitting;
-  const percent = scale(Math.max(largest(groups.map(({ percent }) => percent)) * 1.08, 0.01), false);
+  const percent = scale(largest(groups.map(({ percent }) => percent)) * 1.08 || 1, false);
 
   const columns = width >= SIDE_BY_SIDE ? signs.length : 1;
   const draw = (/** @type {"ulps" | "percent"} */ figure, /** @type {boolean} */ negative) => {
@@ -180,7 +180,7 @@ function binadeMap(topic) {
     fill(figure, {}, [area, legend(figure, topic, layers.bands)]),
     note(
       "Point at a binade to read it, and drag to zoom. A binade's error may be too low by 0.001 ulp, or a millionth of itself. ",
-      `Beyond the whole map, nothing is misrounded and no error is above ${report.negligible} ulp. `,
+      `Among the swept inputs that the whole map leaves out, none is misrounded or more than ${report.negligible} ulp off. `,
       topic.claims.map(({ line }) => line?.conversion).find(Boolean),
       undrawn.length > 0 && ` Not in ulps, and so not drawn: ${undrawn.join("; ")}.`,
     ),
