@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Folder, files, write_atomically};
@@ -109,33 +110,35 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty())
 }
 
-/// None for a file that is someone else's.
-fn format_of(text: &str) -> Option<u32> {
-    serde_json::from_str(lines(text).next()?.1).ok().map(|Head { ulpmap_verdicts }| ulpmap_verdicts)
+/// Whether ulpmap wrote it, even if it has been damaged since.
+fn is_ours(text: &str) -> bool {
+    lines(text).next().is_some_and(|(_, head)| head.contains("\"ulpmap_verdicts\""))
 }
 
-/// Each verdict of a file, with its line as it is. A file that is absent or someone else's has none.
+fn parse<T: DeserializeOwned>(line: &str) -> Result<T> {
+    serde_json::from_str(line).map_err(|cause| Error::input(cause.to_string()))
+}
+
+/// Each verdict of a file, with its line as it is.
 fn read_file(path: &Path) -> Result<Vec<(Checked, String)>> {
-    let text = match fs::read(path) {
-        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-        Err(_) if !path.is_file() => return Ok(Vec::new()),
-        Err(cause) => return Err(Error::input(format!("cannot read {}: {cause}", path.display()))),
+    let name = path.display();
+    let text = fs::read_to_string(path).map_err(|cause| Error::input(format!("cannot read {name}: {cause}")))?;
+    let damaged = |number: usize, error: Error| {
+        Error::input(format!("{name}: line {number} is not readable: {error}\nMove the file away, and check again"))
     };
-    let read = |(number, line): (usize, &str)| {
-        let parsed = serde_json::from_str(line).map_err(|cause| Error::input(cause.to_string()));
-        parsed.and_then(Line::checked).map(|checked| (checked, line.to_owned())).map_err(|error| {
-            let place = format!("{}: line {number}", path.display());
-            Error::input(format!("{place} is not a readable verdict: {error}\nMove the file away, and check again"))
-        })
-    };
-    match format_of(&text) {
-        None => Ok(Vec::new()),
-        Some(..=FORMAT) => lines(&text).skip(1).map(read).collect(),
-        Some(format) => Err(Error::input(format!(
-            "{} has format {format}, and this ulpmap reads up to {FORMAT}; upgrade ulpmap",
-            path.display()
-        ))),
+    let mut lines = lines(&text);
+    let (number, head) = lines.next().unwrap_or((1, ""));
+    let Head { ulpmap_verdicts: format } = parse(head).map_err(|error| damaged(number, error))?;
+    if format > FORMAT {
+        return Err(Error::input(format!(
+            "{name} has format {format}, and this ulpmap reads up to {FORMAT}; upgrade ulpmap"
+        )));
     }
+    let read = |(number, line): (usize, &str)| {
+        let checked = parse(line).and_then(Line::checked).map_err(|error| damaged(number, error))?;
+        Ok((checked, line.to_owned()))
+    };
+    lines.map(read).collect()
 }
 
 /// The verdicts that a folder keeps. A damaged file of them, or one in a newer format, is bad input.
@@ -152,21 +155,23 @@ fn file_in(folder: &Path) -> Result<Option<PathBuf>> {
         let rest = path.file_stem().and_then(|stem| stem.to_str()?.strip_prefix(STEM));
         rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok()))
     };
-    let is_ours = |path: &PathBuf| {
+    let has_our_text = |path: &PathBuf| {
         let text = fs::read(path).ok().filter(|_| !path.is_symlink());
-        text.is_some_and(|bytes| format_of(&String::from_utf8_lossy(&bytes)).is_some())
+        text.is_some_and(|bytes| is_ours(&String::from_utf8_lossy(&bytes)))
     };
     let mut paths: Vec<PathBuf> = files(folder, EXTENSION)?.into_iter().filter(has_our_name).collect();
     paths.sort_by_key(|path| path.as_os_str().len());
-    Ok(paths.into_iter().find(is_ours))
+    Ok(paths.into_iter().find(has_our_text))
 }
 
 impl Folder {
     /// Keeps these verdicts, each in place of any on the same subject and bound. All others stay as they are.
     pub fn add_verdicts(&self, new: Vec<Checked>) -> Result<PathBuf> {
         self.locked(|| {
-            let path = file_in(self.path())?.unwrap_or_else(|| self.first_free(STEM, EXTENSION, |_| false));
-            let mut all = read_file(&path)?;
+            let (mut all, path) = match file_in(self.path())? {
+                Some(path) => (read_file(&path)?, path),
+                None => (Vec::new(), self.first_free(STEM, EXTENSION, |_| false)),
+            };
             for checked in new {
                 all.retain(|(old, _)| {
                     !(old.bound.row.says_the_same_as(&checked.bound.row)

@@ -59,7 +59,7 @@ test("the page of all results has at most 12 MB, and is usable within 2 s", asyn
   // The least of three, since the machine may be busy.
   while (times.length < 3 && !(Math.min(...times) < 2000)) {
     const page = await open(all);
-    await page.getByRole("searchbox").fill("asinhf");
+    await page.locator("#filter").fill("asinhf");
     times.push(await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => done(performance.now())))));
     assert.deepEqual(cells(await rows(page), "function"), [["asinhf"]]);
   }
@@ -184,6 +184,9 @@ test("pointing reads x and the error, and dragging zooms", async () => {
   await page.getByLabel("largest |x|").fill("100");
   await page.keyboard.press("Enter");
   assert.deepEqual(await ends(), ["1", "128"]);
+  await page.getByLabel("ulps up to").fill("1");
+  await page.keyboard.press("Enter");
+  assert.match((await page.locator(".panel .title").first().textContent()) ?? "", /cut off at 1,/);
   await page.getByRole("button", { name: "Whole map" }).click();
   assert.deepEqual(await ends(), whole);
 });
@@ -426,7 +429,7 @@ test("a search is marked as a lower bound, and may break a bound", async () => {
     page
       .getByText("Other code for")
       .click()
-      .then(() => page.getByRole("link", { name: "__powf" }).click()),
+      .then(() => page.getByRole("link", { name: "__powf, searched" }).click()),
   );
   assert.equal(await page.locator("h2").innerText(), "__powf, searched");
 });
@@ -454,5 +457,7 @@ test("a map has both toolkits, and the bound above them", async () => {
   const page = await open(toolkits, "#f=asinhf", { viewport: { width: 1100, height: 1200 }, deviceScaleFactor: 1.5 });
   const [[older, newer], [bound]] = [await boxes(page, ".treads"), await boxes(page, ".bound")];
   assert.ok(bound.top < older.top && older.top < newer.top, "12.2 has the larger maximum");
-  if (process.env.PICTURE) await page.locator("figure").screenshot({ path: process.env.PICTURE });
+  const { x = 0, y = 0, width = 0, height = 0 } = (await page.locator("figure").boundingBox()) ?? {};
+  const clip = { x: x - 10, y: y - 4, width: width + 20, height: height + 8 };
+  if (process.env.PICTURE) await page.screenshot({ path: process.env.PICTURE, clip });
 });

@@ -141,7 +141,11 @@ fn a_file_of_verdicts_that_is_foreign_damaged_or_newer_is_kept() {
     assert_eq!(verdicts(&scratch, "run"), ["ok 3 exact check"]);
 
     let (cut, newer) = (&ours[..ours.len() - 20], ours.replacen(":1}", ":2}", 1));
-    for (text, words) in [(cut, ["verdicts-2.jsonl: line 2", "Move"]), (&newer, ["format 2", "upgrade"])] {
+    for (text, words) in [
+        (cut, ["verdicts-2.jsonl: line 2", "Move"]),
+        (&newer, ["format 2", "upgrade"]),
+        (&ours[..20], ["line 1", "Move"]),
+    ] {
         scratch.write("run/verdicts-2.jsonl", text);
         for command in [&check, "report run --out r.md", "compare run run"] {
             scratch.refuses(command, 2, &words);

@@ -8,7 +8,7 @@ const STYLE: [&str; 3] =
     [include_str!("page/page.css"), include_str!("page/tables.css"), include_str!("page/maps.css")];
 
 /// The files share one scope, and the last starts the page.
-const SCRIPT: [&str; 17] = [
+const SCRIPT: [&str; 18] = [
     include_str!("page/data.js"),
     include_str!("page/elements.js"),
     include_str!("page/state.js"),
@@ -19,6 +19,7 @@ const SCRIPT: [&str; 17] = [
     include_str!("page/axes.js"),
     include_str!("page/panel.js"),
     include_str!("page/pointing.js"),
+    include_str!("page/zoom.js"),
     include_str!("page/legend.js"),
     include_str!("page/binades.js"),
     include_str!("page/function.js"),

@@ -5,6 +5,8 @@
 const SIDE_BY_SIDE = 680;
 /** A bound may raise the scale to this many times the largest error. Beyond that it would flatten the errors. */
 const BOUND_ROOM = 4;
+/** A map is good to about this many ulps, so no scale ends lower. */
+const LEAST_TOP = 0.001;
 
 /** The rows in which the outputs of some of a topic's samples differ.
  * @param {Topic} topic */
@@ -60,11 +62,35 @@ function readBinade({ groups, bounds, bands }, field, negative) {
   ];
 }
 
-/** The fields that the address asks for, as the exponents of their ends.
- * @returns {[number, number] | null} */
-function zoomedFields() {
-  const [from, to] = (choice("zoom") ?? "").split(",").map((exponent) => Number.parseInt(exponent) + BIAS);
-  return from >= 0 && from < to && to <= FIELDS ? [from, to] : null;
+/** The figures that a series has in some fields, for some signs.
+ * @param {string[]} heights
+ * @param {boolean[]} signs Whether each is the negative one.
+ * @param {[number, number]} fields */
+function figuresIn(heights, signs, [from, to]) {
+  return signs.flatMap((negative) =>
+    heights.slice(rowOf(from, negative), rowOf(to, negative)).filter(Boolean).map(Number),
+  );
+}
+
+/** The signs of x that have an error, or else those that were swept.
+ * @param {Layers} layers */
+function shownSigns({ groups, whole }) {
+  const figures = (/** @type {boolean} */ sign) =>
+    groups.flatMap(({ ulps, percent }) => [...figuresIn(ulps, [sign], whole), ...figuresIn(percent, [sign], whole)]);
+  const erring = [true, false].filter((sign) => figures(sign).some((figure) => figure > 0));
+  return erring.length ? erring : [true, false].filter((sign) => figures(sign).length);
+}
+
+/** The scale that the address asks for, or else one that fits the errors in sight and the bounds near them.
+ * @param {number[]} errors
+ * @param {number[][]} bounds */
+function ulpScale(errors, bounds) {
+  const asked = Number(choice("top"));
+  if (asked >= LEAST_TOP && asked < Infinity) return scale(asked, asked > LINEAR_UP_TO);
+  const measured = errors.reduce((a, b) => Math.max(a, b), 0.5);
+  const near = bounds.filter((heights) => Math.min(...heights) <= BOUND_ROOM * measured).flat();
+  const needed = Math.max(measured, Math.min(Math.max(...near), BOUND_ROOM * measured));
+  return needed > LINEAR_UP_TO ? scale(needed ** 1.12, true) : scale(needed * 1.15, false);
 }
 
 /** @param {Layers} layers
@@ -72,25 +98,15 @@ function zoomedFields() {
  * @param {number} width
  * @param {(fields: [number, number] | null) => void} zoom */
 function binadePanels(layers, fields, width, zoom) {
-  const { groups, bounds, bands, whole } = layers;
-  const visible = (/** @type {string[]} */ heights, /** @type {boolean} */ negative, [from, to] = fields) =>
-    heights.slice(rowOf(from, negative), rowOf(to, negative)).filter(Boolean).map(Number);
-  const signsWith = (/** @type {(figure: number) => boolean} */ test) =>
-    [true, false].filter((sign) =>
-      groups.some(({ ulps, percent }) => [ulps, percent].some((heights) => visible(heights, sign, whole).some(test))),
-    );
-  const signs = signsWith(Boolean).length ? signsWith(Boolean) : signsWith(() => true);
-  const largest = (/** @type {string[][]} */ lines) =>
-    Math.max(0, ...lines.flatMap((heights) => signs.flatMap((sign) => visible(heights, sign))));
-
-  const measured = Math.max(largest(groups.map(({ ulps }) => ulps)), 0.5);
-  const lowest = (/** @type {string[]} */ heights) => Math.min(...signs.flatMap((sign) => visible(heights, sign)));
-  const near = bounds.filter(({ heights }) => lowest(heights) <= BOUND_ROOM * measured).map(({ heights }) => heights);
-  const needed = Math.max(measured, Math.min(largest(near), BOUND_ROOM * measured));
-  const asked = Number(choice("top"));
-  const fitting = needed > LINEAR_UP_TO ? scale(needed ** 1.12, true) : scale(needed * 1.15, false);
-  const ulps = asked > 0 && asked < Infinity ? scale(asked, asked > LINEAR_UP_TO) : fitting;
-  const percent = scale(largest(groups.map(({ percent }) => percent)) * 1.08 || 1, false);
+  const [{ groups, bounds, bands }, signs] = [layers, shownSigns(layers)];
+  const inSight = (/** @type {string[]} */ heights) => figuresIn(heights, signs, fields);
+  const errors = groups.flatMap((group) => inSight(group.ulps));
+  const ulps = ulpScale(
+    errors,
+    bounds.map(({ heights }) => inSight(heights)),
+  );
+  const percent = scale(Math.max(0, ...groups.map((group) => Math.max(...inSight(group.percent)))) * 1.08 || 1, false);
+  const name = errors.some((error) => error > ulps.top) ? `max ulp, cut off at ${short(ulps.top)}` : "max ulp";
 
   const columns = width >= SIDE_BY_SIDE ? signs.length : 1;
   const draw = (/** @type {"ulps" | "percent"} */ figure, /** @type {boolean} */ negative) => {
@@ -101,7 +117,7 @@ function binadePanels(layers, fields, width, zoom) {
     });
     const own =
       figure === "ulps"
-        ? { name: "max ulp", scale: ulps, bounds, bands }
+        ? { name, scale: ulps, bounds, bands }
         : { name: "% misrounded", scale: percent, bounds: [], bands: [] };
     const size = { width: Math.floor(width / columns), height: figure === "ulps" ? 250 : 160 };
     const drawing = { ...own, negative, fields, size, lines };
@@ -109,54 +125,6 @@ function binadePanels(layers, fields, width, zoom) {
   };
   const panels = [...signs.map((sign) => draw("ulps", sign)), ...signs.map((sign) => draw("percent", sign))];
   return html("div", { class: "panels", style: `grid-template-columns: repeat(${columns}, minmax(0, 1fr))` }, panels);
-}
-
-/** The buttons and fields that zoom. `update` makes them show the fields that are drawn.
- * @param {(fields: [number, number] | null) => void} zoom
- * @param {() => void} redraw */
-function zoomControls(zoom, redraw) {
-  let [from, to] = [0, FIELDS];
-  const clamped = (/** @type {number} */ first, /** @type {number} */ count) => {
-    const length = Math.min(Math.max(Math.round(count), 1), FIELDS);
-    const start = Math.min(Math.max(Math.round(first), 0), FIELDS - length);
-    zoom([start, start + length]);
-  };
-  const by = (/** @type {number} */ factor) => () =>
-    clamped((from + to - factor * (to - from)) / 2, factor * (to - from));
-  const along = (/** @type {number} */ direction) => () =>
-    clamped(from + direction * Math.ceil((to - from) / 2), to - from);
-  const typed = () => {
-    // The ends that are shown have three digits, and so may be a little off their powers of two.
-    const [first, last] = [low, high].map(({ value }) =>
-      fieldOf(value.trim() === "inf" ? Infinity : Math.abs(Number(value))),
-    );
-    const start = Math.floor(first + 0.01);
-    if (first <= last) clamped(start, Math.ceil(last - 0.01) - start);
-    else redraw();
-  };
-  const [low, high] = ["least |x|", "largest |x|"].map((label) =>
-    html("input", { "aria-label": label, size: 8, change: typed }),
-  );
-  const limit = () => (remember({ top: top.value.trim() || null }), redraw());
-  const top = html("input", { size: 4, placeholder: "all", value: choice("top"), inputmode: "decimal", change: limit });
-  const element = html(
-    "div",
-    { class: "controls" },
-    [
-      button("Zoom in", by(0.5)),
-      button("Zoom out", by(2)),
-      button("Smaller |x|", along(-1)),
-      button("Larger |x|", along(1)),
-    ],
-    button("Whole map", () => zoom(null)),
-    html("span", {}, "|x| from ", low, " to ", high),
-    html("label", {}, "ulps up to", top),
-  );
-  const update = (/** @type {[number, number]} */ fields) => {
-    [from, to] = fields;
-    [low.value, high.value] = fields.map((field) => short(edge(field)));
-  };
-  return { element, update };
 }
 
 /** @param {Topic} topic */
