@@ -76,14 +76,20 @@ impl Runs {
 }
 
 impl Sample {
-    /// The digests of the outputs, each with its row of the error map. A search has none.
+    /// The digests of the outputs, each with its row of the error map. A box and a search have none.
     pub fn digests(&self) -> impl Iterator<Item = (usize, u64)> {
         self.record.census().map.iter().map(|row| (row.row, row.digest))
     }
 
-    /// Whether the record can show that another's outputs are the same.
-    pub fn has_digests(&self) -> bool {
+    /// Whether its outputs are known by binade.
+    pub fn has_binades(&self) -> bool {
         self.digests().next().is_some()
+    }
+
+    /// Only sweeps can show that.
+    fn has_outputs_of(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|sample| sample.record.census().heat.as_ref().map(|heat| heat.digest));
+        self.record.is_exhaustive() && ours == theirs && self.digests().eq(other.digests())
     }
 }
 
@@ -92,8 +98,8 @@ impl Task {
         samples.sort_by_key(|sample| sample.run);
         for index in 1..samples.len() {
             let (earlier, sample) = (&samples[..index], &samples[index]);
-            let same = (earlier.iter().filter(|other| other.same_as == other.run))
-                .find(|other| sample.has_digests() && other.digests().eq(sample.digests()));
+            let same =
+                (earlier.iter().filter(|other| other.same_as == other.run)).find(|other| sample.has_outputs_of(other));
             samples[index].same_as = same.unwrap_or(sample).run;
         }
         Self { samples }

@@ -101,7 +101,8 @@ impl Measurement<'_> {
     fn stamps_among(&self, records: &[Record]) -> Result<Vec<String>> {
         let mut stamps = Vec::new();
         for record in records.iter().filter(|record| record.identity.has_subject_of(&self.identity)) {
-            let job = Job { domain: record.identity.domain(), ..Job::new(self.job.subject.clone()) };
+            let job =
+                Job { domain: record.identity.domain(), is_box: record.is_box(), ..Job::new(self.job.subject.clone()) };
             let is_reproduced = match record.identity == self.identity {
                 true => self.is_reproduced_by(record)?,
                 false => Measurement::new(self.engine, job)?.is_reproduced_by(record)?,
@@ -155,7 +156,7 @@ impl Measurement<'_> {
         for record in earlier.records.iter().filter(|record| record.identity == self.identity && answers(record, goal))
         {
             if self.is_reproduced_by(record)? {
-                self.engine.advance(record.census().inputs)?;
+                self.engine.advance(self.job.work(1))?;
                 return Ok(record.figures.clone());
             }
         }

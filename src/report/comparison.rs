@@ -80,8 +80,8 @@ pub(super) fn worst_cases(tasks: &[&Task]) -> Sheet {
             None => Cell::Empty,
         })
         .column("undecided", tasks, |task| most(task, Record::undecided).unwrap_or(Cell::Count(0)))
-        .column_if(tasks.iter().any(|task| task.samples[0].has_digests()), "binades_differ", tasks, |task| {
-            (task.samples.len() > 1 && task.samples[0].has_digests())
+        .column_if(tasks.iter().any(|task| task.samples[0].has_binades()), "binades_differ", tasks, |task| {
+            (task.samples.len() > 1 && task.samples[0].has_binades())
                 .then(|| Cell::Count(task.differing_rows(&task.samples).len() as u64))
         });
     sheet.select(
@@ -175,7 +175,7 @@ pub fn details(comparison: &Runs, topics: &[Topic]) -> Sheet {
         .column("function", &rows, |row| Cell::text(&row.record.identity.function))
         .column("reference", &rows, |row| Cell::text(&row.record.identity.reference))
         .column("range", &rows, |row| Cell::text(row.record.identity.range()))
-        .column("inputs", &rows, |row| Cell::Count(row.record.census().inputs))
+        .column("inputs", &rows, |row| Cell::wide(row.record.census().inputs))
         .column("rounding", &rows, |row| Cell::text(row.record.identity.rounding))
         .column("run", &rows, |row| number(row.sample.run))
         .column("folder", &rows, |row| Cell::text(comparison.runs[row.sample.run].folder.display()));
@@ -193,7 +193,8 @@ pub fn details(comparison: &Runs, topics: &[Topic]) -> Sheet {
             Some(row.task.samples[0].run).filter(|&first| first != row.sample.run).map(number)
         })
         .column("differing_binades", &rows, |row| {
-            (row.task.samples[0].run != row.sample.run).then_some(Cell::Count(row.differing.len() as u64))
+            (row.task.samples[0].run != row.sample.run && row.sample.has_binades())
+                .then_some(Cell::Count(row.differing.len() as u64))
         })
         .column("where", &rows, |row| Cell::text(binades::ranges(&row.differing, usize::MAX)))
         .column("worst_ulp", &rows, |row| row.worst[0].map(|(maximum, _)| Cell::Error(maximum.value)))

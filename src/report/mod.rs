@@ -8,6 +8,7 @@ mod comparison;
 mod diff;
 mod document;
 mod eval;
+mod heat;
 mod names;
 mod plot;
 mod search;

@@ -153,3 +153,36 @@ fn a_file_of_verdicts_that_is_foreign_damaged_or_newer_is_kept() {
         assert_eq!(scratch.shell("cat run/verdicts-2.jsonl").out, text);
     }
 }
+
+#[test]
+fn boxes_are_compared_by_their_outputs_and_decide_a_bound_that_a_search_cannot() {
+    let scratch = Scratch::new();
+    let code = "--on host --expr 'x == K && y == 1.00001f ? 0 : x * y' --ref 'x*y' --label product";
+    let sweeps = format!(
+        "for k in 1.00001f 3; do for x in 1:1.0001 2:2.0001; do
+            ulpmap sweep {code} --flags -DK=$k --range x=$x --range y=1:1.0001 --out run$k || exit; done; done"
+    );
+    assert_eq!(scratch.shell(&sweeps).status, 0);
+    let rows = scratch.rows("compare run3 run1.00001f", 1);
+    let mut second: Vec<_> = rows.iter().filter(|row| row["run"] == "2").collect();
+    second.sort_by_key(|row| &row["range"]);
+    assert_eq!(
+        second.iter().map(|row| [&row["identical_to"], &row["differing_binades"]]).collect::<Vec<_>>(),
+        [["", ""], ["1", ""]]
+    );
+
+    scratch.write("bounds.csv", "function,metric,bound,domain\nproduct,steps,0,1:1.0001\nproduct,steps,1,1:4");
+    let checked = scratch.shell(&format!("ulpmap check {code} --flags -DK=3 --bounds bounds.csv --out run3"));
+    assert!(checked.status == 0 && !checked.err.contains("leave out"), "{}", checked.err);
+    let found = verdicts(&scratch, "run3 run1.00001f --bounds bounds.csv");
+    assert_eq!([&found[0], &found[2]], ["ok 0 exact record", "not refuted 0 a lower bound check"]);
+    assert!(found[1].starts_with("broken") && found[3].starts_with("broken"), "{found:?}");
+
+    let page = crate::replays::page(&scratch, "run3 run1.00001f");
+    assert_eq!(page["topics"][0]["title"], "product for x*y on x in 1 to 1.0001 and y in 1 to 1.0001");
+    assert_eq!(
+        page["topics"][0]["coverage"],
+        "All 705,600 points of this box were tried, so the figures are exact over it."
+    );
+    crate::replays::run_all(&scratch, &crate::replays::replays_of(&page), &["max ulp", "breaks a bound"]);
+}

@@ -17,7 +17,7 @@ use crate::report::claims::{VERDICTS, basis_text, bound_text, breaches, figure, 
 use crate::report::comparison::mismatches;
 use crate::report::names::{build, flags, labels};
 use crate::report::summary::misrounded_percent;
-use crate::report::{Cell, Format, describe, verdict_notes};
+use crate::report::{Cell, Format, describe, grouped, verdict_notes};
 
 #[derive(Serialize)]
 pub struct Page {
@@ -150,7 +150,10 @@ impl Figures {
             ("flushed", count(census.flushed_inputs)),
             ("samples", record.samples().and_then(count)),
         ];
-        let bucket = |(bucket, &inputs): (usize, &u64)| Some((bucket_name(bucket), count(inputs)?));
+        let bucket = |(bucket, &inputs): (usize, &u128)| {
+            let cell = PageCell { text: grouped(inputs), value: Some(inputs as f64), least: None };
+            (inputs > 0).then(|| (bucket_name(bucket), cell))
+        };
         Self {
             cells: cells.into_iter().filter_map(|(name, cell)| Some((name, cell?))).collect(),
             open,
@@ -240,7 +243,7 @@ impl PageTopic {
         };
         self.samples.push(PageSample {
             run: sample.run,
-            outputs: sample.has_digests().then_some(sample.same_as),
+            outputs: sample.record.is_exhaustive().then_some(sample.same_as),
             figures: place_in(&mut self.figures, Figures::of(&sample.record, map, has_open)),
             likeness,
             replay: place_in(&mut self.replays, replay::of_record(&sample.record)),

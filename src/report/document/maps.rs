@@ -38,9 +38,9 @@ pub enum Map {
 }
 
 impl Map {
-    /// A record of several arguments has no map by binade.
+    /// A box or a search has no map by binade.
     pub fn of(record: &Record) -> Option<Self> {
-        if record.census().map.is_empty() || !record.identity.further_spans.is_empty() {
+        if record.census().map.is_empty() {
             return None;
         }
         let (errors, shares, fields) = (errors(record), shares(record), shown([record].into_iter()));

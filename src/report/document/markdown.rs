@@ -82,7 +82,7 @@ impl Document<'_> {
 fn section(topic: &Topic) -> String {
     let groups = topic.task.map(variants_of).unwrap_or_default();
     let verdicts = stored_verdicts(std::slice::from_ref(topic), Format::Markdown).without("function");
-    let maps = groups.iter().filter(|_| Kind::of(topic) == Kind::Sweep);
+    let maps = groups.iter().filter(|_| Kind::of(topic) != Kind::Search);
     let maps: Vec<String> = maps.map(|group| format!("{}\n{}", group.name, error_map(group.record))).collect();
     [
         format!("### {}\n\n", escape_markdown(&topic.title())),
@@ -103,9 +103,8 @@ fn histogram(groups: &[Variant]) -> Option<Sheet> {
     let is_used = |&bucket: &usize| groups.iter().any(|group| count(group, bucket) > 0);
     let buckets: Vec<usize> = (0..crate::device::BUCKETS).filter(is_used).collect();
     let sheet = Sheet::default().column("steps", &buckets, |&bucket| Cell::text(bucket_name(bucket)));
-    let add = |sheet: Sheet, group: &Variant| {
-        sheet.column(&group.name, &buckets, |&bucket| Cell::Count(count(group, bucket)))
-    };
+    let add =
+        |sheet: Sheet, group: &Variant| sheet.column(&group.name, &buckets, |&bucket| Cell::wide(count(group, bucket)));
     (!buckets.is_empty()).then(|| groups.iter().fold(sheet, add))
 }
 
