@@ -177,3 +177,15 @@ fn the_searches_of_a_run_are_one_lower_bound_and_no_part_of_a_comparison() {
     assert_eq!(scratch.shell("ulpmap report alone --out r.md").status, 0);
     scratch.refuses("compare a alone", 2, &["alone has no records of a sweep"]);
 }
+
+#[test]
+fn a_notebook_gets_a_drawn_map_in_place_of_the_one_in_text() {
+    let record = ulpmap::sweep(|x: f32| x * x * x, "x^3", "1.99:2.01").unwrap();
+    let excerpt = ulpmap::internals::report::excerpt("a < b\nMax ulp by x", &[record]);
+    assert!(
+        excerpt.starts_with("<pre>a &lt; b</pre>") && excerpt.contains("closure for x^3 on 1.99 to 2.01"),
+        "{excerpt}"
+    );
+    // Only positive x has a line, in each of the two figures.
+    assert_eq!(excerpt.matches(r##"stroke="#0072B2""##).count(), 2);
+}

@@ -178,11 +178,11 @@ fn boxes_are_compared_by_their_outputs_and_decide_a_bound_that_a_search_cannot()
     assert_eq!([&found[0], &found[2]], ["ok 0 exact record", "not refuted 0 a lower bound check"]);
     assert!(found[1].starts_with("broken") && found[3].starts_with("broken"), "{found:?}");
 
-    let page = crate::replays::page(&scratch, "run3 run1.00001f");
-    assert_eq!(page["topics"][0]["title"], "product for x*y on x in 1 to 1.0001 and y in 1 to 1.0001");
+    let page = crate::replays::page(&scratch, "run3 run1.00001f --bounds bounds.csv");
+    assert_eq!(page["topics"][0]["title"], "product for x*y on x in 1 to 1.0000999 and y in 1 to 1.0000999");
     assert_eq!(
         page["topics"][0]["coverage"],
-        "All 705,600 points of this box were tried, so the figures are exact over it."
+        "All 703,921 points of this box were tried, so the figures are exact over it."
     );
     crate::replays::run_all(&scratch, &crate::replays::replays_of(&page), &["max ulp", "breaks a bound"]);
 }
