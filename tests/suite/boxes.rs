@@ -287,7 +287,7 @@ fn a_search_ends_with_the_box_around_its_worst_point() {
     let first = u32::from_str_radix(&found["worst_x"][2..], 16).unwrap() + 150;
     assert!(swept["range"].starts_with(&format!("x={first:#010x}:")), "{swept:?} {found:?}");
     assert_eq!(swept["inputs"], (301 * 301).to_string());
-    assert!(swept["max_ulp"].parse::<f64>().unwrap() >= found["max_ulp"].parse().unwrap());
+    assert!(swept["max_ulp"].parse::<f64>().unwrap() >= found["max_ulp"].parse::<f64>().unwrap());
     scratch.refuses("search fmaf --on host --box", 2, &["two arguments"]);
 }
 
