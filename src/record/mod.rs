@@ -55,11 +55,6 @@ impl Identity {
         crate::subject::title(&self.function, self.dtypes)
     }
 
-    /// How many values x takes.
-    pub fn inputs(&self) -> u64 {
-        self.spans.count_in(self.dtypes.input)
-    }
-
     /// How many inputs its domain has.
     pub fn size(&self) -> u128 {
         self.domain().size(self.dtypes.input)

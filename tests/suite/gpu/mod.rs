@@ -5,6 +5,7 @@ mod calls;
 mod diff;
 mod narrow;
 mod pointwise;
+mod report;
 mod search;
 mod survey;
 mod sweeps;
