@@ -24,7 +24,7 @@ Measured = Function | str | Sequence[str] | None
 
 # The keywords of `check` that `eval` does not take.
 ONLY_FOR_CHECKS = """ulp steps abs rel misrounded min_output max_output rises falls bounds unbounded records mpfr_only
-    range ref dtype label""".split()
+    pairs range ref dtype label""".split()
 
 
 def sweep(subject: Measured = None, ref: str | None = None, **options: Any) -> Result:

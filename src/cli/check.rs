@@ -8,7 +8,7 @@ use super::setup::SetupOptions;
 use super::subjects::Subjects;
 use super::{Output, Session, failure, say};
 use crate::check::{Checked, Finding, Table, Verdict, plan, within};
-use crate::engine::Batch;
+use crate::engine::{Batch, Means};
 use crate::error::{Error, Result};
 use crate::record::Record;
 use crate::report;
@@ -44,6 +44,10 @@ pub struct Check {
     /// Keep the verdicts in this folder of a run, for `report` and `compare`
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Sweep a bound of two arguments if its domain has at most so many pairs, such as 1e12, and else search it
+    /// [default: 2^38 on a GPU, 2^32 on the host]
+    #[arg(long, value_name = "N", value_parser = pairs)]
+    pairs: Option<u64>,
     /// Send every output to MPFR: the same figures, far more slowly
     #[arg(long)]
     mpfr_only: bool,
@@ -110,6 +114,11 @@ fn cache() -> Option<PathBuf> {
     Some(cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ulpmap"))
 }
 
+fn pairs(text: &str) -> std::result::Result<u64, &'static str> {
+    let count = text.parse().ok().filter(|count: &f64| (0.0..=1e19).contains(count));
+    count.map(|count| count as u64).ok_or("write a number from 0 to 1e19, such as 1e12")
+}
+
 /// The folder that is to keep the verdicts, with its records. It is refused if its earlier verdicts cannot be read.
 fn open_run(path: &Path) -> Result<(Folder, Vec<Record>)> {
     let folder = Folder::open(path)?;
@@ -161,7 +170,12 @@ impl Check {
             ));
         }
 
-        let Batch { done, failures } = engine.check(&cases, &earlier.unwrap_or_default(), &records, self.mpfr_only)?;
+        let Batch { done, failures } = engine.check(
+            &cases,
+            &earlier.unwrap_or_default(),
+            &records,
+            Means { mpfr_only: self.mpfr_only, pairs: self.pairs },
+        )?;
         let (findings, verdicts): (Vec<Finding>, Vec<Option<Checked>>) = done.into_iter().unzip();
         let notes: Vec<String> =
             [report::verdict_totals(&findings)].into_iter().chain(failure::note(&failures)).collect();

@@ -6,16 +6,23 @@ use crate::check::{Figure, Verdict};
 use crate::error::{Error, Result};
 use crate::float::Metric;
 use crate::record::Witness;
-use crate::record::{Figures, Record};
+use crate::record::{Figures, Method, Record};
 use crate::search::{Budget, Effort};
 use crate::store::Earlier;
 use crate::subject::Subject;
 use crate::sweep::Goal;
 use crate::sweep::Limit;
 
-fn job(subject: &Subject, bound: &Bound, mpfr_only: bool) -> Job {
-    Job { domain: bound.domain.clone(), mpfr_only, ..Job::new(subject.clone()) }
+/// How a check measures.
+#[derive(Clone, Copy, Default)]
+pub struct Means {
+    pub mpfr_only: bool,
+    /// The most pairs of a domain that is swept, and not searched. The default depends on the device.
+    pub pairs: Option<u64>,
 }
+
+/// That default where MPFR sees every output.
+const PAIRS_FOR_MPFR: u64 = 1 << 22;
 
 /// Whether a record has the figures of a pass with this goal. On a plateau its maximum may be just below a limit that
 /// another input exceeds.
@@ -27,12 +34,20 @@ fn answers(record: &Record, goal: &Goal) -> bool {
 }
 
 impl Engine {
+    fn job_for(&self, subject: &Subject, bound: &Bound, Means { mpfr_only, pairs }: Means) -> Result<Job> {
+        let usual = if mpfr_only { PAIRS_FOR_MPFR } else { self.device()?.platform().backend.check_pairs() };
+        let is_box = subject.arity() == 2
+            && subject.integer().is_none()
+            && bound.domain.size(subject.dtypes.input) <= u128::from(pairs.unwrap_or(usual));
+        Ok(Job { domain: bound.domain.clone(), mpfr_only, is_box, ..Job::new(subject.clone()) })
+    }
+
     /// Refuses cases that cannot run, and `earlier` runs of which none is on the platform of any case.
     pub(crate) fn admit_cases(&self, cases: &[Case], earlier: Option<&Earlier>) -> Result<()> {
         let mut platforms = Vec::new();
         for case in cases {
             if let Case::Measured(subject, bound) = case {
-                let job = job(subject, bound, false);
+                let job = self.job_for(subject, bound, Means::default())?;
                 platforms.push(self.identify(&job)?.0.platform);
                 self.try_out(&job)?;
             }
@@ -53,19 +68,24 @@ impl Engine {
         cases: &[Case],
         earlier: &Earlier,
         beside: &[Record],
-        mpfr_only: bool,
+        means: Means,
     ) -> Result<Batch<(Finding, Option<Checked>)>> {
         let samples = self.device()?.platform().backend.check_samples();
         let work = |case: &Case| match case {
-            Case::Measured(subject, bound) if subject.arity() == 1 => bound.domain.x().count_in(subject.dtypes.input),
-            Case::Measured(..) => samples,
+            Case::Measured(subject, bound) => match self.job_for(subject, bound, means) {
+                Ok(job) if job.method() != Method::Search => job.work(1),
+                _ => samples,
+            },
             Case::Skipped(..) => 0,
         };
-        let results =
-            self.each(cases, (cases.iter().map(work).sum(), self.overlap()), Case::title, |case| match case {
+        let results = self.each(
+            cases,
+            (cases.iter().map(work).fold(0, u64::saturating_add), self.overlap()),
+            Case::title,
+            |case| match case {
                 Case::Skipped(.., reason) => Ok((Finding::not_measured(case, reason), None)),
                 Case::Measured(subject, bound) => {
-                    let measurement = Measurement::new(self, job(subject, bound, mpfr_only))?;
+                    let measurement = Measurement::new(self, self.job_for(subject, bound, means)?)?;
                     let mut finding = match (bound.row.figure, &bound.limit) {
                         (Some(figure), Some(Limit::Number(limit))) => {
                             measurement.figure(bound, (figure, *limit), earlier)?
@@ -86,7 +106,8 @@ impl Engine {
                     });
                     Ok((finding, checked))
                 }
-            });
+            },
+        );
         let mut batch = Batch::default();
         for (case, result) in cases.iter().zip(results) {
             let finding = batch.sift(&case.title(), result);
@@ -100,25 +121,49 @@ impl Measurement<'_> {
     /// The stamps of those records of this subject, on any inputs, whose outputs the code gives now.
     fn stamps_among(&self, records: &[Record]) -> Result<Vec<String>> {
         let mut stamps = Vec::new();
-        for record in records.iter().filter(|record| record.identity.has_subject_of(&self.identity)) {
-            let job =
-                Job { domain: record.identity.domain(), is_box: record.is_box(), ..Job::new(self.job.subject.clone()) };
-            let is_reproduced = match record.identity == self.identity {
-                true => self.is_reproduced_by(record)?,
-                false => Measurement::new(self.engine, job)?.is_reproduced_by(record)?,
-            };
-            stamps.extend(is_reproduced.then(|| record.stamp()));
+        for record in records {
+            stamps.extend(self.gives_again(record)?.then(|| record.stamp()));
         }
         stamps.sort();
         stamps.dedup();
         Ok(stamps)
     }
 
+    /// Whether a record is of this subject, on any inputs, and the code gives its outputs now.
+    fn gives_again(&self, record: &Record) -> Result<bool> {
+        if record.identity == self.identity {
+            return self.is_reproduced_by(record);
+        } else if !record.identity.has_subject_of(&self.identity) {
+            return Ok(false);
+        }
+        let job =
+            Job { domain: record.identity.domain(), is_box: record.is_box(), ..Job::new(self.job.subject.clone()) };
+        Measurement::new(self.engine, job)?.is_reproduced_by(record)
+    }
+
+    /// The parts of a bound's domain on which stored boxes prove it, in words.
+    fn proved_parts(&self, bound: &Bound, earlier: &Earlier) -> Result<Vec<String>> {
+        let (dtype, mut parts) = (self.identity.dtypes.input, Vec::new());
+        for record in earlier.records.iter().filter(|record| record.is_box()) {
+            if !self.gives_again(record)? {
+                continue;
+            }
+            let part =
+                Bound { domain: bound.domain.intersect(&record.identity.domain()).fitted(dtype), ..bound.clone() };
+            if !part.domain.is_empty() && part.ruling_from(record).is_some_and(|ruling| ruling.verdict == Verdict::Ok) {
+                parts.push(format!("a stored box proves it on {}", part.domain.text(dtype)));
+            }
+        }
+        Ok(parts)
+    }
+
     /// The finding for a bound on an error.
     fn error(&self, bound: &Bound, earlier: &Earlier, samples: u64) -> Result<Finding> {
         let evidence = self.evidence(bound, earlier, samples)?;
         let mut finding = Finding::new(self.identity.function_and_dtypes(), bound, &evidence);
-        if finding.verdict == Some(Verdict::Broken) {
+        if finding.verdict == Some(Verdict::NotRefuted) {
+            finding.note = [vec![finding.note], self.proved_parts(bound, earlier)?].concat().join("; ");
+        } else if finding.verdict == Some(Verdict::Broken) && self.job.subject.arity() == 1 {
             finding.breaches =
                 evidence.breaches(bound, self.rules(Metric::Ulp), |goal| Ok(self.sweep(goal)?.figures))?;
         }
@@ -142,8 +187,10 @@ impl Measurement<'_> {
         let starts = earlier.points(&self.identity.function, self.identity.dtypes);
         let mut effort = Effort { budget: Budget::Samples(samples), seed: 0, starts, keeps_specials_apart: false };
         Evidence::gather(bound, self.rules(Metric::Ulp), &self.reference, |goal| {
-            if self.job.subject.arity() == 1 {
+            if self.job.method() != Method::Search {
                 return self.stored_or_swept(goal, earlier);
+            } else if let Some(figures) = self.stored(goal, earlier)? {
+                return Ok(figures);
             }
             // A later pass starts from all that this one found.
             let (figures, _) = self.search(goal.rules, &effort)?;
@@ -152,14 +199,21 @@ impl Measurement<'_> {
         })
     }
 
-    fn stored_or_swept(&self, goal: &Goal, earlier: &Earlier) -> Result<Figures> {
+    fn stored(&self, goal: &Goal, earlier: &Earlier) -> Result<Option<Figures>> {
         for record in earlier.records.iter().filter(|record| record.identity == self.identity && answers(record, goal))
         {
             if self.is_reproduced_by(record)? {
-                self.engine.advance(self.job.work(1))?;
-                return Ok(record.figures.clone());
+                return Ok(Some(record.figures.clone()));
             }
         }
-        Ok(self.sweep(goal)?.figures)
+        Ok(None)
+    }
+
+    fn stored_or_swept(&self, goal: &Goal, earlier: &Earlier) -> Result<Figures> {
+        match self.stored(goal, earlier)? {
+            Some(figures) => self.engine.advance(self.job.work(1)).map(|()| figures),
+            None if self.job.sweeps_pairs() => Ok(self.box_figures(goal)?.0),
+            None => Ok(self.sweep(goal)?.figures),
+        }
     }
 }

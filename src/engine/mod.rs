@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use batch::{Batch, Failure};
+pub use check::Means;
 pub use job::Job;
 pub use measure::Measurement;
 

@@ -42,7 +42,14 @@ impl<'a> Heat<'a> {
         (self.map.max_ulp[place], self.map.misrounded[place])
     }
 
-    /// How dark an error is, from 0 for the least of a cell to 1 for the largest.
+    /// All of them, column by column.
+    pub fn cells(&self) -> impl Iterator<Item = (Option<f64>, u64)> {
+        (0..self.sides[0].len())
+            .flat_map(|column| (0..self.sides[1].len()).map(move |row| (column, row)))
+            .map(|(column, row)| self.cell(column, row))
+    }
+
+    /// How strong the shade of an error is, from 0 for the least of a cell to 1 for the largest.
     pub fn shade(&self, error: f64) -> f64 {
         let height = if self.span[1] > LINEAR_UP_TO { f64::ln_1p } else { |error| error };
         let [least, largest] = self.span.map(height);
@@ -52,7 +59,7 @@ impl<'a> Heat<'a> {
     pub fn key(&self) -> String {
         let ([least, largest], scale) =
             (self.span.map(rounded_up), if self.span[1] > LINEAR_UP_TO { ", on a log scale" } else { "" });
-        format!("{MAP_HEADING}x and y, from {least} in the lightest cell to {largest} in the darkest{scale}.")
+        format!("{MAP_HEADING}x and y, from {least} in the faintest cell to {largest} in the strongest{scale}.")
     }
 
     pub fn text(&self) -> String {

@@ -170,10 +170,10 @@ impl Earlier {
             ])
     }
 
-    /// The witnesses of every search of `function` in these formats.
+    /// The witnesses of every search and box of `function` in these formats.
     pub fn points(&self, function: &str, dtypes: Dtypes) -> Vec<Point> {
         let is_of_it = |record: &&Record| record.function() == function && record.dtypes() == dtypes;
-        let searches = self.records.iter().filter(|record| !record.is_exhaustive()).filter(is_of_it);
+        let searches = self.records.iter().filter(|record| !record.identity.further_spans.is_empty()).filter(is_of_it);
         let mut points: Vec<Point> = searches.flat_map(Record::witnesses).map(|witness| witness.input.point).collect();
         let whole =
             ["max_steps_inputs", "nan_mismatch", "inf_mismatch", "zero_sign_mismatch", "first_special_mismatch"];

@@ -461,3 +461,17 @@ test("a map has both toolkits, and the bound above them", async () => {
   const clip = { x: x - 10, y: y - 4, width: width + 20, height: height + 8 };
   if (process.env.PICTURE) await page.screenshot({ path: process.env.PICTURE, clip });
 });
+
+test("a box has a heat map, whose strongest cell holds the worst pair", async () => {
+  const wrong = "x * y * (x == -1.5f && y == 1.25f ? 1.25f : 1)";
+  ulpmap("sweep", "--on", "host", "--expr", wrong, "--ref", "x*y", "--label", "spike", "--range", "x=-1.5001:-1.499", "--range", "y=1.2499:1.2501", "--out", "box");
+  const page = await open(report("box.html", ["box"]));
+  await page.getByRole("link", { name: /^spike/ }).click();
+  await page.locator('.cell[opacity="1"]').hover();
+  const reading = await page.locator(".reading").innerText();
+  const [x0, x1, y0, y1] = (reading.match(/-?1\.\d+/g) ?? []).map(Number);
+  assert.ok(x0 <= -1.5 && -1.5 <= x1 && y0 <= 1.25 && 1.25 <= y1, reading);
+  assert.match(reading, /max 3\.94e6 ulp, 1 misrounded/);
+  await page.locator(".heat > svg").press("ArrowRight");
+  assert.match(await page.locator(".reading").innerText(), /max 0\.\d+ ulp, 0 misrounded/);
+});

@@ -178,3 +178,10 @@ def test_the_examples_of_the_manual_run():
         runnable = [block for block in blocks if "torch" not in block]
         assert blocks
         exec("\n".join(runnable), {})
+
+
+def test_a_function_of_two_arguments_is_swept_on_a_box():
+    result = ulpmap.sweep(np.multiply, "x * y", dtype="f16", range={"x": (1, 2), "y": (-3, -2)})
+    assert (result.inputs, result.misrounded, result.max_ulp) == (1025 * 513, 0, 0.5)
+    assert 1 <= result.worst_input <= 2 and -3 <= result.worst_input_2 <= -2
+    assert "<svg" in result._repr_html_()

@@ -292,6 +292,25 @@ fn a_search_ends_with_the_box_around_its_worst_point() {
 }
 
 #[test]
+fn a_check_sweeps_a_small_domain_and_names_the_boxes_that_prove_a_part_of_a_large_one() {
+    let scratch = Scratch::new();
+    let code = "--on host --expr 'x * y * (x == 1.0009765625f && y == 3.0001220703125f ? 1.25f : 1)' --ref 'x*y'";
+    let check = |options: &str, status| scratch.rows(&format!("check {code} --ulp 0.6 {options}"), status).remove(0);
+    let (clean, faulty) = ("--range x=1:1.001 --range y=2:2.001", "--range x=1:1.001 --range y=3:3.001");
+    assert_eq!(check(clean, 0)["verdict"], "ok");
+    assert_eq!(check(&format!("{clean} --pairs 1e6"), 0)["verdict"], "not refuted");
+    assert_eq!(check(faulty, 1)["worst_input_2"], "0x40400200");
+
+    scratch.rows(&format!("sweep {code} {clean} --out run"), 0);
+    assert_eq!(check(&format!("{clean} --pairs 0 --records run"), 0)["verdict"], "ok");
+    let wide = check("--range x=0.5:4 --range y=2.0005:4 --records run", 0);
+    assert_eq!(wide["verdict"], "not refuted");
+    assert!(wide["note"].ends_with("proves it on x=0x3f800000:0x3f8020c4;y=0x40000832:0x40001062"), "{wide:?}");
+    scratch.rows(&format!("sweep {code} {faulty} --out run"), 0);
+    assert_eq!(check("--range 0.5:4 --records run", 1)["verdict"], "broken");
+}
+
+#[test]
 fn a_box_that_cannot_be_swept_is_refused() {
     let scratch = Scratch::new();
     scratch.refuses("sweep powf --on host", 2, &["1.8e19 pairs take about", "years", "--range y=", "powf(x,3)"]);

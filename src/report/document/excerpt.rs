@@ -11,6 +11,7 @@ use super::maps::{Heights, errors, shares};
 use crate::record::Record;
 use crate::report::binades::{FIELDS, edge, shown};
 use crate::report::names::title;
+use crate::report::plot;
 use crate::report::terminal::{LINEAR_UP_TO, MAP_HEADING};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -21,17 +22,16 @@ const FONT: (&str, u32) = ("sans-serif", 15);
 const GRID: RGBColor = RGBColor(226, 230, 234);
 const LINE: RGBColor = RGBColor(0, 0x72, 0xb2);
 
-/// Part of a page: `text`, and the error map of each sweep of one argument.
+/// Part of a page: `text`, and the error map of each sweep.
 pub fn excerpt(text: &str, records: &[Record]) -> String {
     // The map that is drawn takes the place of the one in text.
     let text = text.split(MAP_HEADING).next().unwrap_or_default().trim_end();
-    let has_map = |record: &&Record| record.is_exhaustive() && record.identity.further_spans.is_empty();
     let figures = html! {
         pre { (text) }
-        @for record in records.iter().filter(has_map) {
+        @for record in records.iter().filter(|record| record.is_exhaustive()) {
             figure style="margin:0;max-width:1000px;overflow-x:auto;background:#fff;color:#000" {
                 figcaption { (title(&record.identity)) }
-                (PreEscaped(error_map(record)))
+                (PreEscaped(if record.is_box() { plot(record).unwrap_or_default() } else { error_map(record) }))
             }
         }
     };

@@ -8,7 +8,7 @@ const STYLE: [&str; 3] =
     [include_str!("page/page.css"), include_str!("page/tables.css"), include_str!("page/maps.css")];
 
 /// The files share one scope, and the last starts the page.
-const SCRIPT: [&str; 18] = [
+const SCRIPT: [&str; 19] = [
     include_str!("page/data.js"),
     include_str!("page/elements.js"),
     include_str!("page/state.js"),
@@ -22,6 +22,7 @@ const SCRIPT: [&str; 18] = [
     include_str!("page/zoom.js"),
     include_str!("page/legend.js"),
     include_str!("page/binades.js"),
+    include_str!("page/heat.js"),
     include_str!("page/function.js"),
     include_str!("page/changes.js"),
     include_str!("page/formats.js"),

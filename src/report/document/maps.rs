@@ -1,14 +1,15 @@
-//! What the page draws: errors and bounds by sign and binade of x.
+//! What the page draws: errors and bounds by sign and binade of x, and the heat map of a box.
 
 use serde::Serialize;
 
 use crate::check::Bound;
 use crate::compare::{Claim, Sample, Task};
-use crate::float::{Inputs, Metric, ROWS, Rounding, Span};
+use crate::float::{Bits, Inputs, Metric, ROWS, Rounding, Span};
 use crate::record::{Identity, MapRow, Record};
 use crate::report::binades::shown;
+use crate::report::heat::Heat;
 use crate::report::names::in_numbers;
-use crate::report::rounded_up;
+use crate::report::{grouped, rounded_up};
 
 /// A text for each row of the error map, which is empty where there is none. It is written with spaces between, and
 /// with `text*count` for a text that repeats.
@@ -17,7 +18,12 @@ pub struct Series(String);
 
 impl Series {
     fn of(text: impl Fn(usize) -> Option<String>) -> Self {
-        let texts: Vec<String> = (0..ROWS).map(|row| text(row).unwrap_or_default()).collect();
+        Self::of_each((0..ROWS).map(text))
+    }
+
+    /// The same for the cells of a heat map.
+    fn of_each(texts: impl Iterator<Item = Option<String>>) -> Self {
+        let texts: Vec<String> = texts.map(Option::unwrap_or_default).collect();
         let word =
             |same: &[String]| if same.len() == 1 { same[0].clone() } else { format!("{}*{}", same[0], same.len()) };
         Self(texts.chunk_by(|a, b| a == b).map(word).collect::<Vec<_>>().join(" "))
@@ -35,12 +41,33 @@ pub enum Map {
         /// The first exponent field that is worth showing, and that after the last.
         shown: [usize; 2],
     },
+    /// Its cells come column by column, in the order of their values.
+    Heat {
+        key: String,
+        /// The least and the greatest value of each column, and of each row.
+        sides: [Vec<[String; 2]>; 2],
+        ulps: Series,
+        /// In percent.
+        shades: Series,
+        misrounded: Series,
+    },
 }
 
 impl Map {
-    /// A box or a search has no map by binade.
+    /// A search has none.
     pub fn of(record: &Record) -> Option<Self> {
-        if record.census().map.is_empty() {
+        if let Some(heat) = Heat::of(record) {
+            let numbers = |ends: &[Bits; 2]| ends.map(|bits| format!("{:?}", bits.value()));
+            return Some(Self::Heat {
+                key: heat.key(),
+                sides: heat.sides.each_ref().map(|side| side.iter().map(numbers).collect()),
+                ulps: Series::of_each(heat.cells().map(|(error, _)| error.map(rounded_up))),
+                shades: Series::of_each(
+                    heat.cells().map(|(error, _)| Some(format!("{:.0}", 100.0 * heat.shade(error?)))),
+                ),
+                misrounded: Series::of_each(heat.cells().map(|(_, count)| Some(grouped(count)))),
+            });
+        } else if record.census().map.is_empty() {
             return None;
         }
         let (errors, shares, fields) = (errors(record), shares(record), shown([record].into_iter()));

@@ -5,10 +5,11 @@
  * @typedef {{ text: string, value: number | null, least?: string }} Cell
  * @typedef {{ id: string, label: string, platform: string, folder: string, totals: string }} Run
  * @typedef {{ kind: "binades", ulps: string, percent: string, shown: [number, number] }} BinadeMap
+ * @typedef {{ kind: "heat", key: string, sides: [string, string][][], ulps: string, shades: string, misrounded: string }} HeatMap
  * @typedef {object} Figures
  * @property {Record<string, Cell | undefined>} cells
  * @property {boolean} open Whether they are lower bounds.
- * @property {BinadeMap | null} map
+ * @property {BinadeMap | HeatMap | null} map
  * @property {[string, Cell][]} histogram
  * @property {string[]} remarks
  * @typedef {{ text: string, rows: number[] }} Gap

@@ -11,6 +11,8 @@ function drawMaps(topic) {
   switch (kinds.size === 1 && [...kinds][0]) {
     case "binades":
       return html("section", { id: "map" }, html("h3", {}, "Error map"), ...binadeMap(topic));
+    case "heat":
+      return html("section", { id: "map" }, html("h3", {}, "Heat map"), groupsOf(topic).map(heatMap));
     default:
       return null;
   }
