@@ -25,6 +25,7 @@ constexpr u32 MARK_STEPS = 3;
 constexpr u32 MARK_ERROR = 4;
 constexpr double ROOM = 1.01;
 constexpr double MAX_DOUBT = 3.814697265625e-6;
+constexpr double MAX_BLUR = 0.00067138671875;
 constexpr double LEBESGUE = 3.35;
 constexpr double WEIGHT = 81.0;
 constexpr double GRAIN = 1.862645149230957e-9;

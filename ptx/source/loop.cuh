@@ -8,11 +8,16 @@ namespace ulpmap {
 // The twins of src/float/digest.rs.
 __device__ inline u32 canonical(u32 bits) { return isnan(__uint_as_float(bits)) ? 0x7fffffffu : bits; }
 
-__device__ inline u64 digest(u32 input, u32 output) {
-  u32 mixed = (output ^ input * 0x9e3779b9u) * 0xbb67ae85u;
+constexpr u32 SCATTER = 0x9e3779b9u;
+
+// `scattered` is the input times SCATTER.
+__device__ inline u64 digest_of(u32 scattered, u32 output) {
+  u32 mixed = (output ^ scattered) * 0xbb67ae85u;
   mixed ^= mixed >> 15;
   return (u64)mixed * mixed;
 }
+
+__device__ inline u64 digest(u32 input, u32 output) { return digest_of(input * SCATTER, output); }
 
 __device__ inline float argument(const Arguments& with, int place, u32 input) {
   return __uint_as_float((input & with.masks[place]) | with.constants[place]);

@@ -26,6 +26,15 @@ __device__ inline void enqueue(const Pairs& pairs, u64 slot, u32 patch, u32 colu
   if (slot < pairs.room) *(uint4*)(pairs.queue + slot) = {patch, column, row, output};
 }
 
+// Keeps the compiler from taking a value apart, which would cost an instruction for each output.
+__device__ inline u32 opaque(u32 value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// In grains, the error from which an output has so many steps.
+__device__ inline u32 least_error(u32 steps) { return (steps << 29) - (1u << 28); }
+
 // One tile. `produce(column, row, x, y)` gives the bits of an output.
 template <class Produce>
 __device__ __forceinline__ Sifted skim_tile(const Pairs& pairs, const PatchPlan& patch, u32 index, u32 tile, Produce produce) {
@@ -35,34 +44,37 @@ __device__ __forceinline__ Sifted skim_tile(const Pairs& pairs, const PatchPlan&
   const Quintic quintic = pairs.quintics[patch.tile + tile];
   const auto& c = quintic.coefficients;
   const u32 y = patch.y + row, margin = min(quintic.margin, MAX_MARGIN), clear = quintic.margin > MAX_MARGIN ? ~0u : margin << 5;
-  // No error that is below `bar` grains reaches the floor.
-  const u32 bar = __double2uint_rd(__fma_rd(pairs.floor, 1 / GRAIN, -(double)margin));
+  const u32 shifted_margin = opaque(margin << 4);
   const double step = __hiloint2double((1024 - 31 + __clz(patch.length)) << 20, 0);
-  u32 wanted = min(patch.steps, 3), sum = 0, squares = 0;
+  // No error below `by_floor` grains reaches the floor, and none below `by_steps` has steps that are wanted, or more than two.
+  const u32 by_floor = __double2uint_rd(__fma_rd(pairs.floor, 1 / GRAIN, -(double)margin));
+  u32 by_steps = patch.steps ? least_error(min(patch.steps, 3)) : 0, sum = 0, squares = 0;
   int furthest = -1;
   double t = -1;
 #pragma unroll 1
   for (u32 column = start; column < start + patch.length; column += GROUP) {
+    const u32 scattered = opaque((patch.x + column + y * ROW_KEY) * SCATTER);
     u64 digests = found.digest;
-    u32 outputs[GROUP], most = 0, more = sum, more_squares = squares, largest = 0, crossed = 0, clearance = ~0u;
+    u32 outputs[GROUP], all_steps = 0, more = sum, more_squares = squares, largest = 0, crossed = 0, clearance = ~0u;
 #pragma unroll
     for (u32 j = 0; j < GROUP; ++j, t = __dadd_rn(t, step)) {
-      const u32 x = patch.x + column + j, output = outputs[j] = produce(column + j, row, x, y);
-      // A NaN needs no canonical form, since it is more than two steps off.
-      digests += digest(x + y * ROW_KEY, output);
+      const u32 output = outputs[j] = produce(column + j, row, patch.x + column + j, y);
+      // A NaN needs no canonical form, since it is many steps off.
+      digests += digest_of(scattered + j * SCATTER, output);
       const double v = __fma_rn(__fma_rn(__fma_rn(__fma_rn(__fma_rn(c[5], t, c[4]), t, c[3]), t, c[2]), t, c[1]), t, c[0]);
       const u32 low = __double2loint(v), steps = __usad(output, __float_as_uint(__double2float_rn(v)), 0);
-      most = max(most, steps), more += steps, more_squares += steps * steps;
+      all_steps |= steps, more += steps, more_squares += steps * steps;
       largest = max(largest, (u32)abs((int)((output << 29) - low)));
       crossed |= output ^ __double2hiint(v) << 3;
-      clearance = min(clearance, (low << 4) + (margin << 4));
+      clearance = min(clearance, (low << 4) + shifted_margin);
     }
-    const bool is_clear = !(crossed & MIN_NORMAL) & (clearance > clear);
-    if (is_clear & (most < wanted) & (largest < bar)) {
+    // Within three steps, an error is below 4 ulp, and `largest` is the largest.
+    const bool is_clear = (all_steps <= 3) & !(crossed & MIN_NORMAL) & (clearance > clear);
+    if (is_clear & (largest < min(by_floor, by_steps))) {
       found.digest = digests, sum = more, squares = more_squares, furthest = max(furthest, (int)largest);
     } else {
       // The rest of the tile comes after this group, and so is wanted only for more steps.
-      if (is_clear && most <= 2) wanted = max(wanted, most + 1);
+      if (is_clear) by_steps = max(by_steps, least_error(min(((largest + (1u << 28)) >> 29) + 1, 3)));
       const u64 slot = reserve(pairs, GROUP);
 #pragma unroll
       for (u32 j = 0; j < GROUP; ++j) enqueue(pairs, slot + j, index, column + j, row, outputs[j]);

@@ -58,7 +58,7 @@ __device__ __forceinline__ void look(Shared& shared, const Rules rules, const En
   const bool is_above = lo > question.most || (is_told_by_v && size > question.most);
   const bool is_within = hi <= question.least || (is_told_by_v && (size < question.least || difference == 0)) ||
                          (question.spares_right && !found.steps);
-  const bool is_blurred = rules.metric == METRIC_ULP && __dmul_rn(radius, per_ulp) > fmax(0x1p-12, __dmul_rn(size, 0x1p-22));
+  const bool is_blurred = rules.metric == METRIC_ULP && __dmul_rn(radius, per_ulp) > fmax(MAX_BLUR, __dmul_rn(size, 0x1p-22));
   if (is_blurred || !(is_above || is_within)) return flag(sink, flagged, input, output, true, 0, 0);
   if ((is_above || question.lists_any) && hi > question.floor) flag(sink, flagged, input, output, false, lo, hi);
   ++seen.scored, seen.above += is_above;

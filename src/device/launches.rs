@@ -187,6 +187,7 @@ pub fn header() -> String {
     let reals = [
         ("ROOM", ROOM),
         ("MAX_DOUBT", MAX_DOUBT),
+        ("MAX_BLUR", super::survey::MAX_BLUR),
         ("LEBESGUE", quintic::LEBESGUE),
         ("WEIGHT", quintic::WEIGHT),
         ("GRAIN", quintic::GRAIN),

@@ -13,6 +13,9 @@ pub const MISMATCHED: f64 = f64::MAX;
 /// Errors are summed as integers, so that no order of work changes a sum. There is one for each sign and each eight
 /// binades of the error.
 pub const SUMS: usize = 70;
+/// The widest radius in ulps of an error that goes into a mean without MPFR, unless it is below 2^-22 of that error. The
+/// two are 11/16 and 4/16 of a mean's tolerance, which leaves room for the rounding to a [`quantum`].
+pub const MAX_BLUR: f64 = 11.0 * pow2(-14);
 
 shared! {
     /// What is asked about the outputs of one block.
@@ -152,7 +155,7 @@ pub struct Look {
     /// Whether it belongs in a list, with this `error`.
     pub is_listed: bool,
     pub error: Bracket,
-    /// y - f in ulps, to 2^-12 or 2^-22 of itself. In any other metric it is zero.
+    /// y - f in ulps, to [`MAX_BLUR`] or 2^-22 of itself. In any other metric it is zero.
     pub signed: f64,
     pub lowest: [f64; 3],
     pub highest: [f64; 3],
@@ -174,7 +177,7 @@ impl Look {
         let is_within = (error.hi <= question.least)
             | (is_told_by_v & ((signed.abs() < question.least) | (difference == 0.0)))
             | (question.spares_right & (comparison.output == comparison.rounded));
-        let is_blurred = (rules.metric == Metric::Ulp) & (radius * per_ulp > pow2(-12).max(signed.abs() * pow2(-22)));
+        let is_blurred = (rules.metric == Metric::Ulp) & (radius * per_ulp > MAX_BLUR.max(signed.abs() * pow2(-22)));
         let is_mismatch = comparison.is(Mismatch::Nan) | comparison.is(Mismatch::Infinity);
         let listed = if is_mismatch { Bracket::exactly(MISMATCHED) } else { error };
 

@@ -212,7 +212,11 @@ impl Measurement<'_> {
     fn stored_or_swept(&self, goal: &Goal, earlier: &Earlier) -> Result<Figures> {
         match self.stored(goal, earlier)? {
             Some(figures) => self.engine.advance(self.job.work(1)).map(|()| figures),
-            None if self.job.sweeps_pairs() => Ok(self.box_figures(goal)?.0),
+            // A pass that goes by the limit has MPFR look at each pair that just attains it, such as every tie.
+            None if self.job.sweeps_pairs() => match self.box_figures(&goal.rules.into())? {
+                (figures, _) if goal.is_decided_by(&figures) => Ok(figures),
+                _ => Ok(self.box_figures(goal)?.0),
+            },
             None => Ok(self.sweep(goal)?.figures),
         }
     }

@@ -101,7 +101,7 @@ impl Shards {
             (1..=count).filter(is_missing).take(SHOWN).map(|index| format!("{index}/{count}")).collect();
         let more = match count as usize - paths.len() {
             0 => return Ok(()),
-            ..=SHOWN => String::new(),
+            1..=SHOWN => String::new(),
             all => format!(" and {} more", all - SHOWN),
         };
         let mut strays = all.iter().filter(|other| other.function() == self.function()).flat_map(|other| &other.0);

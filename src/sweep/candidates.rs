@@ -74,7 +74,8 @@ impl<K: Key> Candidates<K> {
     /// The upper bound below which an input is of no interest, or may be set aside.
     pub fn bar(&self, judge: Judge) -> f64 {
         let ceiling = judge.goal.ceiling();
-        let by_cut = |cut: f64| (cut + self.tolerance(judge)).min(if cut > ceiling { f64::INFINITY } else { ceiling });
+        let by_cut =
+            |cut: f64| (cut + self.tolerance(judge)).min(if cut > ceiling { f64::INFINITY } else { ceiling.next_up() });
         self.cut.map_or(f64::NEG_INFINITY, by_cut).max(self.threshold(judge))
     }
 

@@ -1,7 +1,8 @@
 //! What a sweep maximises: an error, or its ratio to a limit that depends on x.
 
 use crate::exact::{Bracket, Expr, Interval, Value, precisions};
-use crate::float::{Metric, Rules, Span};
+use crate::float::{Metric, Rounding, Rules, Span, pow2};
+use crate::record::Figures;
 
 /// The most error that a bound allows.
 #[derive(Clone, Debug)]
@@ -75,6 +76,18 @@ impl Goal {
     /// Whether the goal is the plain error in ulps, which a record and its error map have.
     pub fn has_map(&self) -> bool {
         self.rules.metric == Metric::Ulp && !self.rules.smaller_gap && !self.is_ratio()
+    }
+
+    /// Whether the figures of a pass that did not know the limit show on which side of it the maximum is. On a plateau
+    /// they may not, unless every output is correctly rounded, and so within half an ulp, or one.
+    pub fn is_decided_by(&self, figures: &Figures) -> bool {
+        let Some(most) = figures.maximum.filter(|most| most.plateau) else { return true };
+        let is_nearest = matches!(self.rules.rounding, Rounding::Nearest | Rounding::Away);
+        let mut ceiling = most.value + pow2(-20) * most.value.max(self.unit());
+        if self.rules.metric == Metric::Ulp && figures.census().misrounded == 0 {
+            ceiling = ceiling.min(if is_nearest { 0.5 } else { 1.0 });
+        }
+        most.value > self.ceiling() || ceiling <= self.ceiling()
     }
 
     /// The value that the maximum will be compared with.

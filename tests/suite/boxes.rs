@@ -311,6 +311,19 @@ fn a_check_sweeps_a_small_domain_and_names_the_boxes_that_prove_a_part_of_a_larg
 }
 
 #[test]
+fn a_bound_that_ties_attain_holds_on_a_box_unless_one_output_is_just_beyond_it() {
+    let scratch = Scratch::new();
+    let verdict = |expression: &str, status| {
+        let line = format!(
+            "check --on host --expr '{expression}' --ref x+y --ulp 0.5 --range x=1:1.01 --range y=1:1.0001,2^-24:0x33800001"
+        );
+        scratch.rows(&line, status).remove(0)["verdict"].clone()
+    };
+    assert_eq!(verdict("x + y", 0), "ok");
+    assert_eq!(verdict("x == 1.0078125f && y == 0x1.000002p-24f ? x : x + y", 1), "broken");
+}
+
+#[test]
 fn a_box_that_cannot_be_swept_is_refused() {
     let scratch = Scratch::new();
     scratch.refuses("sweep powf --on host", 2, &["1.8e19 pairs take about", "years", "--range y=", "powf(x,3)"]);

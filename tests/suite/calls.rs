@@ -168,7 +168,11 @@ fn a_name_of_c_is_called_as_c_declares_it() {
         scratch.refuses(&format!("eval --lib libm.so.6 --entry {entry} 1 2.5"), 2, &["integer"]);
     }
     scratch.refuses("sweep --lib libm.so.6 --entry jnf", 2, &["jnf(2, x)"]);
-    scratch.refuses("sweep --lib libm.so.6 --entry powf --ref 'x^2'", 2, &["several arguments"]);
+    scratch.refuses(
+        "sweep --lib libm.so.6 --entry powf --ref 'x^2'",
+        2,
+        &["two arguments, and needs a range for each"],
+    );
     scratch.refuses("sweep --lib libm.so.6 --entry sincosf --ref 'sin(x)'", 2, &["&out"]);
 }
 

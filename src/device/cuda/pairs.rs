@@ -139,7 +139,7 @@ impl PairScreen for GpuSubject<'_> {
     fn room(&self, patch: &Patch) -> u64 {
         let by_path = match patch.short_cut {
             ShortCut::None => self.queue_room() as u64 / 2,
-            ShortCut::Tiles { length, .. } => self.queue_room() as u64 / 8 * u64::from(length),
+            ShortCut::Tiles { length, .. } => self.queue_room() as u64 / 4 * u64::from(length),
             ShortCut::Flushed | ShortCut::Pattern(_) => 1 << 31,
         };
         match self.subject.entry() {

@@ -1,4 +1,4 @@
-//! The screen of a box on the host. `ptx/source/pairs.cuh` and `pairs.cu` are its twins.
+//! The screen of a box on the host. `ptx/source/sift.cuh` and `pairs.cu` are its twins.
 //!
 //! It works on the calling thread. Outputs that no short cut takes are judged as those of a pointwise piece are.
 

@@ -1,5 +1,5 @@
 //! The skim of a box. Over a tile of consecutive values of x, with one y, f follows the quintic through six values of
-//! its program, and integers can compare outputs with that. `ptx/source/pairs.cuh` is the twin.
+//! its program, and integers can compare outputs with that. `ptx/source/pairs.cu` and `sift.cuh` have the twins.
 //!
 //! A tile is t from -1 up to 1. The low 29 bits of a normal float's double are zero, so those of v are its distance from
 //! the float below, in **grains** of 2^-29 ulp. The next three bits count floats. So for an output in v's binade and

@@ -82,7 +82,7 @@ impl Grid {
         Self { sides: encoded(sides, dtype).map(cells), dtype }
     }
 
-    pub fn len(&self) -> usize {
+    pub fn cells(&self) -> usize {
         self.sides[0].len() * self.sides[1].len()
     }
 

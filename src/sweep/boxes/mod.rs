@@ -7,7 +7,7 @@ mod audit;
 mod layout;
 mod screened;
 
-use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -37,7 +37,7 @@ pub struct BoxTally {
 
 impl BoxTally {
     pub fn new(grid: &Grid) -> Self {
-        Self { tally: Tally::with_rows(grid.len()), parcels: 0, pairs: 0 }
+        Self { tally: Tally::with_rows(grid.cells()), parcels: 0, pairs: 0 }
     }
 }
 
@@ -96,11 +96,12 @@ impl BoxSweep<'_> {
                 return Ok(());
             }
             let [xs, ys] = self.parcels.get(parcel);
-            let added = match self.enclosure {
+            let added = catch_unwind(AssertUnwindSafe(|| match self.enclosure {
                 Some(enclosure) => self.add_screened(&shared, enclosure, [&xs, &ys]),
                 None => self.add_plainly(&shared, [&xs, &ys]),
-            };
-            added.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            }));
+            has_failed.fetch_or(!matches!(added, Ok(Ok(()))), Ordering::Relaxed);
+            added.unwrap_or_else(|panic| resume_unwind(panic))?;
             if has_failed.load(Ordering::Relaxed) || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Ok(());
             }

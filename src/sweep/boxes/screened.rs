@@ -29,7 +29,8 @@ impl BoxSweep<'_> {
                 (tally.branch(), tally.counts.worst_steps)
             };
             // The device compares bounds before they are widened, so the floor is lower by more than that.
-            let floor = part.candidates.bar(self.judge) * (1.0 - pow2(-48));
+            let slack = if self.judge.goal.rules.metric.is_discrete() { 0.0 } else { pow2(-48) };
+            let floor = part.candidates.bar(self.judge) * (1.0 - slack);
             let reach = own_reach.unwrap_or(shared.reach.load(Ordering::Relaxed));
             let (batch, taken) = self.take(&mut left, reach, floor, Counts { worst_steps, ..Counts::default() });
             let pairs: u64 = taken.iter().map(|patch| patch.area.count()).sum();
@@ -44,7 +45,7 @@ impl BoxSweep<'_> {
             if found.load > 1.0 {
                 let errors = found.summaries.iter().filter_map(|summary| summary.error);
                 let candidates = &mut shared.lock().tally.candidates;
-                errors.for_each(|error| candidates.raise(error.lo * (1.0 - pow2(-48))));
+                errors.for_each(|error| candidates.raise(error.lo * (1.0 - slack)));
                 left.extend(taken.into_iter().rev());
                 continue;
             }
