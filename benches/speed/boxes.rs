@@ -19,6 +19,9 @@ const CORNERS: [(&str, [u32; 2]); 4] = [
     ("x/y", [0x3f80_0000, 0x3f80_0000]),
 ];
 
+/// Of so many shards of all pairs, one takes a GPU some seconds.
+const SHARDS: u32 = 50_000_000;
+
 /// A subject, and the bits at which its box starts.
 struct Case {
     subject: Subject,
@@ -83,6 +86,15 @@ fn on_the_gpu(options: &Options, cases: &[Case]) -> Result<()> {
     };
     let rows = lines.map(|line| (line.to_owned(), vec![seconds(line, "f16"), seconds(line, "bf16")]));
     table("all 2^32 pairs, whole process", &["f16", "bf16"], &rows);
+
+    let mut random = fastrand::Rng::with_seed(options.seed);
+    let row = |shard: u32| {
+        let seconds =
+            options.run(1, &["sweep", "powf", "--range", "all", "--shard", &format!("{shard}/{SHARDS}")], &[]);
+        (shard.to_string(), vec![seconds, seconds * f64::from(SHARDS) / 3600.0])
+    };
+    let rows: Vec<_> = (0..5).map(|_| random.u32(1..=SHARDS)).map(row).collect();
+    table(&format!("shard of {SHARDS} of all pairs of powf"), &["whole process", "hours for all"], &rows);
     Ok(())
 }
 

@@ -96,20 +96,29 @@ pub fn run(options: &Options) -> Result<()> {
     }
 
     let set: Vec<&str> = ["sweep"].into_iter().chain(names.iter().map(String::as_str)).collect();
-    let cold = [("CUDA_CACHE_DISABLE", "1")];
+    // A first run has neither the driver's cache nor ulpmap's.
     let both = |name: &str, arguments: &[&str]| {
+        let empty = tempfile::tempdir().expect("there is a temporary folder");
+        let cold = [("CUDA_CACHE_DISABLE", "1"), ("XDG_CACHE_HOME", empty.path().to_str().expect("its name is text"))];
         (name.to_owned(), vec![options.run(3, arguments, &[]), options.run(1, arguments, &cold)])
+    };
+    let on_four_cores = |_| {
+        let (mut command, folder) =
+            (Command::new("taskset"), tempfile::tempdir().expect("there is a temporary folder"));
+        process(command.args(["-c", "0-3"]).arg(&options.program).args(&set).arg("--out").arg(folder.path()))
     };
     let slowest = rows[..subjects.len()].iter().max_by(|a, b| a.1[4].total_cmp(&b.1[4])).expect("there is a subject");
     let processes = [
         ("the harness, these functions".into(), vec![process(Command::new(folder.path().join("harness")).arg("1"))]),
         both("sweep, these functions", &set),
+        ("the same on four cores".into(), vec![(0..2).map(on_four_cores).fold(f64::INFINITY, f64::min)]),
         both("sweep expf", &["sweep", "expf"]),
         both(&format!("sweep {}, the slowest", slowest.0), &["sweep", &slowest.0]),
         ("sweep, the whole catalogue".into(), vec![options.run(2, &["sweep"], &[])]),
         ("sweep --mode fast, the whole catalogue".into(), vec![options.run(2, &["sweep", "--mode", "fast"], &[])]),
+        ("check --dtype f32".into(), vec![options.run(2, &["check", "--dtype", "f32"], &[])]),
     ];
-    table("whole process", &["seconds", "without the driver's cache"], &processes);
+    table("whole process", &["seconds", "as the first run"], &processes);
     Ok(())
 }
 

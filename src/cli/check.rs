@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::setup::SetupOptions;
+use super::setup::{SetupOptions, cache};
 use super::subjects::Subjects;
 use super::{Output, Session, failure, say};
 use crate::check::{Checked, Finding, Table, Verdict, plan, within};
@@ -108,12 +108,6 @@ impl Limits {
     }
 }
 
-/// A check has no folder for results, so its checkpoints go in the user's cache.
-fn cache() -> Option<PathBuf> {
-    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ulpmap"))
-}
-
 fn pairs(text: &str) -> std::result::Result<u64, &'static str> {
     let count = text.parse().ok().filter(|count: &f64| (0.0..=1e19).contains(count));
     count.map(|count| count as u64).ok_or("write a number from 0 to 1e19, such as 1e12")
@@ -155,7 +149,8 @@ impl Check {
         }
         let earlier = self.records.as_deref().map(Earlier::read).transpose()?;
         let mut engine = self.setup.engine(&named);
-        cache().filter(|_| !Session::keeps_results()).inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
+        // A check has no folder for results.
+        cache().inspect(|cache| engine.checkpoint_in(cache, INTERVAL));
         let cases = plan(&table, &named, &self.subjects.dtypes()?, engine.device()?, self.unbounded)?;
         let cases = if self.range.is_empty() { cases } else { within(cases, &self.range.join(";"))? };
         engine.admit_cases(&cases, earlier.as_ref())?;

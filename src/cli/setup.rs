@@ -35,9 +35,18 @@ pub struct SetupOptions {
     round: Rounding,
 }
 
+/// The user's cache, unless the session is one that writes nothing unasked.
+pub fn cache() -> Option<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    (!Session::keeps_results()).then(|| cache.join("ulpmap"))
+}
+
 pub fn engine(setup: Setup) -> Engine {
     let cancelled = Session::current().cancelled.clone();
-    Engine::new(setup).with_listener(progress::listener()).within(cancelled, Session::keeps_results())
+    let mut engine = Engine::new(setup).with_listener(progress::listener()).within(cancelled, Session::keeps_results());
+    cache().inspect(|cache| engine.keep_proofs_in(&cache.join("enclosures")));
+    engine
 }
 
 impl SetupOptions {

@@ -26,7 +26,7 @@ pub use pointwise::{Code, Disc, Machine, Program, Rows, SHIFTER, Step, WIDTH, pl
 use crate::float::{Inputs, Rules, Span};
 
 /// Pieces that tile a set of inputs, in order, and the tables and the programs that they index.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Enclosure {
     pub pieces: Vec<Piece>,
     pub tables: Vec<f64>,

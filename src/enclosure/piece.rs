@@ -13,7 +13,7 @@ pub const TURNS: usize = 256;
 
 shared! {
     /// How v follows from the piece's polynomials P0, P1 and P2. C and S are the cosine and sine of a multiple of |x|.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
     pub enum Form {
         /// There is no v: every input is a close call.
         Uncovered,
@@ -44,7 +44,7 @@ shared! {
     /// - if the piece is `decisive`, f and v have the same sign, round to the same float in every direction, and lie in
     ///   the same binade, or both below 2^-126, or both from 2^128 on; and one is a midpoint between floats just if the
     ///   other is.
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
     pub struct Piece {
         pub first: u32,
         pub last: u32,

@@ -8,6 +8,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::enclosure::Enclosure;
 use crate::exact::Reference;
 use crate::float::{Inputs, Rounding};
+use crate::store::Proofs;
 
 /// How many enclosures are under way at once, so that one's serial stretches leave no core idle.
 const AT_ONCE: usize = 6;
@@ -17,9 +18,22 @@ const MAX_BYTES: usize = 128 << 20;
 /// What an enclosure is of, and the direction that it is tuned to.
 pub type Key = (Reference, Inputs, Rounding);
 
+/// Proves an enclosure, unless `proofs` has it.
+pub fn prove(
+    proofs: Option<&Proofs>,
+    (reference, inputs, rounding): &Key,
+    is_cancelled: &(dyn Fn() -> bool + Sync),
+) -> Enclosure {
+    match proofs {
+        Some(proofs) => proofs.enclosure((reference, inputs, *rounding), is_cancelled),
+        None => Enclosure::until(reference, inputs, *rounding, is_cancelled),
+    }
+}
+
 /// The enclosures of a batch. Equal references on equal inputs share one.
 pub struct Ahead {
     jobs: Vec<(Key, OnceLock<Arc<Enclosure>>)>,
+    proofs: Option<Arc<Proofs>>,
     next: AtomicUsize,
     bytes: AtomicUsize,
     /// Threads apart from rayon's usual ones, where the brief work that a GPU waits for would queue behind these.
@@ -28,7 +42,7 @@ pub struct Ahead {
 
 impl Ahead {
     /// Starts on the references in order, if the system grants the threads. It stops once the result is dropped.
-    pub fn start(keys: Vec<Key>) -> Option<Arc<Self>> {
+    pub fn start(keys: Vec<Key>, proofs: Option<Arc<Proofs>>) -> Option<Arc<Self>> {
         let mut jobs = Vec::new();
         for key in keys {
             if !jobs.iter().any(|(known, _)| *known == key) {
@@ -36,7 +50,7 @@ impl Ahead {
             }
         }
         let pool = ThreadPoolBuilder::new().build().ok()?;
-        let ahead = Arc::new(Self { jobs, next: 0.into(), bytes: 0.into(), pool });
+        let ahead = Arc::new(Self { jobs, proofs, next: 0.into(), bytes: 0.into(), pool });
         for _ in 0..AT_ONCE.min(ahead.jobs.len()) {
             let weak = Arc::downgrade(&ahead);
             let step =
@@ -56,13 +70,13 @@ impl Ahead {
     }
 
     fn finish(&self, index: usize) -> Option<Arc<Enclosure>> {
-        let ((reference, inputs, rounding), enclosure) = self.jobs.get(index)?;
-        let prove = || {
-            let proved = self.pool.install(|| Enclosure::new(reference, inputs, *rounding));
+        let (key, enclosure) = self.jobs.get(index)?;
+        let proved = || {
+            let proved = self.pool.install(|| prove(self.proofs.as_deref(), key, &|| false));
             self.bytes.fetch_add(size_of_val(&proved.pieces[..]) + size_of_val(&proved.tables[..]), Ordering::Relaxed);
             proved.into()
         };
         let has_room = self.bytes.load(Ordering::Relaxed) < MAX_BYTES;
-        if has_room { Some(enclosure.get_or_init(prove)) } else { enclosure.get() }.cloned()
+        if has_room { Some(enclosure.get_or_init(proved)) } else { enclosure.get() }.cloned()
     }
 }

@@ -1,10 +1,12 @@
 //! Measuring one job: loading its subject, and passes over its inputs.
 
 use std::cell::OnceCell;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use super::ahead::prove;
 use super::journal::Journal;
 use super::{Engine, Event, Job};
 use crate::device::{Backend, Loaded};
@@ -159,28 +161,42 @@ impl<'a> Measurement<'a> {
 
     /// The audited enclosure, unless MPFR is to see every output.
     pub fn enclosure(&self) -> Result<Option<&Enclosure>> {
-        if self.job.method() == Method::Screen && self.enclosure.get().is_none() {
-            let key = (self.reference.clone(), self.identity.spans.clone(), self.identity.rounding);
-            let engine = self.engine;
-            let enclosure = match engine.ahead.as_ref().and_then(|ahead| ahead.get(&key)) {
-                _ if !self.job.is_screened() => Enclosure::sparse(&key.0, &key.1, key.2).into(),
-                Some(proved) => proved,
-                None => Enclosure::until(&key.0, &key.1, key.2, &|| engine.is_cancelled.load(Ordering::Relaxed)).into(),
-            };
-            engine.advance(0)?;
-            audit(self.subject.screen(), &self.reference, &enclosure, self.rules(Metric::Ulp))?;
-            if self.job.is_screened() {
-                self.forecast(&enclosure)?;
-            }
-            _ = self.enclosure.set(enclosure);
-        }
+        self.with_enclosure(|_| Ok(()))?;
         Ok(self.enclosure.get().map(Arc::as_ref))
+    }
+
+    /// The result of `work` with that enclosure, once it has passed its audit. A GPU works while MPFR audits.
+    fn with_enclosure<T>(&self, work: impl FnOnce(Option<&Enclosure>) -> Result<T>) -> Result<T> {
+        if self.job.method() != Method::Screen || self.enclosure.get().is_some() {
+            return work(self.enclosure.get().map(Arc::as_ref));
+        }
+        let (key, engine) =
+            ((self.reference.clone(), self.identity.spans.clone(), self.identity.rounding), self.engine);
+        let enclosure = match engine.ahead.as_ref().and_then(|ahead| ahead.get(&key)) {
+            _ if !self.job.is_screened() => Enclosure::sparse(&key.0, &key.1, key.2).into(),
+            Some(proved) => proved,
+            None => prove(engine.proofs.as_deref(), &key, &|| engine.is_cancelled.load(Ordering::Relaxed)).into(),
+        };
+        engine.advance(0)?;
+        let rules = self.rules(Metric::Ulp);
+        let points = audit::evaluated(self.subject.screen(), &enclosure, rules)?;
+        let confirm = || audit::confirm(&points, &key.0, &enclosure, rules);
+        let work = || self.forecast(&enclosure).and_then(|()| work(Some(&enclosure)));
+        let result = match self.identity.platform.backend {
+            Backend::Host => confirm().map(|()| work())?,
+            Backend::Cuda { .. } => std::thread::scope(|scope| {
+                let (audit, result) = (scope.spawn(confirm), work());
+                audit.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|()| result)
+            })?,
+        };
+        _ = self.enclosure.set(enclosure);
+        result
     }
 
     /// Says how long the close calls will take, if a sample of the inputs shows many.
     fn forecast(&self, enclosure: &Enclosure) -> Result<()> {
         let (inputs, rules) = (self.shard.of(&self.identity.spans).count(), self.rules(Metric::Ulp));
-        let draws = (inputs / SPARSENESS).min(MAX_DRAWS);
+        let draws = if self.job.is_screened() { (inputs / SPARSENESS).min(MAX_DRAWS) } else { 0 };
         let close = enclosure.close_calls_among(draws as usize, rules);
         if close.len() < NOTEWORTHY {
             return Ok(());
@@ -212,7 +228,11 @@ impl<'a> Measurement<'a> {
     }
 
     fn sweep_after(&self, goal: &Goal, survey: &Survey) -> Result<Pass> {
-        let (inputs, enclosure, engine) = (self.shard.of(&self.identity.spans), self.enclosure()?, self.engine);
+        self.with_enclosure(|enclosure| self.pass(goal, survey, enclosure))
+    }
+
+    fn pass(&self, goal: &Goal, survey: &Survey, enclosure: Option<&Enclosure>) -> Result<Pass> {
+        let (inputs, engine) = (self.shard.of(&self.identity.spans), self.engine);
         let is_whole = goal.rules.metric == Metric::Ulp || self.job.whole_passes() == self.job.passes().len() as u64;
         let progress = |inputs| engine.advance(if is_whole { inputs } else { 0 });
         let sweep = Sweep::new(&self.subject, &self.reference, goal).reporting(&progress);

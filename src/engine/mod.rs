@@ -24,7 +24,7 @@ use self::ahead::Ahead;
 use crate::device::{Device, Place, Setup};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Record;
-use crate::store::{Checkpoints, Folder};
+use crate::store::{Checkpoints, Folder, Proofs};
 use crate::subject::Code;
 
 /// What an engine tells its listener. Work is counted in inputs, or for a search in points or milliseconds.
@@ -55,6 +55,7 @@ pub struct Engine {
     is_cancelled: Arc<AtomicBool>,
     folder: Option<Folder>,
     checkpoints: Option<Checkpoints>,
+    proofs: Option<Arc<Proofs>>,
     ahead: Option<Arc<Ahead>>,
 }
 
@@ -69,7 +70,7 @@ impl Drop for Engine {
 impl Engine {
     /// The device is opened when it is first needed. Nothing is stored, unless [`Engine::store_in`] says where.
     pub fn new(setup: Setup) -> Self {
-        let (device, is_cancelled, folder, checkpoints, ahead) = Default::default();
+        let (device, is_cancelled, folder, checkpoints, proofs, ahead) = Default::default();
         Self {
             setup,
             device,
@@ -78,6 +79,7 @@ impl Engine {
             is_cancelled,
             folder,
             checkpoints,
+            proofs,
             ahead,
         }
     }
@@ -131,6 +133,11 @@ impl Engine {
         self.checkpoints = Some(Checkpoints::new(folder, interval));
     }
 
+    /// Keeps enclosures in `folder`, and takes them from there.
+    pub(crate) fn keep_proofs_in(&mut self, folder: &Path) {
+        self.proofs = Some(Proofs::new(folder).into());
+    }
+
     /// Starts to prove the enclosures of `jobs`, so that the cores need not wait for a GPU. The host has none to spare.
     pub(crate) fn prove_ahead(&mut self, jobs: &[Job]) -> Result<()> {
         let rounding = self.setup.rounding;
@@ -139,7 +146,8 @@ impl Engine {
         };
         if self.setup.place() != Place::Host {
             let may_run = |job: &&Job| job.is_screened() && job.subject.entry().is_none_or(|entry| entry.is_in_cuda());
-            self.ahead = Ahead::start(jobs.iter().filter(may_run).map(key).collect::<Result<_>>()?);
+            self.ahead =
+                Ahead::start(jobs.iter().filter(may_run).map(key).collect::<Result<_>>()?, self.proofs.clone());
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod folder;
 mod pages;
+mod proofs;
 mod shards;
 mod tables;
 mod unfinished;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 pub use checkpoint::{Checkpoints, INTERVAL};
 pub use folder::Folder;
 pub use pages::{Page, write_page};
+pub use proofs::Proofs;
 pub use shards::{ShardBody, ShardHead, Shards, Tallies};
 pub use tables::Earlier;
 pub use unfinished::Provenance;

@@ -19,7 +19,7 @@ use crate::record::{Identity, Method, Recipe};
 /// The version of this program. Checkpoints and shards have no format, and only this version reads them.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file(&program()));
+pub static PROGRAM: LazyLock<String> = LazyLock::new(|| hash_file(&program()));
 
 /// The file that this code is in: the executable, or a module that it has loaded.
 fn program() -> String {

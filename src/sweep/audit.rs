@@ -17,6 +17,14 @@ const POINTWISE_POINTS: usize = 14;
 
 /// Checks the ends and a seeded inner point of each piece, against v, the pattern and the skim's parabola.
 pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, rules: Rules) -> Result<()> {
+    confirm(&evaluated(screen, enclosure, rules)?, reference, enclosure, rules)
+}
+
+/// An input with the index of its piece, and v and the radius there.
+pub type Evaluated = ((u32, u32), (f64, f64));
+
+/// The device's share of the audit.
+pub fn evaluated(screen: &dyn Screen, enclosure: &Enclosure, rules: Rules) -> Result<Vec<Evaluated>> {
     let mut random = fastrand::Rng::with_seed(enclosure.pieces.len() as u64);
     let covered = enclosure.pieces.iter().zip(0..).filter(|(piece, _)| piece.form != Form::Uncovered);
     let mut points: Vec<(u32, u32)> = Vec::new();
@@ -26,7 +34,7 @@ pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, 
         points.extend([piece.first].into_iter().chain(inner).chain([piece.last]).map(|input| (input, index)));
     }
     if points.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     // For the inputs of a narrow format, it is always the host that evaluates.
     let on_host = |&(input, index): &(u32, u32)| evaluate(enclosure, &enclosure.pieces[index as usize], input);
@@ -34,7 +42,12 @@ pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, 
         Dtype::F32 => screen.evaluate(enclosure, &points)?,
         _ => points.iter().map(on_host).collect(),
     };
-    let contradicted = |(&(input, index), (v, radius)): (&(u32, u32), (f64, f64))| {
+    Ok(points.into_iter().zip(evaluated).collect())
+}
+
+/// MPFR's share, which needs no device.
+pub fn confirm(points: &[Evaluated], reference: &Reference, enclosure: &Enclosure, rules: Rules) -> Result<()> {
+    let contradicted = |&((input, index), (v, radius)): &Evaluated| {
         let piece = &enclosure.pieces[index as usize];
         let by_pattern = piece.pattern(piece.span(), rules).map(|pattern| pattern.at(input - piece.first));
         if by_pattern.is_some_and(|output| output != canonical(rules.round(v))) {
@@ -51,7 +64,7 @@ pub fn audit(screen: &dyn Screen, reference: &Reference, enclosure: &Enclosure, 
         let (v, radius) = [63].into_iter().chain(precisions().skip(1)).find_map(refutation)??;
         Some((input, v, radius))
     };
-    match points.par_iter().zip(evaluated).with_max_len(16).find_map_first(contradicted) {
+    match points.par_iter().with_max_len(4).find_map_first(contradicted) {
         None => Ok(()),
         Some((input, v, radius)) => Err(Error::audit(format_args!(
             "at {}, MPFR's value of {} is not in the enclosure {v:e} +- {radius:e}",

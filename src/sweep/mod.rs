@@ -1,6 +1,6 @@
 //! A sweep: every input of a set goes through a subject, and every output is judged.
 
-mod audit;
+pub mod audit;
 pub mod boxes;
 mod candidates;
 mod figures;

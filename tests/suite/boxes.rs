@@ -284,7 +284,7 @@ fn a_search_ends_with_the_box_around_its_worst_point() {
     let (scratch, search) = (Scratch::new(), "search atan2f --on host --range -4:-1 --samples 1e5 --out run");
     let found = scratch.rows(search, 0).remove(0);
     let swept = scratch.rows(&format!("{search} --box=301"), 0).remove(0);
-    let first = u32::from_str_radix(&found["worst_x"][2..], 16).unwrap() + 150;
+    let first = u32::from_str_radix(&found["worst_input"][2..], 16).unwrap() + 150;
     assert!(swept["range"].starts_with(&format!("x={first:#010x}:")), "{swept:?} {found:?}");
     assert_eq!(swept["inputs"], (301 * 301).to_string());
     assert!(swept["max_ulp"].parse::<f64>().unwrap() >= found["max_ulp"].parse::<f64>().unwrap());
@@ -315,7 +315,7 @@ fn a_bound_that_ties_attain_holds_on_a_box_unless_one_output_is_just_beyond_it()
     let scratch = Scratch::new();
     let verdict = |expression: &str, status| {
         let line = format!(
-            "check --on host --expr '{expression}' --ref x+y --ulp 0.5 --range x=1:1.01 --range y=1:1.0001,2^-24:0x33800001"
+            "check --on host --expr '{expression}' --ref x+y --ulp 0.5 --range x=1:1.02 --range y=1:1,2^-24:0x33800001"
         );
         scratch.rows(&line, status).remove(0)["verdict"].clone()
     };

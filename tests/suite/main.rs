@@ -27,6 +27,7 @@ mod open_signs;
 mod own_code;
 mod parsers;
 mod pointwise;
+mod proofs;
 mod rational;
 mod records;
 mod references;

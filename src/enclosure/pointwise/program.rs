@@ -8,6 +8,7 @@ use std::ops;
 use std::sync::Arc;
 
 use multiversion::multiversion;
+use serde::{Deserialize, Serialize};
 
 use crate::float::pow2;
 
@@ -19,7 +20,7 @@ const LANES: usize = 32;
 pub const SHIFTER: f64 = pow2(52);
 
 /// An operation on a, b and c. Arithmetic is that of IEEE 754, to nearest. A comparison gives 1 or 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Code {
     /// |x|.
     Input,
@@ -52,14 +53,14 @@ pub enum Code {
 }
 
 /// Operands are the indices of earlier steps. Those that a code does not use are 0, which is the input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     pub code: Code,
     pub operands: [usize; 3],
 }
 
 /// Polynomials with `terms` coefficients each, from the constant one on.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rows {
     pub terms: usize,
     pub values: Vec<f64>,
@@ -71,7 +72,7 @@ impl Rows {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub steps: Vec<Step>,
     pub tables: Vec<Arc<Rows>>,
