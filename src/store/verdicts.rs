@@ -110,9 +110,9 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty())
 }
 
-/// Whether ulpmap wrote it, even if it has been damaged since.
+/// Whether ulpmap wrote it, even if it has been damaged since, or has gained lines above its head.
 fn is_ours(text: &str) -> bool {
-    lines(text).next().is_some_and(|(_, head)| head.contains("\"ulpmap_verdicts\""))
+    text.contains("\"ulpmap_verdicts\"")
 }
 
 fn parse<T: DeserializeOwned>(line: &str) -> Result<T> {

@@ -145,6 +145,7 @@ fn a_file_of_verdicts_that_is_foreign_damaged_or_newer_is_kept() {
         (cut, ["verdicts-2.jsonl: line 2", "Move"]),
         (&newer, ["format 2", "upgrade"]),
         (&ours[..20], ["line 1", "Move"]),
+        (&format!("# checked for the release\n{ours}"), ["line 1", "Move"]),
     ] {
         scratch.write("run/verdicts-2.jsonl", text);
         for command in [&check, "report run --out r.md", "compare run run"] {
