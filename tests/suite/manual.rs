@@ -13,6 +13,7 @@ pub fn run_examples(on_gpu: bool) -> usize {
         include_str!("../../docs/own-code.md"),
         include_str!("../../docs/libraries.md"),
         include_str!("../../docs/references.md"),
+        include_str!("../../docs/method.md"),
         include_str!("../../docs/tuning.md")
     )
     .split("```console")
