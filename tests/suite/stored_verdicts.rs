@@ -173,7 +173,7 @@ fn boxes_are_compared_by_their_outputs_and_decide_a_bound_that_a_search_cannot()
     );
 
     scratch.write("bounds.csv", "function,metric,bound,domain\nproduct,steps,0,1:1.0001\nproduct,steps,1,1:4");
-    let checked = scratch.shell(&format!("ulpmap check {code} --flags -DK=3 --bounds bounds.csv --out run3"));
+    let checked = scratch.shell(&format!("ulpmap check {code} --flags -DK=3 --bounds bounds.csv --pairs 0 --out run3"));
     assert!(checked.status == 0 && !checked.err.contains("leave out"), "{}", checked.err);
     let found = verdicts(&scratch, "run3 run1.00001f --bounds bounds.csv");
     assert_eq!([&found[0], &found[2]], ["ok 0 exact record", "not refuted 0 a lower bound check"]);
