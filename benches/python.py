@@ -74,6 +74,8 @@ def on_gpu() -> None:
         "check of torch.exp": partial(ulpmap.check, torch.exp, ulp=2),
         "diff of torch.exp and '__expf'": partial(ulpmap.diff, torch.exp, "__expf"),
         "search of torch.pow, 1e10 samples": partial(ulpmap.search, torch.pow, samples=1e10),
+        "all f16 pairs of torch.pow": partial(ulpmap.sweep, torch.pow, dtype="f16"),
+        "2^36 pairs of torch.pow": partial(ulpmap.sweep, torch.pow, range="0x3f800000:0x3f83ffff"),
         "eval of torch.exp": partial(ulpmap.eval, torch.exp, 1),
     }
     for name, work in others.items():

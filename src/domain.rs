@@ -90,6 +90,16 @@ impl Domain {
         (0..count).map(point).map(|point| Input::new(point, self.arity())).collect()
     }
 
+    /// So many seeded inputs, each as likely as any other.
+    pub(crate) fn draws(&self, count: usize, dtype: Dtype) -> Vec<Input> {
+        let (mut random, encoded): (_, Vec<Inputs>) =
+            (fastrand::Rng::with_seed(0), self.0.iter().map(|inputs| inputs.encoded(dtype)).collect());
+        let mut draw =
+            |inputs: &Inputs| dtype.decode(inputs.slice(random.u64(..inputs.count()), 1).spans()[0].first).to_bits();
+        let point = |_| std::array::from_fn(|place| encoded.get(place).map_or(0, &mut draw));
+        (0..count).map(point).map(|point| Input::new(point, self.arity())).collect()
+    }
+
     /// The values of the first argument.
     pub(crate) fn x(&self) -> &Inputs {
         &self.0[0]

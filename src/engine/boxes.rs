@@ -10,7 +10,7 @@ use super::{Engine, Job, Measurement};
 use crate::device::Backend;
 use crate::enclosure::PairEnclosure;
 use crate::error::{Error, ErrorKind, Result};
-use crate::float::Metric;
+use crate::float::{Inputs, Metric};
 use crate::record::{Figures, Identity, Method};
 use crate::sweep::boxes::{BoxSweep, BoxTally, Grid, Parcels};
 use crate::sweep::{Goal, Judge, Progress};
@@ -19,12 +19,19 @@ use crate::sweep::{Goal, Judge, Progress};
 const TRIAL: Duration = Duration::from_secs(1);
 /// A forecast of less than this is not worth a line.
 const NOTEWORTHY: Duration = Duration::from_secs(10);
+/// The pairs that show how many are close calls.
+const DRAWS: usize = 512;
 /// The threads that feed a GPU, unless there are more cores.
 const FEEDERS: usize = 4;
 
 impl Identity {
+    /// The values of x and of y in a box.
+    fn sides(&self) -> [&Inputs; 2] {
+        [&self.spans, &self.further_spans[0]]
+    }
+
     pub(super) fn grid(&self) -> Grid {
-        Grid::new([&self.spans, &self.further_spans[0]], self.dtypes.input)
+        Grid::new(self.sides(), self.dtypes.input)
     }
 }
 
@@ -58,8 +65,7 @@ impl Measurement<'_> {
     /// Does `work` with the sweep of the shard, whose enclosure has passed its audit.
     fn with_box<T>(&self, goal: &Goal, work: impl FnOnce(BoxSweep) -> Result<T>) -> Result<T> {
         let (identity, is_screened) = (&self.identity, self.job.method() == Method::Screen);
-        let (sides, is_host) =
-            ([&identity.spans, &identity.further_spans[0]], identity.platform.backend == Backend::Host);
+        let (sides, is_host) = (identity.sides(), identity.platform.backend == Backend::Host);
         // A parcel takes from a millisecond to a fraction of a second.
         let sizes = match (is_screened, is_host) {
             (false, _) => [10, 16],
@@ -123,6 +129,17 @@ impl Measurement<'_> {
 }
 
 impl Engine {
+    /// About how many pairs of a box would go to MPFR, from a seeded sample.
+    pub(super) fn mpfr_calls(&self, job: &Job) -> Result<u128> {
+        if job.mpfr_only {
+            return Ok(job.size());
+        }
+        let (identity, reference) = self.identify(job)?;
+        let enclosure = PairEnclosure::new(&reference, identity.sides(), identity.rules(&reference));
+        let draws = identity.domain().draws(DRAWS, identity.dtypes.input);
+        Ok(job.size() * draws.into_iter().filter(|&pair| enclosure.is_close(pair)).count() as u128 / DRAWS as u128)
+    }
+
     /// What a box that is far too large for a trial would take, in words.
     pub(crate) fn forecast(&self, job: &Job) -> Result<String> {
         let (measurement, pace) = (Measurement::new(self, job.clone())?, std::sync::OnceLock::new());

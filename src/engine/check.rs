@@ -14,15 +14,15 @@ use crate::sweep::Goal;
 use crate::sweep::Limit;
 
 /// How a check measures.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Means {
     pub mpfr_only: bool,
     /// The most pairs of a domain that is swept, and not searched. The default depends on the device.
     pub pairs: Option<u64>,
 }
 
-/// That default where MPFR sees every output.
-const PAIRS_FOR_MPFR: u64 = 1 << 22;
+/// By default, a domain is not swept if it would send more pairs than this to MPFR.
+const MAX_CALLS: u128 = 1 << 23;
 
 /// Whether a record has the figures of a pass with this goal. On a plateau its maximum may be just below a limit that
 /// another input exceeds.
@@ -34,12 +34,16 @@ fn answers(record: &Record, goal: &Goal) -> bool {
 }
 
 impl Engine {
+    /// A bound of two arguments is swept if the budget allows.
     fn job_for(&self, subject: &Subject, bound: &Bound, Means { mpfr_only, pairs }: Means) -> Result<Job> {
-        let usual = if mpfr_only { PAIRS_FOR_MPFR } else { self.device()?.platform().backend.check_pairs() };
-        let is_box = subject.arity() == 2
-            && subject.integer().is_none()
-            && bound.domain.size(subject.dtypes.input) <= u128::from(pairs.unwrap_or(usual));
-        Ok(Job { domain: bound.domain.clone(), mpfr_only, is_box, ..Job::new(subject.clone()) })
+        let job = Job { domain: bound.domain.clone(), mpfr_only, is_box: true, ..Job::new(subject.clone()) };
+        let is_box = match pairs {
+            _ if subject.arity() != 2 || subject.integer().is_some() => false,
+            Some(pairs) => job.size() <= u128::from(pairs),
+            None if job.size() > u128::from(self.device()?.platform().backend.check_pairs()) => false,
+            None => job.size() <= MAX_CALLS || self.mpfr_calls(&job)? <= MAX_CALLS,
+        };
+        Ok(Job { is_box, ..job })
     }
 
     /// Refuses cases that cannot run, and `earlier` runs of which none is on the platform of any case.
@@ -47,7 +51,7 @@ impl Engine {
         let mut platforms = Vec::new();
         for case in cases {
             if let Case::Measured(subject, bound) = case {
-                let job = self.job_for(subject, bound, Means::default())?;
+                let job = self.job_for(subject, bound, Means { mpfr_only: false, pairs: Some(0) })?;
                 platforms.push(self.identify(&job)?.0.platform);
                 self.try_out(&job)?;
             }

@@ -1,7 +1,7 @@
 // @ts-check
 // The HTML report in Chromium. scripts/test-browser runs this.
 import assert from "node:assert/strict";
-import { existsSync, statSync, writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 import { chooseRuns, committed, faults, finish, folder, follow, open, report, rows, ulpmap, visit } from "./pages.js";
@@ -77,18 +77,19 @@ test("each bound has its document, its measured figure and its verdict", async (
     ["2^-22 abs on 1 to 1.01", "New", "2^-23.00", "ok"],
   ]);
 
-  const isChecked = existsSync(join(committed(/^h100.*13\.0-sm_90-default$/)[0], "verdicts.jsonl"));
   const page = await open(toolkits, "#f=__cosf");
   assert.deepEqual(cells(await rows(page, "#bounds"), ...columns), [
     [
       "2^-21.41 abs on -pi to pi",
       "CUDA Programming Guide 13.1",
-      ...(isChecked ? ["2^-21.23", "broken"] : [undefined, "not checked"]),
+      "2^-21.23",
+      "broken",
     ],
     [
       "2^-21.19 abs on -pi to pi",
       "CUDA Programming Guide 13.0",
-      ...(isChecked ? ["2^-21.23", "ok"] : [undefined, "not checked"]),
+      "2^-21.23",
+      "ok",
     ],
   ]);
 });
@@ -123,7 +124,7 @@ test("a bound that holds looks so", async () => {
   const [row] = await rows(page);
   assert.equal(row["worst in"], `run ${glibc}`);
   assert.match(row["bound and verdict"], new RegExp(`5 steps: ok in run ${cuda}`));
-  assert.match(row["bound and verdict"], new RegExp(`(no bound|16 ulp: ok) in run ${glibc}`));
+  assert.match(row["bound and verdict"], new RegExp(`16 ulp: ok in run ${glibc}`));
 });
 
 test("what changed between two runs is a list", async () => {
@@ -464,7 +465,8 @@ test("a map has both toolkits, and the bound above them", async () => {
 
 test("a box has a heat map, whose strongest cell holds the worst pair", async () => {
   const wrong = "x * y * (x == -1.5f && y == 1.25f ? 1.25f : 1)";
-  ulpmap("sweep", "--on", "host", "--expr", wrong, "--ref", "x*y", "--label", "spike", "--range", "x=-1.5001:-1.499", "--range", "y=1.2499:1.2501", "--out", "box");
+  const ranges = ["--range", "x=-1.5001:-1.499", "--range", "y=1.2499:1.2501"];
+  ulpmap("sweep", "--on", "host", "--expr", wrong, "--ref", "x*y", "--label", "spike", ...ranges, "--out", "box");
   const page = await open(report("box.html", ["box"]));
   await page.getByRole("link", { name: /^spike/ }).click();
   await page.locator('.cell[opacity="1"]').hover();

@@ -144,3 +144,16 @@ def test_eager_against_compiled():
 
     result = ulpmap.diff(silu, torch.compile(silu), "silu(x)", arrays="torch", on="cuda")
     assert result.differing == result.first_closer + result.second_closer + result.neither_closer > 0
+
+
+@pytest.mark.parametrize(("arrays", "on"), PLACES)
+def test_a_box_has_the_figures_of_mpfr(arrays, on):
+    def figures(**options):
+        row = ulpmap.sweep(lambda x, y: x * (1 / y), "x / y", arrays=arrays, on=on, **options).bits[0]
+        return [row[column] for column in ["inputs", "max_ulp", "worst_input_2", "misrounded", "digest"]]
+
+    for options in [
+        {"range": {"x": (1.00001, 1.003), "y": (3, 3.000002)}},
+        {"dtype": "f16", "range": {"x": (-3, -1), "y": (0.001, 0.0011)}},
+    ]:
+        assert figures(**options) == figures(mpfr_only=True, **options)

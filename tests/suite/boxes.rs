@@ -299,6 +299,8 @@ fn a_check_sweeps_a_small_domain_and_names_the_boxes_that_prove_a_part_of_a_larg
     let (clean, faulty) = ("--range x=1:1.001 --range y=2:2.001", "--range x=1:1.001 --range y=3:3.001");
     assert_eq!(check(clean, 0)["verdict"], "ok");
     assert_eq!(check(&format!("{clean} --pairs 1e6"), 0)["verdict"], "not refuted");
+    let unscreened = "check nextafterf --on host --bounds opencl --range 1:1.001";
+    assert_eq!(scratch.rows(unscreened, 0)[0]["verdict"], "not refuted");
     assert_eq!(check(faulty, 1)["worst_input_2"], "0x40400200");
 
     scratch.rows(&format!("sweep {code} {clean} --out run"), 0);

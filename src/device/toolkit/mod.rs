@@ -79,6 +79,10 @@ pub fn run(command: &mut Command) -> Result<String> {
     let [printed, message] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     match output.status.success() {
         true => Ok(printed),
-        false => Err(Error::input(format!("{} failed:\n{}", program.display(), (printed + &message).trim_end()))),
+        false => {
+            // Beside a message, the standard output is only the trace that was asked for.
+            let cause = if message.trim().is_empty() { printed } else { message };
+            Err(Error::input(format!("{} failed:\n{}", program.display(), cause.trim_end())))
+        }
     }
 }

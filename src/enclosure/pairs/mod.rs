@@ -73,6 +73,14 @@ impl PairEnclosure {
         Machine::new(self.enclosure.program(&self.enclosure.pieces[piece]).expect("every piece is pointwise"))
     }
 
+    /// Whether even the right output would be a close call at a pair of the box.
+    pub fn is_close(&self, pair: Input) -> bool {
+        let bits = |side: usize| self.rules.dtypes.input.encode(f32::from_bits(pair.point[side]));
+        let [x, y] = [0, 1].map(|side| self.classes[side].partition_point(|class| class.span.last < bits(side)));
+        let piece = x * self.classes[1].len() + y;
+        self.enclosure.pieces[piece].is_close(self.disc(piece, pair), self.rules)
+    }
+
     /// What a piece says at one of its pairs, on the host.
     pub fn disc(&self, piece: usize, pair: Input) -> Disc {
         let [mut v, mut radius] = [[0.0]; 2];
