@@ -123,7 +123,7 @@ def test_the_command_takes_a_file_and_its_report_replays(folder, python):
     swept = python("-m", "ulpmap", "sweep", "--python", "my code.py:cube", "--ref", "x^3", "--range", "1:2")
     assert "1.29  0x3fca7f80" in swept.stdout and f"numpy-{np.__version__}" in swept.stderr
     assert python("-m", "ulpmap", "report", *folder.glob("results/*"), "--out", "page.md").returncode == 0
-    line = re.search(r"^ulpmap (eval .*)  # max ulp: (\w+)", (folder / "page.md").read_text(), re.MULTILINE)
+    line = re.search(r"^ulpmap (eval .*)  # max ulp 1.29: (\w+)", (folder / "page.md").read_text(), re.MULTILINE)
     assert line[2] in python("-m", "ulpmap", *shlex.split(line[1])).stdout
     for location, status, words in [
         ("my code.py:fails", 3, 'my code.py", line 4, in fails'),
