@@ -23,7 +23,7 @@ fn fields(text: &str) -> serde_json::Map<String, Value> {
     serde_json::from_str(text).unwrap()
 }
 
-const NEWEST: [&str; 3] = ["record-format-2.json", "search-format-2.json", "record-format-3.json"];
+const NEWEST: [&str; 4] = ["record-format-2.json", "search-format-2.json", "record-format-3.json", "box-format-4.json"];
 
 #[test]
 fn a_sweep_of_each_format_opens_whole_and_its_witnesses_hold() {

@@ -21,7 +21,7 @@ function heatMap({ runs, figures }) {
       shade !== "" &&
       svg("rect", {
         class: "cell",
-        opacity: 0.1 + 0.009 * Number(shade),
+        opacity: (100 + 9 * Number(shade)) / 1000,
         ...square(Math.floor(place / rows.length), place % rows.length),
       }),
   );
