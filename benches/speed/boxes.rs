@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use ulpmap::internals::device::{BLOCK, Loaded};
 use ulpmap::internals::float::Span;
 use ulpmap::internals::report::describe;
-use ulpmap::{Engine, Job, Mode, Place, Record, Result, Rounding, Setup, Subject};
+use ulpmap::internals::subject::Expression;
+use ulpmap::{Dtype, Engine, Job, Mode, Place, Record, Result, Rounding, Setup, Subject};
 
 use crate::gpu::run_harness;
 use crate::{Options, engine, on_gpu, table, timed};
@@ -18,6 +19,8 @@ const CORNERS: [(&str, [u32; 2]); 4] = [
     ("hypotf", [0x3fb0_0000, 0x3fb8_0000]),
     ("x/y", [0x3f80_0000, 0x3f80_0000]),
 ];
+
+const NARROW_CODE: [&str; 4] = ["powf(x,y)", "atan2f(x,y)", "hypotf(x,y)", "x/y"];
 
 /// Of so many shards of all pairs, one takes a GPU some seconds.
 const SHARDS: u32 = 50_000_000;
@@ -56,7 +59,7 @@ fn cases(seed: u64) -> Result<Vec<Case>> {
 
 pub fn run(options: &Options) -> Result<()> {
     let cases = cases(options.seed)?;
-    if on_gpu() { on_the_gpu(options, &cases) } else { on_the_host(&cases) }
+    if on_gpu() { on_the_gpu(options, &cases) } else { on_the_host(&cases).and_then(|()| narrow_on_the_host()) }
 }
 
 /// ulpmap's times are those of a whole job, after a small one has had the driver compile its kernels.
@@ -126,6 +129,33 @@ fn on_the_host(cases: &[Case]) -> Result<()> {
         rows.push((case.name(), vec![bare, whole, whole - bare]));
     }
     println!("{}\n", describe(engine.device()?.platform(), Rounding::Nearest));
+    table("ns per pair and core, of 2^28", &["bare calls", "sweep", "difference"], &rows);
+    Ok(())
+}
+
+/// Every x of a 16-bit format, with the 4,096 values of y around 1. The time of one row, which is the compiler's, is
+/// taken off. The bare calls are those of one y in 16, with the conversions that the code needs.
+fn narrow_on_the_host() -> Result<()> {
+    let (engine, mut rows) = (Engine::new(Setup { on: Some(Place::Host), ..Setup::default() }), Vec::new());
+    let each = |seconds: f64, rows: u32| seconds * 1e9 * rayon::current_num_threads() as f64 / f64::from(rows << 16);
+    for (dtype, code) in [Dtype::F16, Dtype::Bf16].into_iter().flat_map(|dtype| NARROW_CODE.map(|code| (dtype, code))) {
+        let subject = Subject::of_expression(Expression::new(code, &[], "", None)?, None)?.with_dtypes(dtype.into())?;
+        let (first, xs) = (dtype.encode(1.0) - 2048, (0..1 << 16).map(|x| dtype.decode(x)).collect::<Vec<_>>());
+        let sweep = |count: u32| {
+            let ys = [first, first + (count - 1)].map(|y| f64::from(dtype.decode(y)));
+            let mut job = Job::new(subject.clone()).on(&format!("x=all;y={:e}:{:e}", ys[0], ys[1]))?;
+            job.is_box = true;
+            let (seconds, record) = timed(|| engine.run(&job));
+            record.map(|_| seconds)
+        };
+        let whole = each(sweep(4096)? - sweep(1)?, 4095);
+        let Loaded::Host(loaded) = engine.device()?.load(&subject)? else { unreachable!("the engine is on the host") };
+        let call = |y: u32| loaded.run(&[&xs, &vec![dtype.decode(y); xs.len()]], black_box(&mut vec![0.0; xs.len()]));
+        let (calling, called) = timed(|| (first..first + 4096).into_par_iter().step_by(16).try_for_each(call));
+        called?;
+        let bare = each(calling, 256);
+        rows.push((format!("{code} in {dtype}"), vec![bare, whole, whole - bare]));
+    }
     table("ns per pair and core, of 2^28", &["bare calls", "sweep", "difference"], &rows);
     Ok(())
 }

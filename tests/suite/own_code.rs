@@ -94,7 +94,8 @@ fn mistakes_in_own_code_are_explained() {
     scratch.refuses("sweep --on host --expr 'missing(x)' --ref x", 2, &["--expr:1", "missing"]);
     scratch.refuses("sweep --on host --expr '(int)x'", 2, &["'int'", "--ref"]);
     scratch.refuses("sweep --on host --expr x --ref 'exp(x'", 2, &["column 6"]);
-    scratch.refuses("sweep --on host --expr 'x * y'", 2, &["all but x"]);
+    scratch.refuses("sweep --on host --expr 'x * y'", 2, &["a range for each"]);
+    scratch.refuses("sweep --on host --expr 'x * y + z'", 2, &["all but x"]);
     scratch.refuses("sweep --on host --expr x expf", 2, &["leave out 'expf'"]);
     scratch.write(
         "two.ptx",

@@ -195,11 +195,14 @@ vectorised! {
     /// The same for the outputs of a narrow format, and for any rules.
     fn narrow_peaks<const POINTWISE: bool>(rules: Rules, piece: &Piece, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) -> Option<Peaks> {
         let Rules { rounding, saturates, flush, .. } = rules;
-        let usual = |output| Rules { rounding, saturates, flush, dtypes: Dtypes { input: Dtype::F32, output }, ..Rules::default() };
-        if rules != usual(rules.dtypes.output) {
+        let usual = |output, rounding| Rules { rounding, saturates, flush, dtypes: Dtypes { input: Dtype::F32, output }, ..Rules::default() };
+        if rules != usual(rules.dtypes.output, rounding) {
             return peaks_of::<POINTWISE>(rules, piece, results, outputs, steps);
         }
-        for_each_dtype!(rules.dtypes.output, |dtype| peaks_of::<POINTWISE>(usual(dtype), piece, results, outputs, steps))
+        for_each_dtype!(rules.dtypes.output, |dtype| match rounding {
+            Rounding::Nearest => peaks_of::<POINTWISE>(usual(dtype, Rounding::Nearest), piece, results, outputs, steps),
+            _ => peaks_of::<POINTWISE>(usual(dtype, rounding), piece, results, outputs, steps),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use multiversion::multiversion;
 
+use super::block::vectorised;
 use crate::error::Result;
 use crate::float::{Dtype, Dtypes, Rounding, for_each_dtype};
 use crate::subject::Source;
@@ -45,8 +46,7 @@ impl Source for Coded {
         if input == Dtype::F32 || self.coding.passing == Passing::Float {
             self.words.run(arguments, outputs)?;
         } else {
-            let encoded = |values: &&[f32]| values.iter().map(|&value| f32::from_bits(input.encode(value))).collect();
-            let encoded: Vec<Vec<f32>> = arguments.iter().map(encoded).collect();
+            let encoded: Vec<_> = arguments.iter().map(|values| encode(input, values)).collect();
             self.words.run(&encoded.iter().map(Vec::as_slice).collect::<Vec<_>>(), outputs)?;
         }
         if output.bytes() < size_of::<f32>() {
@@ -56,15 +56,23 @@ impl Source for Coded {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw+avx2+fma", "x86_64+avx2+fma"))]
-fn decode(coding: Coding, words: &mut [f32]) {
-    let has_numbers =
-        coding.may_round && words.iter().fold(false, |found, word| found | (word.to_bits() & BITS_MARK != BITS_MARK));
-    for_each_dtype!(coding.dtypes.output, |dtype| {
-        if has_numbers {
-            words.iter_mut().for_each(|word| *word = dtype.round((*word).into(), coding.rounding, coding.saturates));
-        } else {
-            words.iter_mut().for_each(|word| *word = dtype.decode(word.to_bits()));
-        }
-    })
+vectorised! {
+    fn encode(dtype: Dtype, values: &[f32]) -> Vec<f32> {
+        let mut words = values.to_vec();
+        for_each_dtype!(dtype, |dtype| words.iter_mut().for_each(|word| *word = f32::from_bits(dtype.encode(*word))));
+        words
+    }
+}
+
+vectorised! {
+    /// Rounding to nearest has a loop of its own, which has no branch.
+    fn decode(coding: Coding, words: &mut [f32]) {
+        let Coding { dtypes, may_round, rounding, saturates, .. } = coding;
+        let has_numbers = may_round && words.iter().fold(false, |found, word| found | (word.to_bits() & BITS_MARK != BITS_MARK));
+        for_each_dtype!(dtypes.output, |dtype| match (has_numbers, rounding) {
+            (true, Rounding::Nearest) => words.iter_mut().for_each(|word| *word = dtype.round((*word).into(), Rounding::Nearest, saturates)),
+            (true, _) => words.iter_mut().for_each(|word| *word = dtype.round((*word).into(), rounding, saturates)),
+            (false, _) => words.iter_mut().for_each(|word| *word = dtype.decode(word.to_bits())),
+        })
+    }
 }

@@ -100,7 +100,7 @@ impl<'a> HostSubject<'a> {
     }
 
     /// Runs the code on at most a block of arguments.
-    pub(super) fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()> {
+    pub fn run(&self, arguments: &[&[f32]], outputs: &mut [f32]) -> Result<()> {
         match &self.process {
             Process::This(source) => source.run(arguments, outputs),
             Process::Arrays(source) => source.run(arguments, outputs),
