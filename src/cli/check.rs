@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::setup::{SetupOptions, cache};
 use super::subjects::Subjects;
-use super::{Output, Session, failure, say};
+use super::{Output, failure, say};
 use crate::check::{Checked, Finding, Table, Verdict, plan, within};
 use crate::engine::{Batch, Means};
 use crate::error::{Error, Result};

@@ -160,6 +160,7 @@ impl<'a> Measurement<'a> {
     }
 
     /// The audited enclosure, unless MPFR is to see every output.
+    #[cfg(feature = "internals")]
     pub fn enclosure(&self) -> Result<Option<&Enclosure>> {
         self.with_enclosure(|_| Ok(()))?;
         Ok(self.enclosure.get().map(Arc::as_ref))
