@@ -25,7 +25,10 @@ pub struct Reading {
 }
 
 impl Figure {
-    pub const ALL: [Self; 5] = [Self::Misrounded, Self::MinOutput, Self::MaxOutput, Self::Rises, Self::Falls];
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Misrounded, Self::MinOutput, Self::MaxOutput, Self::Rises, Self::Falls];
+        all.into_iter().find(|figure| figure.to_string() == name)
+    }
 
     pub fn is_count(self) -> bool {
         !matches!(self, Self::MinOutput | Self::MaxOutput)

@@ -8,7 +8,7 @@ use super::verdict::gives;
 use super::{Bound, Evidence, Extent, Figure, Finding, Ruling, Verdict};
 use crate::error::{Error, Result};
 use crate::exact::Reference;
-use crate::float::{Against, Metric, pow2};
+use crate::float::{Against, Metric, plateau_tolerance};
 use crate::record::{Figures, Maximum, Record};
 use crate::search::{Judged, Tally};
 use crate::sweep::{Goal, Limit};
@@ -106,7 +106,7 @@ fn ceiling(record: &Record, goal: &Goal) -> Result<Figures> {
     if let Some((most, limit)) = maximum.as_mut().zip(goal.limit.as_ref()) {
         // The smaller gap is half an ulp, and a maximum on a plateau may be a little too low.
         let scale = if rules.smaller_gap { 2.0 } else { 1.0 };
-        let room = if most.plateau { pow2(-20) * most.value.max(rules.metric.unit()) } else { 0.0 };
+        let room = if most.plateau { plateau_tolerance(most.value, rules.metric.unit()) } else { 0.0 };
         if limit.is_exceeded_by(scale * most.value) != limit.is_exceeded_by(scale * (most.value + room)) {
             return Err(unknown());
         }

@@ -106,7 +106,7 @@ fn read_row(cells: [&str; 9], line: u64, semicolons: bool, convention: Conventio
     let [function, metric, text, domain, modes, builds, document, reference, dtypes] = cells;
     let text = text.to_lowercase().replace('\u{2212}', "-");
     let name = metric.to_lowercase().replace([' ', '-'], "_");
-    let figure = Figure::ALL.into_iter().find(|figure| figure.to_string() == name);
+    let figure = Figure::named(&name);
     let (metric, text) = match (name.as_str(), text.as_str()) {
         _ if function.is_empty() => return Err(Error::input("the function is missing")),
         ("correctly_rounded", "" | "0") => (Metric::Steps, "0"),

@@ -1,7 +1,7 @@
 //! What got worse from one run to another.
 
 use super::{Runs, Task};
-use crate::float::{Metric, Mismatch, pow2};
+use crate::float::{Metric, Mismatch, plateau_tolerance};
 use crate::record::{Maximum, Record};
 
 /// A figure that grew, or that the new run lacks.
@@ -26,7 +26,7 @@ fn figures(old: &Record, new: &Record) -> Vec<(&'static str, f64, [Option<f64>; 
     for (name, metric, get) in maxima {
         let Some(before) = get(old) else { continue };
         // A maximum on a plateau may be this much too low.
-        let room = if before.plateau { pow2(-20) * before.value.max(metric.unit()) } else { 0.0 };
+        let room = if before.plateau { plateau_tolerance(before.value, metric.unit()) } else { 0.0 };
         figures.push((name, before.value + room, [Some(before), get(new)].map(|most| most.map(|most| most.value))));
     }
     let mut count = |name, get: &dyn Fn(&Record) -> Option<u64>| {

@@ -6,7 +6,7 @@ use super::{Flagged, Screened};
 use crate::abi::shared;
 use crate::enclosure::{Disc, Estimate, Form, Piece};
 use crate::exact::Bracket;
-use crate::float::{Against, Metric, Mismatch, Rounding, Rules, bits_at, pow2};
+use crate::float::{Against, Metric, Mismatch, Rules, bits_at, pow2};
 
 /// The error that a mismatch has in a list. No other is as large.
 pub const MISMATCHED: f64 = f64::MAX;
@@ -72,7 +72,6 @@ pub(super) fn is_in_ulps(rules: Rules) -> bool {
 impl Question {
     pub fn new(threshold: Bracket, (floor, lists_any): (f64, bool), allowed: [f32; 2], rules: Rules) -> Self {
         let is_in_ulps = is_in_ulps(rules);
-        let cap = if matches!(rules.rounding, Rounding::Nearest | Rounding::Away) { 0.5 } else { 1.0 };
         Self {
             least: threshold.lo,
             most: threshold.hi,
@@ -80,7 +79,7 @@ impl Question {
             lists_any,
             allowed: allowed.map(f32::to_bits),
             is_on_grid: is_in_ulps && threshold.width() == 0.0 && [0.0, 0.5, 1.0, 1.5, 2.0].contains(&threshold.lo),
-            spares_right: is_in_ulps && threshold.lo >= cap,
+            spares_right: is_in_ulps && threshold.lo >= rules.rounding.max_error(),
         }
     }
 }

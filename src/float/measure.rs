@@ -30,6 +30,11 @@ impl Rounding {
     /// The four modes of a host.
     pub const ALL: [Self; 4] = [Self::Nearest, Self::Up, Self::Down, Self::Zero];
 
+    /// The most error of a correctly rounded result, in ulps.
+    pub(crate) fn max_error(self) -> f64 {
+        if matches!(self, Self::Nearest | Self::Away) { 0.5 } else { 1.0 }
+    }
+
     /// Whether a number of this sign is rounded away from zero, and whether toward it.
     #[inline(always)]
     pub(super) fn sides(self, negative: bool) -> (bool, bool) {
@@ -88,6 +93,11 @@ impl Metric {
             Self::Abs => pow2(-149),
         }
     }
+}
+
+/// τ: how far errors may exceed one that stands for them on a plateau. `unit` is as [`Metric::unit`] gives it.
+pub(crate) fn plateau_tolerance(error: f64, unit: f64) -> f64 {
+    pow2(-20) * error.max(unit)
 }
 
 shared! {

@@ -16,6 +16,7 @@ pub use digest::{canonical, digest, fingerprint, row_key};
 pub(crate) use digest::{mix, square};
 pub use dtype::{Dtype, Dtypes, Encoding};
 pub use inputs::{Inputs, ROWS, Span};
+pub(crate) use measure::plateau_tolerance;
 pub use measure::{Against, Comparison, Metric, Mismatch, Rounding, Rules};
 pub(crate) use text::stored_as_text;
 pub use text::{Bits, Input, Point, hex_float};

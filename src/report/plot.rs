@@ -13,11 +13,12 @@ pub const PLOT_MARK: &str = "<!-- A plot of ulpmap -->\n";
 const WIDTH: u32 = 1150;
 const PANEL: u32 = 380;
 const HEAT_MAP: u32 = 760;
-const FONT: (&str, u32) = ("sans-serif", 15);
-const LINE: RGBColor = RGBColor(0, 0x72, 0xb2);
-const GRID: RGBColor = RGBColor(226, 230, 234);
+pub(super) const FONT: (&str, u32) = ("sans-serif", 15);
+pub(super) const LINE: RGBColor = RGBColor(0, 0x72, 0xb2);
+pub(super) const GRID: RGBColor = RGBColor(226, 230, 234);
 
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(super) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 /// The heat map of a box. For any other record, a panel for each of the absolute and the relative error that it has, and
 /// else one in ulps.
@@ -39,7 +40,7 @@ pub fn plot(record: &Record) -> Option<String> {
 }
 
 /// What `fill` draws in an area of this height, under the record's title.
-fn drawing(record: &Record, height: u32, fill: impl Fn(&DrawingArea<SVGBackend, Shift>) -> Drawn) -> String {
+fn drawing(record: &Record, height: u32, fill: impl Fn(&Area) -> Drawn) -> String {
     let title =
         format!("{} against {}", record.identity.title(), record.identity.reference).replace(char::is_control, " ");
     let mut text = String::from(PLOT_MARK);
@@ -54,7 +55,7 @@ fn drawing(record: &Record, height: u32, fill: impl Fn(&DrawingArea<SVGBackend, 
     text
 }
 
-fn heat_map(area: &DrawingArea<SVGBackend, Shift>, heat: &Heat) -> Drawn {
+fn heat_map(area: &Area, heat: &Heat) -> Drawn {
     let [columns, rows] = heat.sides.each_ref().map(|side| side.len() as i32);
     let edges = |count: i32| (0..count).with_key_points((0..count).step_by(count as usize / 8 + 1).collect());
     let label = |side: usize, cell: &i32| format!("{:?}", heat.sides[side][*cell as usize][0].value());
@@ -105,7 +106,7 @@ fn ticks(axis: Axis) -> Vec<(f64, String)> {
     shown.map(|(exponent, sign, x)| (axis.place(x as f32), format!("{sign}2^{exponent}"))).chain(zero).collect()
 }
 
-fn panel(area: &DrawingArea<SVGBackend, Shift>, Curve { axis, columns }: &Curve, metric: Metric) -> Drawn {
+fn panel(area: &Area, Curve { axis, columns }: &Curve, metric: Metric) -> Drawn {
     const STEPS: f64 = (1 << 20) as f64;
     let bands: Vec<(usize, [f64; 2])> =
         columns.iter().map(|(column, bounds)| (*column, bounds[metric as usize])).collect();

@@ -71,7 +71,7 @@ impl Line {
     }
 
     fn checked(self) -> Result<Checked> {
-        let figure = Figure::ALL.into_iter().find(|figure| figure.to_string() == self.metric);
+        let figure = Figure::named(&self.metric);
         let errors = [Metric::Ulp, Metric::Steps, Metric::Abs, Metric::Rel];
         let metric = errors.into_iter().find(|metric| figure.is_some() || metric.to_string() == self.metric);
         let row = Row {

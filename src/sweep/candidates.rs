@@ -12,7 +12,7 @@ use super::Judge;
 use super::revisit::NEGLIGIBLE;
 use crate::device::Key;
 use crate::exact::{Accuracy, Bracket};
-use crate::float::{SIGN, pow2};
+use crate::float::{SIGN, plateau_tolerance};
 
 /// With more inputs than this within the tolerance of the maximum, any of them may stand for it.
 pub const PLATEAU: usize = 1 << 16;
@@ -59,7 +59,7 @@ impl<K: Key> Candidates<K> {
 
     /// τ, or less: it grows with the maximum.
     fn tolerance(&self, judge: Judge) -> f64 {
-        pow2(-20) * self.floor.clamp(judge.goal.unit(), f64::MAX)
+        plateau_tolerance(self.floor.min(f64::MAX), judge.goal.unit())
     }
 
     /// The upper bound below which an input is of no interest.

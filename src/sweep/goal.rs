@@ -1,7 +1,7 @@
 //! What a sweep maximises: an error, or its ratio to a limit that depends on x.
 
 use crate::exact::{Bracket, Expr, Interval, Value, precisions};
-use crate::float::{Metric, Rounding, Rules, Span, pow2};
+use crate::float::{Metric, Rounding, Rules, Span, plateau_tolerance};
 use crate::record::Figures;
 
 /// The most error that a bound allows.
@@ -82,10 +82,9 @@ impl Goal {
     /// they may not, unless every output is correctly rounded, and so within half an ulp, or one.
     pub fn is_decided_by(&self, figures: &Figures) -> bool {
         let Some(most) = figures.maximum.filter(|most| most.plateau) else { return true };
-        let is_nearest = matches!(self.rules.rounding, Rounding::Nearest | Rounding::Away);
-        let mut ceiling = most.value + pow2(-20) * most.value.max(self.unit());
+        let mut ceiling = most.value + plateau_tolerance(most.value, self.unit());
         if self.rules.metric == Metric::Ulp && figures.census().misrounded == 0 {
-            ceiling = ceiling.min(if is_nearest { 0.5 } else { 1.0 });
+            ceiling = ceiling.min(self.rules.rounding.max_error());
         }
         most.value > self.ceiling() || ceiling <= self.ceiling()
     }

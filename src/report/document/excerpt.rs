@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use maud::{PreEscaped, html};
-use plotters::coord::Shift;
 use plotters::coord::combinators::BindKeyPoints;
 use plotters::prelude::*;
 
@@ -11,16 +10,10 @@ use super::maps::{Heights, errors, shares};
 use crate::record::Record;
 use crate::report::binades::{FIELDS, edge, shown};
 use crate::report::names::title;
-use crate::report::plot;
+use crate::report::plot::{Area, Drawn, FONT, GRID, LINE, plot};
 use crate::report::terminal::{LINEAR_UP_TO, MAP_HEADING};
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
-
 const WIDTH: u32 = 1000;
-const FONT: (&str, u32) = ("sans-serif", 15);
-const GRID: RGBColor = RGBColor(226, 230, 234);
-const LINE: RGBColor = RGBColor(0, 0x72, 0xb2);
 
 /// Part of a page: `text`, and the error map of each sweep.
 pub fn excerpt(text: &str, records: &[Record]) -> String {

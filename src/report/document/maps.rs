@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::check::Bound;
 use crate::compare::{Claim, Sample, Task};
-use crate::float::{Bits, Inputs, Metric, ROWS, Rounding, Span};
+use crate::float::{Bits, Inputs, Metric, ROWS, Span};
 use crate::record::{Identity, MapRow, Record};
 use crate::report::binades::shown;
 use crate::report::heat::Heat;
@@ -129,11 +129,10 @@ impl Line {
     /// It crosses the rows whose inputs are all in its domain, at the larger of its values at their two ends. Only a
     /// bound in ulps or steps on one argument has one.
     pub fn of(bound: &Bound, identity: &Identity) -> Option<Self> {
-        let rounding = if matches!(identity.rounding, Rounding::Nearest | Rounding::Away) { 0.5 } else { 1.0 };
         let extra = match bound.row.metric {
             _ if bound.row.figure.is_some() || bound.domain.arity() > 1 => return None,
             Metric::Ulp => 0.0,
-            Metric::Steps => rounding,
+            Metric::Steps => identity.rounding.max_error(),
             _ => return None,
         };
         let (limit, inputs, dtype) = (bound.limit.as_ref()?, finite(identity), identity.dtypes.input);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::device::MISMATCHED;
 use crate::error::{Error, Remedy, Result};
 use crate::exact::Bracket;
-use crate::float::pow2;
+use crate::float::{plateau_tolerance, pow2};
 use crate::record::{Listed, Questions, Witness};
 use crate::sweep::candidates::Candidate;
 use crate::sweep::{Judge, PLATEAU};
@@ -110,7 +110,7 @@ impl List {
 
 /// The largest error that stands for `error` on a plateau.
 fn tolerated(error: f64) -> f64 {
-    (error + pow2(-20) * error.max(1.0)).clamp(pow2(-10), MISMATCHED)
+    (error + plateau_tolerance(error, 1.0)).clamp(pow2(-10), MISMATCHED)
 }
 
 fn listed(judge: Judge, &Candidate { input, output, .. }: &Candidate) -> Option<Listed> {
