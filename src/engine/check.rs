@@ -75,40 +75,25 @@ impl Engine {
         means: Means,
     ) -> Result<Batch<(Finding, Option<Checked>)>> {
         let samples = self.device()?.platform().backend.check_samples();
-        let work = |case: &Case| match case {
-            Case::Measured(subject, bound) => match self.job_for(subject, bound, means) {
-                Ok(job) if job.method() != Method::Search => job.work(1),
-                _ => samples,
-            },
-            Case::Skipped(..) => 0,
+        let job = |case: &Case| match case {
+            Case::Measured(subject, bound) => Some(self.job_for(subject, bound, means)),
+            Case::Skipped(..) => None,
         };
+        let planned: Vec<_> = cases.iter().map(|case| (case, job(case))).collect();
+        let work = planned.iter().map(|(_, job)| match job {
+            Some(Ok(job)) if job.method() != Method::Search => job.work(1),
+            Some(_) => samples,
+            None => 0,
+        });
         let results = self.each(
-            cases,
-            (cases.iter().map(work).fold(0, u64::saturating_add), self.overlap()),
-            Case::title,
-            |case| match case {
+            &planned,
+            (work.fold(0, u64::saturating_add), self.overlap()),
+            |(case, _)| case.title(),
+            |(case, job)| match case {
                 Case::Skipped(.., reason) => Ok((Finding::not_measured(case, reason), None)),
-                Case::Measured(subject, bound) => {
-                    let measurement = Measurement::new(self, self.job_for(subject, bound, means)?)?;
-                    let mut finding = match (bound.row.figure, &bound.limit) {
-                        (Some(figure), Some(Limit::Number(limit))) => {
-                            measurement.figure(bound, (figure, *limit), earlier)?
-                        }
-                        _ => measurement.error(bound, earlier, samples)?,
-                    };
-                    measurement.sample()?;
-                    let recipe = measurement.recipe()?;
-                    let notes = [finding.note].into_iter().chain(recipe.note());
-                    finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
-                    let (records, identity) = (measurement.stamps_among(beside)?, measurement.identity.clone());
-                    let checked = finding.ruling().map(|ruling| Checked {
-                        identity,
-                        recipe,
-                        records,
-                        bound: bound.clone(),
-                        ruling,
-                    });
-                    Ok((finding, checked))
+                Case::Measured(_, bound) => {
+                    let job = job.clone().expect("a measured case has a job")?;
+                    Measurement::new(self, job)?.check(bound, earlier, beside, samples)
                 }
             },
         );
@@ -122,6 +107,28 @@ impl Engine {
 }
 
 impl Measurement<'_> {
+    /// One case of [`Engine::check`]. A search tries so many `samples`.
+    fn check(
+        &self,
+        bound: &Bound,
+        earlier: &Earlier,
+        beside: &[Record],
+        samples: u64,
+    ) -> Result<(Finding, Option<Checked>)> {
+        let mut finding = match (bound.row.figure, &bound.limit) {
+            (Some(figure), Some(Limit::Number(limit))) => self.figure(bound, (figure, *limit), earlier)?,
+            _ => self.error(bound, earlier, samples)?,
+        };
+        self.sample()?;
+        let recipe = self.recipe()?;
+        let notes = [finding.note].into_iter().chain(recipe.note());
+        finding.note = notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ");
+        let (records, identity) = (self.stamps_among(beside)?, self.identity.clone());
+        let checked =
+            finding.ruling().map(|ruling| Checked { identity, recipe, records, bound: bound.clone(), ruling });
+        Ok((finding, checked))
+    }
+
     /// The stamps of those records of this subject, on any inputs, whose outputs the code gives now.
     fn stamps_among(&self, records: &[Record]) -> Result<Vec<String>> {
         let mut stamps = Vec::new();
