@@ -1,7 +1,7 @@
 //! What a sweep maximises: an error, or its ratio to a limit that depends on x.
 
 use crate::exact::{Bracket, Expr, Interval, Value, precisions};
-use crate::float::{Metric, Rounding, Rules, Span, plateau_tolerance};
+use crate::float::{Metric, Rules, Span, plateau_tolerance};
 use crate::record::Figures;
 
 /// The most error that a bound allows.
