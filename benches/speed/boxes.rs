@@ -20,7 +20,8 @@ const CORNERS: [(&str, [u32; 2]); 4] = [
     ("x/y", [0x3f80_0000, 0x3f80_0000]),
 ];
 
-const NARROW_CODE: [&str; 4] = ["powf(x,y)", "atan2f(x,y)", "hypotf(x,y)", "x/y"];
+/// The first three have a sketch, and the last has a long program.
+const NARROW_CODE: [&str; 5] = ["powf(x,y)", "atan2f(x,y)", "hypotf(x,y)", "x/y", "x*expf(y)"];
 
 /// Of so many shards of all pairs, one takes a GPU some seconds.
 const SHARDS: u32 = 50_000_000;
@@ -148,12 +149,15 @@ fn narrow_on_the_host() -> Result<()> {
             let (seconds, record) = timed(|| engine.run(&job));
             record.map(|_| seconds)
         };
-        let whole = each(sweep(4096)? - sweep(1)?, 4095);
         let Loaded::Host(loaded) = engine.device()?.load(&subject)? else { unreachable!("the engine is on the host") };
         let call = |y: u32| loaded.run(&[&xs, &vec![dtype.decode(y); xs.len()]], black_box(&mut vec![0.0; xs.len()]));
-        let (calling, called) = timed(|| (first..first + 4096).into_par_iter().step_by(16).try_for_each(call));
-        called?;
-        let bare = each(calling, 256);
+        let [mut bare, mut whole, mut start] = [f64::INFINITY; 3];
+        for _ in 0..3 {
+            let (calling, called) = timed(|| (first..first + 4096).into_par_iter().step_by(16).try_for_each(call));
+            called?;
+            (bare, whole, start) = (bare.min(calling), whole.min(sweep(4096)?), start.min(sweep(1)?));
+        }
+        let (bare, whole) = (each(bare, 256), each(whole - start, 4095));
         rows.push((format!("{code} in {dtype}"), vec![bare, whole, whole - bare]));
     }
     table("ns per pair and core, of 2^28", &["bare calls", "sweep", "difference"], &rows);

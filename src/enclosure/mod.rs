@@ -18,7 +18,7 @@ mod wave;
 use std::sync::Arc;
 
 pub use estimate::{Estimate, Pattern};
-pub use pairs::{PairEnclosure, Patch, ShortCut, quintic};
+pub use pairs::{PairEnclosure, Patch, ShortCut, Sketch, quintic};
 pub use parabola::{MAX_DOUBT, ROOM, Skim, TILE};
 pub use piece::{Form, MAX_TERMS, Piece, TURNS};
 pub use pointwise::{Code, Disc, Machine, Program, Rows, SHIFTER, Step, WIDTH, place_in};

@@ -1,10 +1,13 @@
 //! Boxes: every pair of two ranges.
 
+use std::f32::consts::SQRT_2;
+
+use rug::ops::Pow;
 use ulpmap::internals::device::host::HostSubject;
 use ulpmap::internals::device::{Device, Loaded};
-use ulpmap::internals::enclosure::PairEnclosure;
+use ulpmap::internals::enclosure::{PairEnclosure, Sketch};
 use ulpmap::internals::exact::{Reference, parse_range};
-use ulpmap::internals::float::{Inputs, Rules, SIGN, Span};
+use ulpmap::internals::float::{INFINITY, Inputs, Rules, SIGN, Span, pow2};
 use ulpmap::internals::record::Figures;
 use ulpmap::internals::sweep::boxes::{BoxSweep, BoxTally, Grid, Parcels};
 use ulpmap::internals::sweep::{Goal, Judge, Limit, Shard};
@@ -153,6 +156,81 @@ fn the_screen_agrees_with_mpfr_in_narrow_formats_and_under_other_rules() {
     for metric in [Metric::Abs, Metric::Rel, Metric::Steps, Metric::InfSteps] {
         let goal = Goal { limit: Some(Limit::Number(1.0)), ..Rules { metric, ..Rules::default() }.into() };
         both_ways(&subject, &of_two("x / y"), &goal, [&inputs, &inputs]);
+    }
+}
+
+#[test]
+fn a_sketch_is_within_a_quarter_of_its_radius_of_mpfrs_value() {
+    let mut random = fastrand::Rng::with_seed(40);
+    for text in ["pow(x, y)", "atan2(x, y)", "hypot(x, y)"] {
+        let (reference, mut near) = (of_two(text), 0);
+        let sketch = Sketch::of(reference.expr(Rounding::Nearest)).unwrap();
+        for _ in 0..20_000 {
+            let any = |random: &mut fastrand::Rng| f32::from_bits(random.u32(1..INFINITY));
+            let x = [any(&mut random), 1.0 + random.f32() * 1e-5, SQRT_2 * (1.0 + 1e-6 * (random.f32() - 0.5)), 2.0];
+            let x = random.choice(x).unwrap();
+            // Any float, a whole number, the widest exponents of a power, and the widest argument of a series.
+            let y = [any(&mut random), random.u8(1..).into(), 130.0 * random.f32() / x.ln(), x * 0.4143, x / 0.41431];
+            let y = random.choice(y).unwrap();
+            let [x, y] = [x, y].map(|size| if random.u8(..4) == 0 { -size } else { size });
+            if !f64::from(y).is_normal() {
+                continue;
+            }
+            let (mut v, mut radius) = (0.0, 0.0);
+            sketch.run(&[x.to_bits()], y, [std::slice::from_mut(&mut v), std::slice::from_mut(&mut radius)]);
+            let [a, b] = [x, y].map(|argument| rug::Float::with_val(128, argument));
+            let f = match sketch {
+                Sketch::Pow => a.pow(b),
+                Sketch::Atan2 => a.atan2(&b),
+                Sketch::Hypot => a.hypot(&b),
+            };
+            let holds = if v.is_nan() {
+                f.is_nan()
+            } else if radius < 0.0 {
+                let size = f.to_f64().abs();
+                f.is_sign_negative() == (v < 0.0) && if v.abs() > 1.0 { size > pow2(129) } else { size < pow2(-174) }
+            } else {
+                near += 1;
+                (f.clone() - v).abs() <= radius / 4.0 && radius <= v.abs() * pow2(-40)
+            };
+            assert!(holds, "{text} at {x:e}, {y:e} is {f}, not {v:e} within {radius:e}");
+        }
+        assert!(near > 5000, "{text}");
+    }
+}
+
+#[test]
+fn the_screen_agrees_with_mpfr_on_rows_of_16_bit_outputs_with_any_share_of_faults() {
+    type Function = fn(f64, f64) -> f64;
+    let functions: [(&str, Function); 5] = [
+        ("pow(x, y)", f64::powf),
+        ("atan2(x, y)", f64::atan2),
+        ("hypot(x, y)", f64::hypot),
+        ("x / y", |x, y| x / y),
+        ("x * exp(y)", |x, y| x * y.exp()),
+    ];
+    let mut random = fastrand::Rng::with_seed(16);
+    for ((text, function), dtype) in functions.into_iter().flat_map(|f| [(f, Dtype::F16), (f, Dtype::Bf16)]) {
+        // One output in so many is changed by a few steps, or in the last case to any value.
+        for (rarity, changes, flush) in [(3, 5, false), (700, 3, true), (300, 1 << 16, false)] {
+            let rules = Rules { dtypes: dtype.into(), flush, ..Rules::default() };
+            let faulty = move |x: f32, y: f32| {
+                let mut random = fastrand::Rng::with_seed(u64::from(x.to_bits()) << 32 | u64::from(y.to_bits()));
+                let change =
+                    if random.u32(..rarity) == 0 { random.u32(..changes).wrapping_sub(changes / 2) } else { 0 };
+                let right = rules.round(function(x.into(), y.into()));
+                if right.is_normal() { dtype.decode(dtype.encode(right).wrapping_add(change)) } else { right }
+            };
+            let mut near = |value: f32, reach: u32| {
+                let bits = around(dtype.encode(value) + random.u32(..8), reach);
+                Span::new(dtype.decode(bits.first).to_bits(), dtype.decode(bits.last).to_bits())
+            };
+            let xs = [near(dtype.min_normal(), 120), near(1.0, 200), near(-3.0, 130), near(dtype.largest() / 4.0, 240)];
+            let ys = [near(0.25, 4), near(3.0, 4), near(-1.0, 0), Span::single(2f32.to_bits())];
+            let sides = [xs, ys].map(|spans| spans.into_iter().collect::<Inputs>().fitted(dtype));
+            let found = both_ways(&closure(faulty, rules.dtypes), &of_two(text), &rules.into(), sides.each_ref());
+            assert!(found.census().misrounded > 0, "{text} in {dtype}");
+        }
     }
 }
 

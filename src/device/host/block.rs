@@ -6,7 +6,7 @@
 
 use multiversion::multiversion;
 
-use super::quick;
+use super::{quick, quick_narrow};
 use crate::device::{Block, Counts, First, Flagged, Summary};
 use crate::enclosure::{Disc, Enclosure, Estimate, Form, Machine, Piece, Program, Skim, TILE};
 use crate::exact::Bracket;
@@ -212,10 +212,14 @@ vectorised! {
         // The format of the inputs changes nothing here.
         let rules = Rules { dtypes: Dtypes { input: Dtype::F32, ..rules.dtypes }, ..rules };
         let usual = Rules { flush: rules.flush, ..Rules::default() };
-        match rules == usual {
-            true => peaks_of::<true>(usual, piece, results, outputs, steps),
-            false => narrow_peaks::<true>(rules, piece, results, outputs, steps),
-        }
+        let quick = match rules.dtypes.output {
+            _ if (Rules { dtypes: Dtypes::F32, ..rules }) != usual => None,
+            Dtype::F32 => return peaks_of::<true>(usual, piece, results, outputs, steps),
+            Dtype::F16 => quick_narrow::peaks(Dtype::F16, piece, results, outputs, steps),
+            Dtype::Bf16 => quick_narrow::peaks(Dtype::Bf16, piece, results, outputs, steps),
+            _ => None,
+        };
+        quick.or_else(|| narrow_peaks::<true>(rules, piece, results, outputs, steps))
     }
 }
 

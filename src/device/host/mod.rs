@@ -15,6 +15,7 @@ mod pairs;
 mod patterned;
 mod program;
 pub mod quick;
+mod quick_narrow;
 mod search;
 mod subject;
 mod survey;

@@ -8,7 +8,7 @@ use super::HostSubject;
 use super::block::{self, BlockScreen, vectorised};
 use crate::device::{BLOCK, Block, Flagged, PairScreen, PairsScreened, PatchOrder, PatchSummary};
 use crate::enclosure::quintic::{self, Quintic, SHORTEST, TERMS};
-use crate::enclosure::{Disc, Machine, PairEnclosure, Patch, ShortCut, Skim, WIDTH};
+use crate::enclosure::{Disc, Machine, PairEnclosure, Patch, ShortCut, Sketch, Skim, WIDTH};
 use crate::error::Result;
 use crate::exact::Bracket;
 use crate::float::{Area, Dtype, Input, Rules, Span, canonical, for_each_dtype, mix, row_key, square};
@@ -102,6 +102,12 @@ vectorised! {
     }
 }
 
+vectorised! {
+    fn run_sketch(sketch: Sketch, xs: &[u32], y: f32, results: [&mut [f64]; 2]) {
+        sketch.run(xs, y, results);
+    }
+}
+
 /// The screening of one patch.
 struct PatchScreen<'a> {
     enclosure: &'a PairEnclosure,
@@ -184,15 +190,18 @@ impl PatchScreen<'_> {
         true
     }
 
-    /// Runs the program at each of some pairs, from this `column` of the row `y` on.
+    /// Runs the sketch or the program at each of some pairs, from this `column` of the row `y` on.
     fn judge(&mut self, column: u32, y: u32, xs: &[u32], outputs: &[f32]) {
         let (Patch { area, piece, .. }, dtype) = (self.patch, self.rules.dtypes.input);
         let block = Block { span: Span::single(0), piece, floor: self.floor };
         let mut screen = BlockScreen::new(&self.enclosure.enclosure, self.rules, &block, self.index);
         let ([mut values, mut radii], mut steps) = ([[0.0; WIDTH]; 2], [0; WIDTH]);
-        let ys = [dtype.decode(y).to_bits(); WIDTH];
+        let (sketch, ys) = (self.enclosure.sketch(&self.patch, self.rules), [dtype.decode(y).to_bits(); WIDTH]);
         for ((xs, outputs), first) in xs.chunks(WIDTH).zip(outputs.chunks(WIDTH)).zip((column..).step_by(WIDTH)) {
-            self.machine.run_pairs(xs, &ys, [&mut values, &mut radii]);
+            match sketch {
+                Some(sketch) => run_sketch(sketch, xs, dtype.decode(y), [&mut values, &mut radii]),
+                None => self.machine.run_pairs(xs, &ys, [&mut values, &mut radii]),
+            }
             screen.add_pointwise(first, [&values, &radii], outputs, &mut steps[..outputs.len()]);
         }
         self.note(screen.summary.error);

@@ -5,17 +5,21 @@
 
 mod patch;
 pub mod quintic;
+mod sketch;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub use patch::{Patch, ShortCut};
+pub use sketch::Sketch;
 
 use super::pointwise::compile_pair;
 use super::{Disc, Draft, Enclosure, Machine, PRECISION, Piece, place_in, range_of};
 use crate::exact::{Expr, Reference, Value};
-use crate::float::{Area, Dtype, INFINITY, Input, Inputs, QUIET_NAN, Rules, SIGN, Span, is_signalling};
+use crate::float::{
+    Area, Dtype, INFINITY, Input, Inputs, Metric, QUIET_NAN, Rounding, Rules, SIGN, Span, is_signalling,
+};
 
 /// A class of at most this many spans, such as the orders of a Bessel function, has a program for each.
 const FEW_SPANS: usize = 16;
@@ -71,6 +75,13 @@ impl PairEnclosure {
     /// A machine for the program of a piece.
     pub fn machine(&self, piece: usize) -> Machine<'_> {
         Machine::new(self.enclosure.program(&self.enclosure.pieces[piece]).expect("every piece is pointwise"))
+    }
+
+    /// What the host may run in place of the program of a patch, if its outputs are judged by these `rules`.
+    pub fn sketch(&self, patch: &Patch, rules: Rules) -> Option<Sketch> {
+        let is_ordinary = |side: Span| f64::from(rules.dtypes.input.decode(side.first)).is_normal();
+        let is_coarse = !rules.gives_floats() && rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
+        Sketch::of(&self.expr).filter(|_| is_coarse && is_ordinary(patch.area.x) && is_ordinary(patch.area.y))
     }
 
     /// Whether even the right output would be a close call at a pair of the box.

@@ -5,11 +5,13 @@ mod ball;
 mod compile;
 mod decisive;
 mod functions;
+mod machine;
 mod program;
 mod table;
 
 pub(super) use compile::{compile, compile_pair};
-pub use program::{Code, Machine, Program, Rows, SHIFTER, Step, WIDTH, place_in};
+pub use machine::{Machine, WIDTH};
+pub use program::{Code, Program, Rows, SHIFTER, Step, place_in};
 
 use crate::abi::shared;
 
