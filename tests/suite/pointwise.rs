@@ -2,12 +2,14 @@
 
 use fastrand::Rng;
 use rayon::prelude::*;
-use ulpmap::Dtype;
+use ulpmap::internals::device::host::HostSubject;
+use ulpmap::internals::device::{Block, Loaded};
 use ulpmap::internals::enclosure::{Disc, Enclosure, Form, Piece};
 use ulpmap::internals::exact::primitive::{DERIVED, binaries, unaries};
 use ulpmap::internals::exact::{Interval, Reference, Value, parse, parse_range, precisions, rescale};
 use ulpmap::internals::float::{Against, Inputs, SIGN, Span, digest, pow2};
 use ulpmap::internals::float::{Metric, Rounding, Rules};
+use ulpmap::{Dtype, Dtypes};
 
 use crate::common::{Scratch, around, awkward, both_ways, host, reference};
 
@@ -224,6 +226,37 @@ fn programs_serve_narrow_inputs_and_narrow_outputs() {
             row.remove("mpfr_calls").unwrap().parse::<u64>().unwrap()
         });
         assert!(screened == plain && few < all / 8, "{subject}: {few} calls, {screened:?} {plain:?}");
+    }
+}
+
+/// At 1e6, f is within its radius of the power of two. No revisit may meet a close call that the first pass let by.
+#[test]
+fn an_error_beside_any_power_of_two_is_kept_in_a_16_bit_format() {
+    let inputs = parse_range("999990:1000010", Dtype::F32).unwrap();
+    for (dtype, powers) in
+        [(Dtype::F16, [-27, -26, -25, -20, -14, 0, 15]), (Dtype::Bf16, [-140, -135, -133, -126, -125, 0, 127])]
+    {
+        let rules = Rules { dtypes: Dtypes { input: Dtype::F32, output: dtype }, ..Rules::default() };
+        for (power, steps) in powers.into_iter().flat_map(|power| [(power, 0), (power, 5)]) {
+            let reference = reference(&format!("2^{power} * (1 + sin(x*x) * (x - 1000000 + 2^-40) * 2^-20)"));
+            let enclosure = Enclosure::sparse(&reference, &inputs, Rounding::Nearest);
+            let right = dtype.encode(rules.round(pow2(power)));
+            let subject = move |x: f32| dtype.decode(right + if x == 1e6 { steps } else { 0 });
+            let subject = Loaded::Host(HostSubject::new(subject, 1, rules.dtypes));
+            let close_calls = |floor: f64| {
+                let blocks: Vec<Block> =
+                    Block::all(&enclosure, &inputs).iter().map(|&block| Block { floor, ..block }).collect();
+                let flagged = subject.screen().judge(&enclosure, rules, &blocks).unwrap().flagged;
+                flagged
+                    .iter()
+                    .filter(|flagged| flagged.error.is_none())
+                    .map(|flagged| flagged.input)
+                    .collect::<Vec<_>>()
+            };
+            assert!(!enclosure.programs.is_empty());
+            assert_eq!(close_calls(f64::INFINITY), close_calls(0.0), "2^{power} in {dtype}");
+            both_ways(&subject, &reference, &rules.into(), &inputs, Some(&enclosure));
+        }
     }
 }
 

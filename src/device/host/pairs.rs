@@ -30,7 +30,7 @@ impl PairScreen for HostSubject<'_> {
     ) -> Result<PairsScreened> {
         let (mut found, mut buffers) = (PairsScreened::default(), Default::default());
         for (index, &PatchOrder { patch, steps }) in batch.iter().enumerate() {
-            let (machine, summary) = (enclosure.machine(patch.piece), PatchSummary::default());
+            let (machine, summary) = (None, PatchSummary::default());
             let mut screen =
                 PatchScreen { enclosure, rules, floor, patch, index, steps, machine, summary, found: &mut found };
             self.each_rows(patch.area, &mut buffers, |rows| screen.add(rows))?;
@@ -117,12 +117,17 @@ struct PatchScreen<'a> {
     index: usize,
     /// The least steps that are wanted for their witness.
     steps: u32,
-    machine: Machine<'a>,
+    /// That of the piece's program, once it is needed.
+    machine: Option<Machine<'a>>,
     summary: PatchSummary,
     found: &'a mut PairsScreened,
 }
 
-impl PatchScreen<'_> {
+impl<'a> PatchScreen<'a> {
+    fn machine(&mut self) -> &mut Machine<'a> {
+        self.machine.get_or_insert_with(|| self.enclosure.machine(self.patch.piece))
+    }
+
     fn add(&mut self, rows: Rows) {
         let (dtype, width) = (self.rules.dtypes.input, rows.xs.len());
         let quintics = self.quintics(rows.area);
@@ -156,7 +161,7 @@ impl PatchScreen<'_> {
         }
         let ([mut values, mut radii], together) = ([[0.0; WIDTH]; 2], WIDTH - WIDTH % TERMS);
         for (xs, ys) in xs.chunks(together).zip(ys.chunks(together)) {
-            self.machine.run_pairs(xs, ys, [&mut values, &mut radii]);
+            self.machine().run_pairs(xs, ys, [&mut values, &mut radii]);
             fit(&values[..xs.len()], &radii, quintic::remainder(length, sixth), &mut quintics);
         }
         quintics
@@ -200,7 +205,7 @@ impl PatchScreen<'_> {
         for ((xs, outputs), first) in xs.chunks(WIDTH).zip(outputs.chunks(WIDTH)).zip((column..).step_by(WIDTH)) {
             match sketch {
                 Some(sketch) => run_sketch(sketch, xs, dtype.decode(y), [&mut values, &mut radii]),
-                None => self.machine.run_pairs(xs, &ys, [&mut values, &mut radii]),
+                None => self.machine().run_pairs(xs, &ys, [&mut values, &mut radii]),
             }
             screen.add_pointwise(first, [&values, &radii], outputs, &mut steps[..outputs.len()]);
         }

@@ -38,6 +38,9 @@ pub fn peaks(dtype: Dtype, piece: &Piece, results: [&[f64]; 2], outputs: &[f32],
 /// its radius R from zero and from every tie, f has its r. Beside a wrong output it must keep as far from every value,
 /// and then f has its binade. A right output with the binade in doubt is within R of v, so its error is at most 4 R:
 /// f's ulp is at least half of v's. An exact or a decisive v needs no distance.
+///
+/// A revisit takes the close calls of `Piece::estimate` as settled, so this must give up on each of them. That is why a
+/// tiny v must also keep clear of every power of two.
 #[inline(always)]
 fn round_all(
     dtype: Dtype,
@@ -51,11 +54,13 @@ fn round_all(
     for (((&v, &radius), &y), rounded) in values.iter().zip(radii).zip(outputs).zip(all_rounded) {
         let Disc { v, radius } = piece.signed(v, radius);
         let scale = dtype.ulps_per_unit(v.abs());
+        let (least, greatest) = (v.abs() - radius, v.abs() + radius);
+        let straddles = ((least.to_bits() ^ greatest.to_bits()) >> 52 != 0) & (least <= f64::from(dtype.min_normal()));
         let (place, radius) = (v * scale, radius * scale);
         let nearest = place.round_ties_even();
         let (rest, distance) = ((place - nearest).abs(), (f64::from(y) * scale - place).abs());
         let to_boundary = lesser(0.5 - rest, if distance < 0.5 { place.abs() } else { rest });
-        close = close.wrapping_add(((radius > 0.0) & (to_boundary <= 2.0 * radius)).into());
+        close = close.wrapping_add(((radius > 0.0) & ((to_boundary <= 2.0 * radius) | straddles)).into());
 
         let value = nearest * dtype.ulp(v.abs());
         let is_finite = value.abs() <= f64::from(dtype.largest());

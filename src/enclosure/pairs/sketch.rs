@@ -1,8 +1,8 @@
 //! Sketches: pow, atan2 and hypot to 40 bits, in a few dozen operations. A narrow output needs no more, and the host
 //! would take many times as long for a program.
 //!
-//! The arguments are finite floats and not zero. So no f64 below overflows, and only powers of z may underflow, where
-//! they are added to 1. u is 2^-53. Each error is relative unless it says otherwise.
+//! The arguments are finite floats and not zero. So no f64 that is used overflows or underflows.
+//! u is 2^-53. Each error is relative unless it says otherwise.
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2};
 
@@ -101,7 +101,7 @@ fn hypot(x: f64, y: f64) -> Disc {
 /// |-------------------------------------------------------------------------------------|-------|-------|
 /// | s, a quotient of exact numbers; z; Horner's rule; the product                       | 6 u   | 6 u   |
 /// | the alternating series, after 16 terms: 0.1717^16 / 33, over atan(s) / s > 0.94     | 170 u | 176 u |
-/// | three constants and three sums. Each result is above 0.99 of what is taken away     | 12 u  | 190 u |
+/// | three constants and three sums. Each result is at least what is taken away          | 12 u  | 188 u |
 #[inline(always)]
 fn atan2(x: f64, y: f64) -> Disc {
     let is_steep = x.abs() > y.abs();
