@@ -24,6 +24,19 @@ const DRAWS: usize = 512;
 /// The threads that feed a GPU, unless there are more cores.
 const FEEDERS: usize = 4;
 
+/// How many threads take parcels. On the host each often waits for its worker, so a core gets two, unless the user
+/// has asked to leave cores free.
+fn threads(is_host: bool) -> usize {
+    let allowed = rayon::current_num_threads();
+    if !is_host {
+        allowed.max(FEEDERS)
+    } else if std::thread::available_parallelism().is_ok_and(|cores| cores.get() == allowed) {
+        2 * allowed
+    } else {
+        allowed
+    }
+}
+
 impl Identity {
     /// The values of x and of y in a box.
     fn sides(&self) -> [&Inputs; 2] {
@@ -79,7 +92,7 @@ impl Measurement<'_> {
             enclosure: is_screened.then(|| self.pair_enclosure.get_or_init(enclose)),
             parcels: &Parcels::new(sides, identity.dtypes.input, self.shard, sizes),
             grid: &identity.grid(),
-            threads: rayon::current_num_threads().max(if is_host { 1 } else { FEEDERS }),
+            threads: threads(is_host),
             progress: &|_| Ok(()),
         };
         sweep.enclosure.map_or(Ok(()), |enclosure| sweep.audit(enclosure))?;
