@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_2_SQRT_PI;
 
 use rug::Float;
 
-use super::Point::{Mpfr, Own};
+use super::Point::{Hastened, Mpfr, Own};
 use super::Range::{Falling, Rising};
 use super::elementary::{EXP, SQRT};
 use super::{INF, UNARY, Unary};
@@ -27,7 +27,7 @@ pub static ERF: Unary = Unary {
 pub static ERFC: Unary = Unary {
     name: "erfc",
     slope: "-deriv(erf(x))",
-    point: Mpfr(Float::erfc_round),
+    point: Hastened(Float::erfc_round, erfc_by_fraction),
     range: Falling(-INF, INF),
     series: |u, value| Some(u.integral(&-&erf_slope(u)?, value)),
     ..UNARY
@@ -95,6 +95,25 @@ fn erf_slope(u: &Series) -> Option<Series> {
 
 fn erf_slope_on(y: &Interval) -> Option<Interval> {
     Some(erf_slope(&Series::new(vec![y.clone()], 0))?.term(0))
+}
+
+/// erfc where MPFR sums a long series that cancels, by Laplace's continued fraction: for x > 0, sqrt(pi) erfcx(x) is
+/// 1 / t_1, with t_k = x + (k/2) / t_(k+1). Every t_k is above x, so the number of terms decides only the width.
+fn erfc_by_fraction(x: &Float) -> Option<Interval> {
+    let (precision, size) = (x.prec() + 24, x.to_f64().abs());
+    let bits = f64::from(precision);
+    if !(bits / 8.0..8.0 * bits).contains(&(size * size)) {
+        return None;
+    }
+    let at = Interval::of(precision, x).abs();
+    let terms = (0.06 * (bits / size).powi(2) + bits / 4.0) as u32;
+    let mut tail = &at + &Interval::positive(precision);
+    for k in (1..=terms).rev() {
+        tail = at.lift(f64::from(k) / 2.0).over(&tail)?;
+        tail += &at;
+    }
+    let value = (&EXP.on(&-at.square())? * &inverse_root_pi(precision)?).over(&tail)?;
+    Some(if x.is_sign_negative() { (-value).plus(2.0) } else { value })
 }
 
 /// From here on, erfcx's asymptotic series reaches exp(-x^2) < 2^-1400 before it diverges.
@@ -193,4 +212,26 @@ fn inverse_terms(y: Interval, sign: f64, order: usize) -> Option<Vec<Interval>> 
         w.push(convolve(&y, &squares, k).times(2.0).per(k + 1));
     }
     Some(y)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{between_neighbours, mpfr};
+    use super::*;
+
+    #[test]
+    fn the_continued_fraction_gives_what_mpfr_gives_and_seldom_fails_to() {
+        let (mut random, mut tried, mut decided) = (fastrand::Rng::with_seed(7), 0, 0);
+        for _ in 0..2000 {
+            let precision = random.choice([24, 53, 63, 79, 127, 255, 399]).unwrap();
+            let x = Float::with_val(precision, 1 + random.u32(..3000)) / random.choice([-97, 97, 256]).unwrap();
+            let Some(value) = erfc_by_fraction(&x) else { continue };
+            tried += 1;
+            if let Some(ours) = between_neighbours(&value, precision) {
+                decided += 1;
+                assert_eq!(format!("{ours:?}"), format!("{:?}", mpfr(&x, Float::erfc_round)), "at {x}");
+            }
+        }
+        assert!(tried > 1000 && decided > tried * 99 / 100, "{decided} of {tried}");
+    }
 }

@@ -44,6 +44,8 @@ enum Point {
     Mpfr(InPlace),
     /// By MPFR, or by the second function if the argument is too large to reduce. No float is.
     Reducing(InPlace, fn(&Float) -> Value),
+    /// By MPFR, unless the second function, which is quicker, has an interval that shows what MPFR would give.
+    Hastened(InPlace, fn(&Float) -> Option<Interval>),
     Own(fn(&Float) -> Value),
 }
 
@@ -75,6 +77,9 @@ impl Unary {
         memo::recall(self, x, || match self.point {
             Point::Reducing(_, beyond) if !trig::is_reducible(x) => beyond(x),
             Point::Mpfr(function) | Point::Reducing(function, _) => mpfr(x, function),
+            Point::Hastened(function, quick) => {
+                quick(x).and_then(|value| between_neighbours(&value, x.prec())).unwrap_or_else(|| mpfr(x, function))
+            }
             Point::Own(function) => function(x),
         })
     }
@@ -82,7 +87,7 @@ impl Unary {
     /// The function of MPFR that gives the value at any float, if there is one.
     pub(super) fn in_mpfr(&self) -> Option<InPlace> {
         match self.point {
-            Point::Mpfr(function) | Point::Reducing(function, _) => Some(function),
+            Point::Mpfr(function) | Point::Reducing(function, _) | Point::Hastened(function, _) => Some(function),
             Point::Own(_) => None,
         }
     }
@@ -222,6 +227,14 @@ fn mpfr(x: &Float, function: impl FnOnce(&mut Float, Round) -> Ordering) -> Valu
     let mut value = x.clone();
     let direction = function(&mut value, Round::Nearest);
     Value::around(value, direction)
+}
+
+/// The open interval between two neighbouring numbers of this `precision`, if one holds all of `value`.
+fn between_neighbours(value: &Interval, precision: u32) -> Option<Value> {
+    let rounded = value.with_precision(precision);
+    let mut next = rounded.lo.value.clone();
+    next.next_up();
+    (rounded.lo.open && rounded.hi.open && next == rounded.hi.value).then(|| rounded.into())
 }
 
 /// The image of `x` under a function that is strictly monotone on it, unless a member is a pole. A zero end is
