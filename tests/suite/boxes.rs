@@ -164,7 +164,6 @@ fn a_sketch_is_within_a_quarter_of_its_radius_of_mpfrs_value() {
     let mut random = fastrand::Rng::with_seed(40);
     for text in ["pow(x, y)", "atan2(x, y)", "hypot(x, y)"] {
         let (reference, mut near) = (of_two(text), 0);
-        let sketch = Sketch::of(reference.expr(Rounding::Nearest)).unwrap();
         for _ in 0..20_000 {
             let any = |random: &mut fastrand::Rng| f32::from_bits(random.u32(1..INFINITY));
             let x = [any(&mut random), 1.0 + random.f32() * 1e-5, SQRT_2 * (1.0 + 1e-6 * (random.f32() - 0.5)), 2.0];
@@ -177,12 +176,17 @@ fn a_sketch_is_within_a_quarter_of_its_radius_of_mpfrs_value() {
                 continue;
             }
             let (mut v, mut radius) = (0.0, 0.0);
-            sketch.run(&[x.to_bits()], y, [std::slice::from_mut(&mut v), std::slice::from_mut(&mut radius)]);
+            let sketch = Sketch::of(reference.expr(Rounding::Nearest), x < 0.0).unwrap();
+            sketch.run(
+                &sketch.columns(&[x.to_bits()]),
+                y,
+                [std::slice::from_mut(&mut v), std::slice::from_mut(&mut radius)],
+            );
             let [a, b] = [x, y].map(|argument| rug::Float::with_val(128, argument));
-            let f = match sketch {
-                Sketch::Pow => a.pow(b),
-                Sketch::Atan2 => a.atan2(&b),
-                Sketch::Hypot => a.hypot(&b),
+            let f = match text {
+                "pow(x, y)" => a.pow(b),
+                "atan2(x, y)" => a.atan2(&b),
+                _ => a.hypot(&b),
             };
             let holds = if v.is_nan() {
                 f.is_nan()

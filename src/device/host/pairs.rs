@@ -30,9 +30,19 @@ impl PairScreen for HostSubject<'_> {
     ) -> Result<PairsScreened> {
         let (mut found, mut buffers) = (PairsScreened::default(), Default::default());
         for (index, &PatchOrder { patch, steps }) in batch.iter().enumerate() {
-            let (machine, summary) = (None, PatchSummary::default());
-            let mut screen =
-                PatchScreen { enclosure, rules, floor, patch, index, steps, machine, summary, found: &mut found };
+            let (machine, sketch, summary) = (None, None, PatchSummary::default());
+            let mut screen = PatchScreen {
+                enclosure,
+                rules,
+                floor,
+                patch,
+                index,
+                steps,
+                machine,
+                sketch,
+                summary,
+                found: &mut found,
+            };
             self.each_rows(patch.area, &mut buffers, |rows| screen.add(rows))?;
             let summary = screen.summary;
             found.summaries.push(summary);
@@ -103,8 +113,14 @@ vectorised! {
 }
 
 vectorised! {
-    fn run_sketch(sketch: Sketch, xs: &[u32], y: f32, results: [&mut [f64]; 2]) {
-        sketch.run(xs, y, results);
+    fn sketch_columns(sketch: Sketch, xs: &[u32]) -> Vec<f64> {
+        sketch.columns(xs)
+    }
+}
+
+vectorised! {
+    fn run_sketch(sketch: Sketch, columns: &[f64], y: f32, results: [&mut [f64]; 2]) {
+        sketch.run(columns, y, results);
     }
 }
 
@@ -119,6 +135,8 @@ struct PatchScreen<'a> {
     steps: u32,
     /// That of the piece's program, once it is needed.
     machine: Option<Machine<'a>>,
+    /// What stands for the program, with its columns for the patch, once they are needed.
+    sketch: Option<(Sketch, Vec<f64>)>,
     summary: PatchSummary,
     found: &'a mut PairsScreened,
 }
@@ -130,6 +148,10 @@ impl<'a> PatchScreen<'a> {
 
     fn add(&mut self, rows: Rows) {
         let (dtype, width) = (self.rules.dtypes.input, rows.xs.len());
+        if self.sketch.is_none() && matches!(self.patch.short_cut, ShortCut::None) {
+            let sketch = self.enclosure.sketch(&self.patch, self.rules);
+            self.sketch = sketch.map(|sketch| (sketch, sketch_columns(sketch, rows.xs)));
+        }
         let quintics = self.quintics(rows.area);
         let mut quintics = quintics.iter();
         for (y, outputs) in (rows.area.y.first..=rows.area.y.last).zip(rows.outputs.chunks(rows.stride)) {
@@ -201,11 +223,14 @@ impl<'a> PatchScreen<'a> {
         let block = Block { span: Span::single(0), piece, floor: self.floor };
         let mut screen = BlockScreen::new(&self.enclosure.enclosure, self.rules, &block, self.index);
         let ([mut values, mut radii], mut steps) = ([[0.0; WIDTH]; 2], [0; WIDTH]);
-        let (sketch, ys) = (self.enclosure.sketch(&self.patch, self.rules), [dtype.decode(y).to_bits(); WIDTH]);
+        let ys = [dtype.decode(y).to_bits(); WIDTH];
         for ((xs, outputs), first) in xs.chunks(WIDTH).zip(outputs.chunks(WIDTH)).zip((column..).step_by(WIDTH)) {
-            match sketch {
-                Some(sketch) => run_sketch(sketch, xs, dtype.decode(y), [&mut values, &mut radii]),
-                None => self.machine().run_pairs(xs, &ys, [&mut values, &mut radii]),
+            let results = [&mut values[..], &mut radii[..]];
+            match &self.sketch {
+                Some((sketch, columns)) => {
+                    run_sketch(*sketch, &columns[first as usize..][..xs.len()], dtype.decode(y), results)
+                }
+                None => self.machine().run_pairs(xs, &ys, results),
             }
             screen.add_pointwise(first, [&values, &radii], outputs, &mut steps[..outputs.len()]);
         }

@@ -79,9 +79,9 @@ impl PairEnclosure {
 
     /// What the host may run in place of the program of a patch, if its outputs are judged by these `rules`.
     pub fn sketch(&self, patch: &Patch, rules: Rules) -> Option<Sketch> {
-        let is_ordinary = |side: Span| f64::from(rules.dtypes.input.decode(side.first)).is_normal();
+        let [x, y] = [patch.area.x, patch.area.y].map(|side| f64::from(rules.dtypes.input.decode(side.first)));
         let is_coarse = !rules.gives_floats() && rules.rounding == Rounding::Nearest && rules.metric == Metric::Ulp;
-        Sketch::of(&self.expr).filter(|_| is_coarse && is_ordinary(patch.area.x) && is_ordinary(patch.area.y))
+        Sketch::of(&self.expr, x < 0.0).filter(|_| is_coarse && x.is_normal() && y.is_normal())
     }
 
     /// Whether even the right output would be a close call at a pair of the box.

@@ -39,54 +39,85 @@ const INVERSE_FACTORIALS: [f64; 12] = {
     terms
 };
 
-/// A function of x and y that has a sketch.
 #[derive(Clone, Copy, Debug)]
-pub enum Sketch {
+enum Function {
     Pow,
     Atan2,
     Hypot,
 }
 
+/// A function of x and y, for the values of x of one sign.
+#[derive(Clone, Copy, Debug)]
+pub struct Sketch {
+    function: Function,
+    is_negative: bool,
+}
+
 impl Sketch {
-    pub fn of(expr: &Expr) -> Option<Self> {
-        match expr {
+    pub fn of(expr: &Expr, is_negative: bool) -> Option<Self> {
+        let function = match expr {
             Expr::Binary(function, a, b) if **a == Expr::X && **b == Expr::Y => match function.name {
-                "pow" => Some(Self::Pow),
-                "atan2" => Some(Self::Atan2),
-                "hypot" => Some(Self::Hypot),
-                _ => None,
+                "pow" => Function::Pow,
+                "atan2" => Function::Atan2,
+                "hypot" => Function::Hypot,
+                _ => return None,
             },
-            _ => None,
-        }
+            _ => return None,
+        };
+        Some(Self { function, is_negative })
     }
 
-    /// Writes v and the radius for each x, as a program does.
+    /// What every row needs of each x: its magnitude, or for pow the logarithm of that.
     #[inline(always)]
-    pub fn run(self, xs: &[u32], y: f32, [values, radii]: [&mut [f64]; 2]) {
+    pub fn columns(self, xs: &[u32]) -> Vec<f64> {
+        let mut columns: Vec<f64> = xs.iter().map(|&x| f32::from_bits(x).abs().into()).collect();
+        if let Function::Pow = self.function {
+            for column in &mut columns {
+                *column = log(*column);
+            }
+        }
+        columns
+    }
+
+    /// Writes v and the radius for each of some [`columns`](Self::columns), as a program does.
+    #[inline(always)]
+    pub fn run(self, columns: &[f64], y: f32, [values, radii]: [&mut [f64]; 2]) {
+        let (y, sign) = (f64::from(y), if self.is_negative { -1.0 } else { 1.0 });
         macro_rules! each {
-            ($function:ident) => {
-                for ((&x, value), radius) in xs.iter().zip(values).zip(radii) {
-                    Disc { v: *value, radius: *radius } = $function(f32::from_bits(x).into(), y.into());
+            ($sign:expr, |$column:pat_param| $disc:expr) => {
+                for ((&$column, value), radius) in columns.iter().zip(values).zip(radii) {
+                    let disc = $disc;
+                    (*value, *radius) = ($sign * disc.v, disc.radius);
                 }
             };
         }
-        match self {
-            Self::Pow => each!(pow),
-            Self::Atan2 => each!(atan2),
-            Self::Hypot => each!(hypot),
+        match self.function {
+            Function::Pow if self.is_negative && y.floor() != y => each!(1.0, |_| Disc { v: f64::NAN, radius: 0.0 }),
+            Function::Pow => {
+                let sign = if (0.5 * y).floor() == 0.5 * y { 1.0 } else { sign };
+                each!(sign, |logarithm| power(y * logarithm));
+            }
+            Function::Atan2 => each!(sign, |size| atan2(size, y)),
+            Function::Hypot => each!(1.0, |size| hypot(size, y)),
         }
     }
 }
 
+/// `v` is positive.
 #[inline(always)]
 fn around(v: f64) -> Disc {
-    Disc { v, radius: v.abs() * RADIUS }
+    Disc { v, radius: v * RADIUS }
 }
 
+/// Horner's rule in t^2, for the even terms and the odd ones side by side. There are equally many of each. With the
+/// error of its coefficient and those of t^2, term k is off by at most (k + 3) u, and a first term of 1 by 2 u.
 #[inline(always)]
 fn horner(coefficients: &[f64], t: f64) -> f64 {
-    let (&last, others) = coefficients.split_last().expect("there is a coefficient");
-    others.iter().rev().fold(last, |sum, &coefficient| sum.mul_add(t, coefficient))
+    let (&[mut even, mut odd], others) = coefficients.as_chunks().0.split_last().expect("there are coefficients");
+    for &[a, b] in others.iter().rev() {
+        (even, odd) = (even.mul_add(t * t, a), odd.mul_add(t * t, b));
+    }
+    odd.mul_add(t, even)
 }
 
 /// The squares are exact, so the error is under 2 u.
@@ -95,7 +126,7 @@ fn hypot(x: f64, y: f64) -> Disc {
     around((x * x + y * y).sqrt())
 }
 
-/// The angle of the smaller magnitude over the larger is atan(s), or pi/4 + atan(s), with |s| <= [`OCTANT`].
+/// x is positive. The angle of the smaller magnitude over the larger is atan(s), or pi/4 + atan(s), with |s| <= [`OCTANT`].
 ///
 /// | Source                                                                              | Bound | Total |
 /// |-------------------------------------------------------------------------------------|-------|-------|
@@ -104,23 +135,23 @@ fn hypot(x: f64, y: f64) -> Disc {
 /// | three constants and three sums. Each result is at least what is taken away          | 12 u  | 188 u |
 #[inline(always)]
 fn atan2(x: f64, y: f64) -> Disc {
-    let is_steep = x.abs() > y.abs();
-    let (small, large) = if is_steep { (y.abs(), x.abs()) } else { (x.abs(), y.abs()) };
+    let is_steep = x > y.abs();
+    let (small, large) = if is_steep { (y.abs(), x) } else { (x, y.abs()) };
     let (base, above, below) =
         if small > OCTANT * large { (FRAC_PI_4, small - large, small + large) } else { (0.0, small, large) };
     let s = above / below;
     let octant = base + s * horner(&ODD_RECIPROCALS, -(s * s));
     let quadrant = if is_steep { FRAC_PI_2 - octant } else { octant };
-    around((if y < 0.0 { PI - quadrant } else { quadrant }).copysign(x))
+    around(if y < 0.0 { PI - quadrant } else { quadrant })
 }
 
 /// A positive float is 2^k m, and log(m) is 2 atanh(s), with s = (m - 1) / (m + 1) and |s| < 0.1716.
 ///
 /// | Source                                                                              | Bound | Total |
 /// |-------------------------------------------------------------------------------------|-------|-------|
-/// | s, a quotient of exact numbers; z; Horner's rule; the product                       | 4 u   | 4 u   |
-/// | the series, after 10 terms: 0.0295^10 / 21 / (1 - 0.0295)                           | u     | 5 u   |
-/// | log(2), and the FMA. Neither term is above 2.01 times the sum, nor log(m) above 1.01 | 4 u  | 10 u  |
+/// | s, a quotient of exact numbers; z; Horner's rule; the product                       | 5 u   | 5 u   |
+/// | the series, after 10 terms: 0.0295^10 / 21 / (1 - 0.0295)                           | u     | 6 u   |
+/// | log(2), and the FMA. Over the sum, k log(2) is below 2.01 and log(m) below 1.01     | 5 u   | 11 u  |
 #[inline(always)]
 fn log(x: f64) -> f64 {
     let field = (x * SQRT_2).to_bits() >> 52;
@@ -136,7 +167,7 @@ fn log(x: f64) -> f64 {
 /// |-------------------------------------------------------------------------------------|-------|-------|
 /// | the absolute error of r: \|k\| <= 185 times that of log(2), and the FMA             | 130 u | 130 u |
 /// | the series, after 12 terms: 0.3466^12 / 12!, times exp(0.3466)                      | 81 u  | 211 u |
-/// | the coefficients and Horner's rule: 12 u exp(\|r\|), over exp(r)                    | 25 u  | 236 u |
+/// | the coefficients and Horner's rule: 4 u exp(\|r\|), over exp(r)                     | 9 u   | 220 u |
 #[inline(always)]
 fn exp(t: f64) -> f64 {
     let k = (t * LOG2_E).round_ties_even();
@@ -144,18 +175,9 @@ fn exp(t: f64) -> f64 {
     power * horner(&INVERSE_FACTORIALS, k.mul_add(-LN_2, t))
 }
 
-/// The exponent has an error of 11 u, which is at most 1,408 u absolutely. With that of [`exp`], it is under 1,700 u.
+/// The exponent has an error of 12 u, which is at most 1,536 u absolutely. With that of [`exp`], it is under 1,800 u.
 #[inline(always)]
-fn pow(x: f64, y: f64) -> Disc {
-    let exponent = y * log(x.abs());
+fn power(exponent: f64) -> Disc {
     let far = if exponent > 0.0 { pow2(129) } else { NEGLIGIBLE / 2.0 };
-    let size = if exponent.abs() > FAR_EXPONENT { Disc { v: far, radius: -far } } else { around(exp(exponent)) };
-    let (is_whole, is_even) = (y.floor() == y, (0.5 * y).floor() == 0.5 * y);
-    if (x > 0.0) | is_even {
-        size
-    } else if is_whole {
-        Disc { v: -size.v, ..size }
-    } else {
-        Disc { v: f64::NAN, radius: 0.0 }
-    }
+    if exponent.abs() > FAR_EXPONENT { Disc { v: far, radius: -far } } else { around(exp(exponent)) }
 }
