@@ -293,8 +293,12 @@ impl<'a> BlockScreen<'a> {
                 } else {
                     values(self.piece, self.tables, first - skipped as u32, &mut tile.values, &mut tile.scratch);
                     let values = &tile.values[kept];
-                    let peaks = peaks(self.rules, self.piece, values, part, steps, &mut tile.parts);
-                    self.add_tile(first, peaks, [values; 2], part, steps);
+                    match peaks(self.rules, self.piece, values, part, steps, &mut tile.parts) {
+                        Some(peaks) if !self.needs_each(first, &peaks, part.len()) => {
+                            self.add_peaks(first, &peaks, steps)
+                        }
+                        _ => one_by_one(self, first, [values; 2], part),
+                    }
                 }
             }
             first = first.wrapping_add(part.len() as u32);
@@ -304,14 +308,17 @@ impl<'a> BlockScreen<'a> {
     /// Adds at most a tile of outputs, with the `results` of the piece's program. `steps` is room for one each.
     pub fn add_pointwise(&mut self, first: u32, results: [&[f64]; 2], outputs: &[f32], steps: &mut [u32]) {
         let results = results.map(|results| &results[..outputs.len()]);
-        let peaks = pointwise_peaks(self.rules, self.piece, results, outputs, steps);
-        self.add_tile(first, peaks, results, outputs, steps);
-    }
-
-    fn add_tile(&mut self, first: u32, peaks: Option<Peaks>, results: [&[f64]; 2], outputs: &[f32], steps: &[u32]) {
-        match peaks {
+        match pointwise_peaks(self.rules, self.piece, results, outputs, steps) {
             Some(peaks) if !self.needs_each(first, &peaks, outputs.len()) => self.add_peaks(first, &peaks, steps),
-            _ => one_by_one(self, first, results, outputs),
+            _ if outputs.len() <= LANES => one_by_one(self, first, results, outputs),
+            // Narrow formats have many ties, but seldom more than one in a tile.
+            _ => {
+                for ((outputs, steps), start) in
+                    outputs.chunks(LANES).zip(steps.chunks_mut(LANES)).zip((0..).step_by(LANES))
+                {
+                    self.add_pointwise(first + start as u32, results.map(|results| &results[start..]), outputs, steps);
+                }
+            }
         }
     }
 
