@@ -109,7 +109,8 @@ fn fits(arguments: &[Argument], parameters: &[Parameter]) -> bool {
 }
 
 fn ptx_kernels(ptx: &str) -> Vec<Elementwise> {
-    let code: String = ptx.lines().flat_map(|line| [line.split("//").next().unwrap_or_default(), "\n"]).collect();
+    let code: String =
+        ptx.split(['\n', '\r']).flat_map(|line| [line.split("//").next().unwrap_or_default(), "\n"]).collect();
     let after = |text: &str, directive: &str| {
         Some(text.split_once(directive)?.1.split([',', ' ', '\t', '\n']).find(|word| !word.is_empty())?.to_owned())
     };

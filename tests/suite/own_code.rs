@@ -99,7 +99,7 @@ fn mistakes_in_own_code_are_explained() {
     scratch.refuses("sweep --on host --expr x expf", 2, &["leave out 'expf'"]);
     scratch.write(
         "two.ptx",
-        ".entry _Z3onePKfPfi(.param .u64 a, .param .u64 b, .param .u32 n) {}\n.entry two(.param .f32 a) {}",
+        "// a comment\r.entry _Z3onePKfPfi(.param .u64 a, .param .u64 b, .param .u32 n) {}\n.entry two(.param .f32 a) {}",
     );
     scratch.refuses("sweep --ptx two.ptx --entry three --ref x", 2, &["one (_Z3onePKfPfi)", "two"]);
     scratch.refuses("sweep --ptx two.ptx --entry two --ref x", 2, &["do not fit the call"]);

@@ -51,10 +51,10 @@ fn a_sweep_and_a_search_give_the_same_verdict() {
 #[test]
 fn an_undecided_input_breaks_a_bound_that_it_certainly_exceeds() {
     let options = "--ref 'tan(atan(x))' --round up";
-    let row = checked("x == 3 ? 7 : x", options, "ulp,1,2.9999:3.0001");
+    let row = checked("x == 3 ? 7 : x", options, "ulp,1,2.99999:3.00001");
     assert_eq!([&row["verdict"], &row["worst_input"], &row["measured"]], ["broken", "0x40400000", "16777216"]);
     let out = Scratch::new()
-        .shell(&format!("ulpmap sweep --on host --expr 'x == 3 ? 7 : x' {options} --range 2.9999:3.0001"))
+        .shell(&format!("ulpmap sweep --on host --expr 'x == 3 ? 7 : x' {options} --range 2.99999:3.00001"))
         .out;
     assert!(out.contains("≥ 1.6777e7") && out.contains("≥ 1 "), "{out}");
 }
@@ -63,7 +63,9 @@ fn an_undecided_input_breaks_a_bound_that_it_certainly_exceeds() {
 fn opencl_has_the_smaller_gap_at_a_power_of_two_and_prescribes_signs_of_zero() {
     let scratch = Scratch::new();
     let check = |expression: &str, reference: &str| {
-        scratch.rows(&format!("check --on host --expr '{expression}' --ref '{reference}' --bounds opencl"), 1).remove(0)
+        let line =
+            format!("check --on host --expr '{expression}' --ref '{reference}' --range 0:0,0.5:2 --bounds opencl");
+        scratch.rows(&line, 1).remove(0)
     };
     let row = check("x == 1 ? 0x1.000006p1f : exp2f(x)", "exp2(x)");
     assert_eq!([&row["measured"], &row["worst_output"], &row["verdict"]], ["6", "0x40000003", "broken"]);

@@ -2,7 +2,7 @@
 //! would take many times as long for a program.
 //!
 //! The arguments are finite floats and not zero. So no f64 that is used overflows or underflows.
-//! u is 2^-53. Each error is relative unless it says otherwise.
+//! u is 2^-53, and z is s^2. Each error is relative unless it says otherwise.
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2};
 
@@ -97,7 +97,16 @@ impl Sketch {
                 let sign = if (0.5 * y).floor() == 0.5 * y { 1.0 } else { sign };
                 each!(sign, |logarithm| power(y * logarithm));
             }
-            Function::Atan2 => each!(sign, |size| atan2(size, y)),
+            // Two short loops overlap more of their steps than one long one.
+            Function::Atan2 => {
+                for ((&size, s), base) in columns.iter().zip(&mut *values).zip(&mut *radii) {
+                    (*base, *s) = reduce_angle(size, y);
+                }
+                for (value, radius) in values.iter_mut().zip(radii).take(columns.len()) {
+                    let disc = angle(*radius, *value);
+                    (*value, *radius) = (sign * disc.v, disc.radius);
+                }
+            }
             Function::Hypot => each!(1.0, |size| hypot(size, y)),
         }
     }
@@ -126,23 +135,28 @@ fn hypot(x: f64, y: f64) -> Disc {
     around((x * x + y * y).sqrt())
 }
 
-/// x is positive. The angle of the smaller magnitude over the larger is atan(s), or pi/4 + atan(s), with |s| <= [`OCTANT`].
-///
-/// | Source                                                                              | Bound | Total |
-/// |-------------------------------------------------------------------------------------|-------|-------|
-/// | s, a quotient of exact numbers; z; Horner's rule; the product                       | 6 u   | 6 u   |
-/// | the alternating series, after 16 terms: 0.1717^16 / 33, over atan(s) / s > 0.94     | 170 u | 176 u |
-/// | three constants and three sums. Each result is at least what is taken away          | 12 u  | 188 u |
+/// A multiple of pi/4, and an s with |s| <= [`OCTANT`]: atan2(x, y) is that multiple plus atan(s). x is positive.
 #[inline(always)]
-fn atan2(x: f64, y: f64) -> Disc {
+fn reduce_angle(x: f64, y: f64) -> (f64, f64) {
     let is_steep = x > y.abs();
     let (small, large) = if is_steep { (y.abs(), x) } else { (x, y.abs()) };
     let (base, above, below) =
         if small > OCTANT * large { (FRAC_PI_4, small - large, small + large) } else { (0.0, small, large) };
     let s = above / below;
-    let octant = base + s * horner(&ODD_RECIPROCALS, -(s * s));
-    let quadrant = if is_steep { FRAC_PI_2 - octant } else { octant };
-    around(if y < 0.0 { PI - quadrant } else { quadrant })
+    let (base, s) = if is_steep { (FRAC_PI_2 - base, -s) } else { (base, s) };
+    if y < 0.0 { (PI - base, -s) } else { (base, s) }
+}
+
+/// `base` + atan(`s`), from [`reduce_angle`]. It is at least |atan(s)|, and above `base` / 2.01.
+///
+/// | Source                                                                              | Bound | Total |
+/// |-------------------------------------------------------------------------------------|-------|-------|
+/// | s, a quotient of exact numbers; z; Horner's rule                                    | 6 u   | 6 u   |
+/// | the alternating series, after 16 terms: 0.1717^16 / 33, over atan(s) / s > 0.94     | 170 u | 176 u |
+/// | `base`, a multiple of the f64 of pi/4 that is rounded at most once; the FMA         | 6 u   | 182 u |
+#[inline(always)]
+fn angle(base: f64, s: f64) -> Disc {
+    around(s.mul_add(horner(&ODD_RECIPROCALS, -(s * s)), base))
 }
 
 /// A positive float is 2^k m, and log(m) is 2 atanh(s), with s = (m - 1) / (m + 1) and |s| < 0.1716.
