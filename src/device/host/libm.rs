@@ -143,8 +143,15 @@ impl Source for Function {
         /// The function as one of this type.
         macro_rules! typed {
             ($($type:ty),* => $result:ty) => {
-                // SAFETY: the maker of `self` vouched for the signature.
+                // SAFETY: the maker of `self` vouched for the signature. A function ignores further arguments in registers.
                 unsafe { transmute::<Address, extern "C" fn($($type),*) -> $result>(self.address) }
+            };
+        }
+        /// Calls it on floats. A function that also wants pointers then finds null in their registers, and crashes in its
+        /// trial. It could otherwise write through whatever was left there, and pass.
+        macro_rules! on_floats {
+            ($($argument:expr => $type:ty),*) => {
+                typed!($($type,)* usize, usize, usize, usize => f32)($($argument,)* 0, 0, 0, 0)
             };
         }
         let (x, last) = (arguments[0], arguments[arguments.len() - 1]);
@@ -160,13 +167,13 @@ impl Source for Function {
             | Signature::Bits { .. } => Vec::new(),
         };
         self.environment.run(|| match (self.signature, arguments) {
-            (Signature::Floats, [_]) => each(x, x, outputs, |x, _| typed!(f32 => f32)(x)),
-            (Signature::Floats, [_, y]) => each(x, y, outputs, |x, y| typed!(f32, f32 => f32)(x, y)),
+            (Signature::Floats, [_]) => each(x, x, outputs, |x, _| on_floats!(x => f32)),
+            (Signature::Floats, [_, y]) => each(x, y, outputs, |x, y| on_floats!(x => f32, y => f32)),
             (Signature::Floats, [_, y, z, rest @ ..]) => {
                 for (i, output) in outputs.iter_mut().enumerate() {
                     *output = match rest {
-                        [] => typed!(f32, f32, f32 => f32)(x[i], y[i], z[i]),
-                        _ => typed!(f32, f32, f32, f32 => f32)(x[i], y[i], z[i], last[i]),
+                        [] => on_floats!(x[i] => f32, y[i] => f32, z[i] => f32),
+                        _ => on_floats!(x[i] => f32, y[i] => f32, z[i] => f32, last[i] => f32),
                     };
                 }
             }
