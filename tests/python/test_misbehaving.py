@@ -121,6 +121,8 @@ def test_the_callable_runs_on_the_callers_thread_and_its_warnings_stay_quiet():
 
 @pytest.mark.parametrize("subject", [np.sin, lambda x: np.sin(x), "sinf"])
 def test_ctrl_c_ends_a_sweep_of_hours_and_the_next_one_works(subject):
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         ulpmap.sweep(subject, "sin(x)" if callable(subject) else None, on="host", mpfr_only=True)
